@@ -1,0 +1,1 @@
+"""Turn labelled photos into a species identifier that knows how good it is."""

@@ -1,0 +1,13 @@
+"""The errors that are meant for people to read."""
+
+
+class FieldkeyError(Exception):
+    """A refusal. Its message names the cause and the fix."""
+
+
+class UnreadablePhotoError(FieldkeyError):
+    """One file cannot be used as a photo. The message says why, without the file's name."""
+
+    def __init__(self, reason: str, code: str) -> None:
+        super().__init__(reason)
+        self.code = code

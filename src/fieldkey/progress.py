@@ -1,0 +1,35 @@
+"""How long work reports on itself, without knowing who listens."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+T = TypeVar("T")
+Advance = Callable[[float], None]
+
+_log = logging.getLogger("fieldkey")
+
+
+class Progress:
+    """Sends messages to the `fieldkey` logger and draws nothing. Subclass it to show bars."""
+
+    def note(self, message: str) -> None:
+        _log.info(message)
+
+    def warn(self, message: str) -> None:
+        _log.warning(message)
+
+    @contextmanager
+    def task(self, title: str, total: float) -> Iterator[Advance]:
+        """Yields a function to call with each amount of work done."""
+        yield lambda amount: None
+
+    def track(self, items: Iterable[T], title: str, total: int) -> Iterator[T]:
+        with self.task(title, total) as advance:
+            for item in items:
+                yield item
+                advance(1)
+
+
+QUIET = Progress()
