@@ -1,0 +1,208 @@
+"""The classes table: names, taxonomy and hazards for each label."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fieldkey.errors import FieldkeyError
+from fieldkey.photos.hazard_words import (
+    UNCERTAIN_HAZARD,
+    is_hazard_heading,
+    is_uncertain,
+    read_hazard,
+    states_a_hazard,
+)
+from fieldkey.photos.labels import commonest_spellings, match_labels, nearest_spelling, normalise_label
+from fieldkey.photos.listing import list_some
+from fieldkey.photos.tables import Row, Table, read_table
+
+_FIELDS = ("scientific_name", "common_name", "genus", "family", "group", "hazard", "advice", "notes")
+_TAXA = ("genus", "family", "group")
+_TRANSLATION = re.compile(r"(common_name|group|hazard|advice|notes)_[a-z]{2,3}(_[a-z0-9]{2,4})?")
+
+
+@dataclass(frozen=True)
+class ClassInfo:
+    """What is known of one label. `translations` is keyed by column, such as `common_name_es`."""
+
+    label: str
+    scientific_name: str = ""
+    common_name: str = ""
+    genus: str = ""
+    family: str = ""
+    group: str = ""
+    hazard: str = ""
+    advice: str = ""
+    notes: str = ""
+    translations: dict[str, str] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True)
+class ClassTable:
+    """`no_hazard_cells` holds the hazard cells that were read as none, each spelling once."""
+
+    classes: dict[str, ClassInfo]
+    warnings: list[str]
+    no_hazard_cells: list[str] = field(default_factory=list)
+
+    def describe_hazards(self) -> list[str]:
+        """How the hazard column was read, for its author to check. Empty without such a column."""
+        labels = defaultdict(list)
+        for info in self.classes.values():
+            if info.hazard:
+                labels[info.hazard].append(info.label)
+        lines = [f"Hazard {hazard!r}: {', '.join(names)}" for hazard, names in labels.items()]
+        if self.no_hazard_cells:
+            words = ", ".join(repr(cell) if cell else "an empty cell" for cell in self.no_hazard_cells)
+            lines.append(f"Read as no hazard: {words}" if lines else f"No class has a hazard. Read: {words}")
+        return lines
+
+
+def read_classes(path: Path, labels: Sequence[str], *, also_known: Sequence[str] = ()) -> ClassTable:
+    """Read an entry for every one of `labels`, and for those of `also_known` that have a row."""
+    table = read_table(path, ["label"])
+    if not table.rows:
+        raise FieldkeyError(f"{path} has no rows below its header. Add one row a label.")
+    warnings = _check_columns(table) + _check_hazard_cells(table)
+
+    known = list(dict.fromkeys([*labels, *also_known]))
+    matches = match_labels((row.cells["label"] for row in table.rows), known)
+    if mismatch := _describe_mismatch(table, labels, known, matches):
+        if any(_hazard_of(row) for row in table.rows):
+            raise FieldkeyError(f"{mismatch} The table has hazards, so rows and labels must match in full.")
+        warnings.append(mismatch)
+
+    described = _describe_classes(table, matches)
+    classes = {label: described.get(label, ClassInfo(label)) for label in labels}
+    classes |= {label: described[label] for label in also_known if label in described}
+    no_hazard = {row.cells["hazard"] for row in table.rows if "hazard" in row.cells and not _hazard_of(row)}
+    return ClassTable(classes, warnings + _genera_in_two_families(path, classes), sorted(no_hazard))
+
+
+def _hazard_of(row: Row) -> str:
+    return read_hazard(normalise_label(row.cells.get("hazard", "")))
+
+
+def _translation_columns(table: Table) -> list[str]:
+    """`hazard_es` translates nothing unless there is a `hazard`."""
+    return [
+        column
+        for column in table.columns
+        if (match := _TRANSLATION.fullmatch(column)) and (match[1] != "hazard" or "hazard" in table.columns)
+    ]
+
+
+def _check_columns(table: Table) -> list[str]:
+    warnings = []
+    read = {"label", *_FIELDS, *_translation_columns(table)}
+    has_hazard = "hazard" in table.columns
+    for column in table.columns:
+        heading = table.headings[column] or column
+        holds_hazards = not has_hazard and any(states_a_hazard(row.cells[column]) for row in table.rows)
+        if column in read:
+            if holds_hazards:
+                warnings.append(
+                    f"{table.path}: {heading!r} names hazards, but only a 'hazard' column makes a key warn. "
+                    "Add one."
+                )
+        elif holds_hazards or is_hazard_heading(column):
+            fix = "Move its hazards into 'hazard' and remove it" if has_hazard else "Rename it to 'hazard'"
+            raise FieldkeyError(
+                f"{table.path}: the column {heading!r} seems to hold hazards, but only 'hazard' is read. "
+                f"{fix}. There, 'yes' or any text means hazardous, and 'no' means not. "
+                "If the column is about something else, remove it."
+            )
+        else:
+            near = nearest_spelling(column, [name for name in _FIELDS if name not in table.columns])
+            hint = f"Did you mean {near!r}?" if near else f"The columns are: label, {', '.join(_FIELDS)}."
+            warnings.append(f"{table.path}: the column {heading!r} is not read. {hint}")
+    return warnings
+
+
+def _check_hazard_cells(table: Table) -> list[str]:
+    translated = [column for column in _translation_columns(table) if column.startswith("hazard")]
+    for row in table.rows:
+        for column in translated:
+            if not row.cells["hazard"] and read_hazard(row.cells[column]):
+                raise FieldkeyError(
+                    f"{table.path}, line {row.line}: {table.headings[column]!r} says {row.cells[column]!r}, "
+                    "but 'hazard' is empty. Write the hazard there, or 'no'."
+                )
+    uncertain = [row for row in table.rows if is_uncertain(row.cells.get("hazard", ""))]
+    if not uncertain:
+        return []
+    cells = list_some(uncertain, lambda row: f"{row.cells['hazard']!r} on line {row.line}")
+    return [f"{table.path}: read as {UNCERTAIN_HAZARD!r}: {cells}. Write 'no' where there is no hazard."]
+
+
+def _describe_mismatch(
+    table: Table, labels: Sequence[str], known: Sequence[str], matches: dict[str, str]
+) -> str:
+    matched = set(matches.values())
+    stray_rows = [row for row in table.rows if row.cells["label"] not in matches]
+    without_row = [label for label in labels if label not in matched]
+    free_labels = [label for label in known if label not in matched]
+    stray_names = [row.cells["label"] for row in stray_rows]
+
+    def hint(name: str, others: Sequence[str]) -> str:
+        near = nearest_spelling(name, others)
+        return f" (nearest: {near!r})" if near else ""
+
+    def show_row(row: Row) -> str:
+        name = row.cells["label"]
+        return f"{name!r} on line {row.line}{hint(name, free_labels) or hint(name, known)}"
+
+    problems = []
+    if stray_rows:
+        problems.append(f"No photos have the label {list_some(stray_rows, show_row)}.")
+    if without_row:
+        shown = list_some(without_row, lambda label: f"{label!r}{hint(label, stray_names)}")
+        problems.append(f"There is no row for {shown}.")
+    if not problems:
+        return ""
+    return f"{table.path}: {' '.join(problems)} Correct the spelling, or add or remove the row."
+
+
+def _describe_classes(table: Table, matches: dict[str, str]) -> dict[str, ClassInfo]:
+    rows = [row for row in table.rows if row.cells["label"] in matches]
+    translations = _translation_columns(table)
+    spellings = {
+        taxon: commonest_spellings(normalise_label(row.cells.get(taxon, "")) for row in rows)
+        for taxon in _TAXA
+    }
+    first: dict[str, tuple[Row, dict[str, str]]] = {}
+    for row in rows:
+        values = {column: normalise_label(row.cells.get(column, "")) for column in (*_FIELDS, *translations)}
+        values |= {taxon: spellings[taxon][values[taxon]] for taxon in _TAXA}
+        values["hazard"] = _hazard_of(row)
+        if not values["hazard"]:
+            values |= {column: "" for column in translations if column.startswith("hazard")}
+        label = matches[row.cells["label"]]
+        earlier, earlier_values = first.setdefault(label, (row, values))
+        if column := next((name for name in values if values[name] != earlier_values[name]), None):
+            raise FieldkeyError(
+                f"{table.path}: {label!r} has two rows that differ in {column!r}: {earlier.cells[column]!r} "
+                f"on line {earlier.line} and {row.cells[column]!r} on line {row.line}. Keep one row."
+            )
+    return {
+        label: ClassInfo(
+            label,
+            **{name: values[name] for name in _FIELDS},
+            translations={column: values[column] for column in translations if values[column]},
+        )
+        for label, (_, values) in first.items()
+    }
+
+
+def _genera_in_two_families(path: Path, classes: dict[str, ClassInfo]) -> list[str]:
+    families = defaultdict(set)
+    for info in classes.values():
+        if info.genus and info.family:
+            families[info.genus].add(info.family)
+    return [
+        f"{path}: the genus {genus!r} is in several families: {list_some(sorted(names))}. Choose one."
+        for genus, names in families.items()
+        if len(names) > 1
+    ]

@@ -1,0 +1,112 @@
+"""Join folders and tables of labelled photos into one collection."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from fieldkey.errors import FieldkeyError
+from fieldkey.photos.find import natural_key
+from fieldkey.photos.label_folders import read_label_folders
+from fieldkey.photos.labelled import Collection, LabelledPhoto, with_unique_names
+from fieldkey.photos.labels import commonest_spellings, label_key
+from fieldkey.photos.listing import list_some
+from fieldkey.photos.photo_tables import read_photo_table, read_specimen_table
+from fieldkey.photos.tables import is_table
+
+__all__ = ["Collection", "LabelledPhoto", "read_collection", "read_specimen_table"]
+
+_SOURCES = "Give a folder with one subfolder a label, or a CSV or .xlsx table with 'file' and 'label'."
+
+
+def read_collection(sources: Sequence[str | Path]) -> Collection:
+    """Read folders and tables, joined by label, in natural order of label and then name.
+
+    No photo is opened, and classes are not counted.
+    """
+    if not sources:
+        raise FieldkeyError(f"No photos were given. {_SOURCES}")
+    parts = [_read_source(source) for source in sources]
+    joined = Collection(
+        _in_order([photo for part in parts for photo in part.train]),
+        _in_order([photo for part in parts for photo in part.test]),
+        list(dict.fromkeys(warning for part in parts for warning in part.warnings)),
+    )
+    joined = _with_one_spelling(_without_repeats(joined))
+    named = with_unique_names(joined.everything)
+    train, test = named[: len(joined.train)], named[len(joined.train) :]
+    return Collection(_in_order(train), _in_order(test), joined.warnings)
+
+
+def _read_source(source: str | Path) -> Collection:
+    path = Path(source)
+    try:
+        if source == "" or not path.exists():  # Path("") would be the current folder
+            raise FieldkeyError(f"'{source}' does not exist. {_SOURCES}")
+        if path.is_dir():
+            return read_label_folders(path)
+    except OSError as error:
+        raise FieldkeyError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from error
+    if not is_table(path):
+        raise FieldkeyError(f"{path} is neither a folder nor a table. {_SOURCES}")
+    return read_photo_table(path)
+
+
+def _in_order(photos: list[LabelledPhoto]) -> list[LabelledPhoto]:
+    labels = sorted({photo.label for photo in photos}, key=lambda label: (natural_key(label), label))
+    rank = {label: index for index, label in enumerate(labels)}
+    # The last terms only break ties, so that the order of a table's rows never matters.
+    return sorted(
+        photos, key=lambda p: (rank[p.label], natural_key(p.name), p.name, str(p.path), [*p.columns.values()])
+    )
+
+
+def _without_repeats(collection: Collection) -> Collection:
+    real_folder = cache(os.path.realpath)
+    first: dict[str, LabelledPhoto] = {}
+
+    def real_path(path: Path) -> str:
+        is_link = os.path.islink(path)  # noqa: PTH114 (Path.is_symlink raises on a name that is too long)
+        folder, name = os.path.split(os.path.realpath(path) if is_link else path)
+        return os.path.normcase(f"{real_folder(folder)}/{name}")
+
+    def unseen(photos: list[LabelledPhoto]) -> tuple[list[LabelledPhoto], list[str]]:
+        kept, repeats = [], []
+        for photo in photos:
+            earlier = first.setdefault(real_path(photo.path), photo)
+            if earlier is photo:
+                kept.append(photo)
+            elif label_key(earlier.label) == label_key(photo.label):
+                repeats.append(photo.name)
+            else:
+                raise FieldkeyError(
+                    f"One file has two labels: {earlier.path} is {earlier.label!r}, and {photo.path} is "
+                    f"{photo.label!r}. Remove the wrong row, link or source."
+                )
+        return kept, repeats
+
+    train, train_repeats = unseen(collection.train)
+    test, test_repeats = unseen(collection.test)
+    warnings = list(collection.warnings)
+    if train_repeats:
+        warnings.append(f"Files given more than once count once: {list_some(train_repeats)}.")
+    if test_repeats:
+        warnings.append(
+            "Test files given more than once count once, and for training only if also given for it: "
+            f"{list_some(test_repeats)}."
+        )
+    return Collection(train, test, warnings)
+
+
+def _with_one_spelling(collection: Collection) -> Collection:
+    spellings = commonest_spellings(photo.label for photo in collection.everything)
+    changes = [f"{typed!r} as {chosen!r}" for typed, chosen in spellings.items() if typed != chosen]
+    if not changes:
+        return collection
+
+    def respelt(photos: list[LabelledPhoto]) -> list[LabelledPhoto]:
+        return [replace(photo, label=spellings[photo.label]) for photo in photos]
+
+    note = f"Labels that differ only in case, spaces or underscores are one. Read {list_some(changes, str)}."
+    return Collection(respelt(collection.train), respelt(collection.test), [*collection.warnings, note])

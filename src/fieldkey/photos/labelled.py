@@ -1,0 +1,79 @@
+"""A photo with its label, and the parts that labelled photos are split into."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+
+SPLIT_WORDS = {
+    "train": "train",
+    "training": "train",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
+    "test": "test",
+    "testing": "test",
+}
+
+
+@dataclass(frozen=True)
+class LabelledPhoto:
+    """One file and what its folder or table row says about it.
+
+    Attributes:
+        path: As given, not resolved.
+        name: For reports. Relative to the source, with `/`, and unique within a collection.
+        subfolder: The folders between the label's folder and the file.
+        specimen: A table's `specimen` cell.
+        columns: All of a table row's cells, by normalised name.
+    """
+
+    path: Path
+    name: str
+    label: str
+    subfolder: str = ""
+    specimen: str = ""
+    columns: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True)
+class Collection:
+    """Labelled photos. `test` is empty unless the source set photos aside."""
+
+    train: list[LabelledPhoto]
+    test: list[LabelledPhoto]
+    warnings: list[str]
+
+    @property
+    def everything(self) -> list[LabelledPhoto]:
+        return self.train + self.test
+
+
+def settle_split(source: Path, parts: Mapping[str, list[LabelledPhoto]], warnings: list[str]) -> Collection:
+    """Make two parts of `train`, `val` and `test`. Validation photos train if test photos exist."""
+    train, val, test = (parts.get(name, []) for name in ("train", "val", "test"))
+    if val and test:
+        note = f"{source} has both validation and test photos, so the validation photos join training."
+        return Collection(train + val, test, [*warnings, note])
+    if val:
+        note = f"{source} has no labelled test photos, so its validation photos are the test set."
+        return Collection(train, val, [*warnings, note])
+    return Collection(train, test, warnings)
+
+
+def with_unique_names(photos: list[LabelledPhoto]) -> list[LabelledPhoto]:
+    """Number the later photos of one name: `Oak/1.jpg`, `Oak/1 (2).jpg`."""
+    taken = {photo.name for photo in photos}
+    last_number: dict[str, int] = {}
+    renamed = []
+    for photo in photos:
+        if photo.name not in last_number:
+            last_number[photo.name] = 1
+            renamed.append(photo)
+            continue
+        name, suffix = photo.name, PurePosixPath(photo.name).suffix
+        while name in taken:
+            last_number[photo.name] += 1
+            name = f"{photo.name.removesuffix(suffix)} ({last_number[photo.name]}){suffix}"
+        taken.add(name)
+        renamed.append(replace(photo, name=name))
+    return renamed
