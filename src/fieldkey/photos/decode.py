@@ -1,0 +1,152 @@
+"""The one decoder: any photo in, upright sRGB pixels out."""
+
+import io
+import math
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import BinaryIO
+
+from PIL import Image, ImageFile
+
+from fieldkey.errors import UnreadablePhotoError
+from fieldkey.photos import depth, exif, formats
+from fieldkey.photos.colour import to_srgb
+
+_PIXELS_A_STRIP = 4_000_000
+
+
+@dataclass(frozen=True)
+class PhotoFacts:
+    """What a file says of itself. The size is that of the whole upright photo."""
+
+    width: int
+    height: int
+    taken: datetime | None
+    camera: str
+
+
+@dataclass(frozen=True)
+class Photo:
+    """Upright sRGB pixels on white, with no metadata; and their opacity, where some are see-through."""
+
+    image: Image.Image
+    facts: PhotoFacts
+    opacity: Image.Image | None = None
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    """Pixels of 8 bits a sample, with the size they have in the file and the turn they still need."""
+
+    image: Image.Image
+    full_size: tuple[int, int]
+    tags: Image.Exif
+    turn: Image.Transpose | None
+
+
+def decode(source: str | Path | bytes, at_least: int | None = None) -> Photo:
+    """Read a photo from a path, or from a file's bytes. Safe to call from several threads.
+
+    With `at_least`, the photo is shrunk by a whole factor that leaves both sides at least that long.
+    Whatever is wrong with the file, the error is an `UnreadablePhotoError`.
+    """
+    if at_least is not None and at_least < 1:
+        raise ValueError(f"at_least must be 1 or more, or None; got {at_least}.")
+    suffix = "" if isinstance(source, bytes) else Path(source).suffix.lower()
+    try:
+        with _open(source) as stream:
+            return _finish(_load(stream, suffix, at_least), at_least)
+    except UnreadablePhotoError:
+        raise
+    except Image.DecompressionBombError:
+        formats.refuse_size(f"above the limit of {formats.MAX_PIXELS // 10**6} megapixels")
+    except MemoryError:
+        formats.refuse_size("too large for the memory that is free")
+    except Exception as error:  # codecs raise every kind of exception on damaged data
+        raise UnreadablePhotoError(
+            "The file is cut off or damaged. Copy or download it again.", "cut_off_or_damaged"
+        ) from error
+
+
+def _open(source: str | Path | bytes) -> BinaryIO:
+    if isinstance(source, bytes):
+        return io.BytesIO(source)
+    try:
+        return Path(source).open("rb")
+    except (FileNotFoundError, ValueError) as error:
+        raise UnreadablePhotoError(
+            "The file does not exist. Check its path, or where its link points.", "missing_file"
+        ) from error
+    except OSError as error:
+        raise UnreadablePhotoError(
+            f"The file cannot be opened: {error.strerror}. Check that it is a file, and that you may read it.",
+            "missing_file",
+        ) from error
+
+
+def _load(stream: BinaryIO, suffix: str, at_least: int | None) -> _Loaded:
+    format_name = formats.recognise_format(stream, suffix)
+    if format_name == "TIFF":
+        return _load_tiff(stream)
+    opened = formats.open_photo(stream, format_name)
+    full_size = opened.size
+    if format_name == "JPEG" and at_least:  # a draft of a HEIC would be its thumbnail, which may be stale
+        opened.draft(None, (at_least, at_least))
+    image = depth.load_as_8_bit(opened, lambda: formats.open_photo(stream, format_name))
+    tags = exif.read_embedded_tags(opened)
+    # libheif has set a HEIC upright already.
+    return _Loaded(image, full_size, tags, None if format_name == "HEIC" else exif.upright_turn(tags))
+
+
+def _load_tiff(stream: BinaryIO) -> _Loaded:
+    tags = exif.read_tiff_tags(stream)
+    formats.check_tiff_tags(tags)
+    if depth.is_beyond_pillow(tags):
+        image = depth.load_scientific_tiff(stream, tags)
+        return _Loaded(image, image.size, tags, exif.upright_turn(tags))
+    image = depth.load_as_8_bit(
+        formats.open_photo(stream, "TIFF"), lambda: formats.open_photo(stream, "TIFF")
+    )
+    return _Loaded(image, image.size, tags, turn=None)  # Pillow sets a TIFF upright as it loads
+
+
+def _finish(loaded: _Loaded, at_least: int | None) -> Photo:
+    image = _shrink(loaded.image, max(1, min(loaded.image.size) // at_least) if at_least else 1)
+    if loaded.turn is not None:
+        image = image.transpose(loaded.turn)
+    image, opacity = _split_opacity(image)
+    image = to_srgb(image, loaded.image.info.get("icc_profile"))
+    if opacity is not None:
+        image = Image.composite(image, Image.new("RGB", image.size, "white"), opacity)
+        opacity.info = {}
+    if isinstance(image, ImageFile.ImageFile):  # it would keep the file's tags alive
+        image = image.copy()
+    image.info = {}
+    width, height = loaded.full_size[::-1] if loaded.turn in exif.SIDEWAYS_TURNS else loaded.full_size
+    facts = PhotoFacts(width, height, exif.time_taken(loaded.tags), exif.camera_name(loaded.tags))
+    return Photo(image, facts, opacity)
+
+
+def _shrink(image: Image.Image, factor: int) -> Image.Image:
+    """The image `factor` times smaller, in mode L, LA, RGB, RGBA or CMYK."""
+    mode = "L" if image.mode in ("1", "L", "LA") else "CMYK" if image.mode == "CMYK" else "RGB"
+    if image.has_transparency_data:
+        mode += "A"
+    elif mode == image.mode:
+        return image.reduce(factor) if factor > 1 else image
+    # Converting takes copies, so a strip at a time keeps a huge photo from filling the memory.
+    width, height = image.size
+    small = Image.new(mode, (math.ceil(width / factor), math.ceil(height / factor)))
+    rows = factor * math.ceil(_PIXELS_A_STRIP / (width * factor))
+    for top in range(0, height, rows):
+        strip = image.crop((0, top, width, min(top + rows, height)))
+        small.paste(strip.convert(mode).reduce(factor), (0, top // factor))
+    return small
+
+
+def _split_opacity(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
+    if image.mode not in ("LA", "RGBA"):
+        return image, None
+    opacity = image.getchannel("A")
+    return image.convert(image.mode[:-1]), None if opacity.getextrema() == (255, 255) else opacity

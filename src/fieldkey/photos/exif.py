@@ -1,0 +1,79 @@
+"""What a photo's EXIF says. Cameras and editors write all kinds of nonsense there, so none of it is fatal."""
+
+import contextlib
+import re
+import struct
+from datetime import datetime
+from typing import BinaryIO
+
+from PIL import Image
+from PIL.ExifTags import IFD
+from PIL.ExifTags import Base as Tag
+
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+SIDEWAYS_TURNS = frozenset(_TURNS[orientation] for orientation in (5, 6, 7, 8))
+_TIMESTAMP = re.compile(r"(\d{4})\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)")
+_FIRST_YEAR_OF_PHOTOGRAPHY = 1826
+
+
+def read_embedded_tags(image: Image.Image) -> Image.Exif:
+    """The tags of a photo's EXIF block. Unlike `getexif`, this leaves out XMP, as browsers do."""
+    tags = Image.Exif()
+    with contextlib.suppress(Exception):
+        tags.load(image.info.get("exif") or b"")
+    return tags
+
+
+def read_tiff_tags(stream: BinaryIO) -> Image.Exif:
+    """The tags of a TIFF's first image, even where Pillow cannot open that image."""
+    stream.seek(0)
+    head = stream.read(16)
+    tags = Image.Exif()
+    tags.endian = "<" if head.startswith(b"II") else ">"
+    tags.bigtiff = b"+" in head[2:4]
+    (offset,) = struct.unpack_from(tags.endian + ("8xQ" if tags.bigtiff else "4xI"), head)
+    tags.load_from_fp(stream, offset)
+    return tags
+
+
+def upright_turn(tags: Image.Exif) -> Image.Transpose | None:
+    """The turn or flip that sets the stored pixels upright, if they need one."""
+    with contextlib.suppress(Exception):
+        return _TURNS.get(tags[Tag.Orientation])
+    return None
+
+
+def time_taken(tags: Image.Exif) -> datetime | None:
+    """When the shutter fired, by the camera's clock."""
+    with contextlib.suppress(Exception):
+        details = {**tags.get_ifd(IFD.Exif)} or tags
+        stamp = _TIMESTAMP.match(_text(details.get(Tag.DateTimeOriginal)))
+        if stamp and int(stamp[1]) >= _FIRST_YEAR_OF_PHOTOGRAPHY:
+            year, month, day, hour, minute, second = map(int, stamp.groups())
+            fraction = _text(details.get(Tag.SubsecTimeOriginal))
+            microsecond = int(fraction.ljust(6, "0")[:6]) if fraction.isdecimal() else 0
+            return datetime(year, month, day, hour, minute, second, microsecond)
+    return None
+
+
+def camera_name(tags: Image.Exif) -> str:
+    """The make and the model, without saying the make twice."""
+    with contextlib.suppress(Exception):
+        make, model = _text(tags.get(Tag.Make)), _text(tags.get(Tag.Model))
+        brand = make.partition(" ")[0].casefold()
+        return model if model.casefold().startswith(brand) else f"{make} {model}".strip()
+    return ""
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    return " ".join(value.partition("\0")[0].split()) if isinstance(value, str) else ""
