@@ -80,7 +80,7 @@ def _open(source: str | Path | bytes) -> BinaryIO:
         ) from error
     except OSError as error:
         raise UnreadablePhotoError(
-            f"The file cannot be opened: {error.strerror}. Check that it is a file, and that you may read it.",
+            f"The file cannot be opened: {error.strerror}. Check that it is a file that you may read.",
             "missing_file",
         ) from error
 

@@ -163,6 +163,7 @@ def _draw_leaf(layer: Image.Image, leaf: Leaf, random: np.random.Generator) -> N
     line = max(1, round(length / 130))
     along = np.linspace(0, 1, 240)
     margin = _margin(leaf, along, random)
+    sweep = 0.25 / leaf.lobes if leaf.lobes else 0.13  # a vein stays inside its lobe
     pen = ImageDraw.Draw(layer)
 
     for side, light in ((1, 1.0), (-1, random.uniform(0.84, 0.96))):
@@ -172,7 +173,7 @@ def _draw_leaf(layer: Image.Image, leaf: Leaf, random: np.random.Generator) -> N
         for tip in (np.arange(leaf.vein_pairs) + 0.5) / leaf.vein_pairs:
             reach = np.linspace(0, 1, 6)
             across = side * 0.88 * np.interp(tip, along, margin) * reach
-            pen.line(place(tip - min(0.13, 0.7 * tip) * (1 - reach**1.5), across), vein_colour, line)
+            pen.line(place(tip - min(sweep, 0.7 * tip) * (1 - reach**1.5), across), vein_colour, line)
     stalk, midrib = np.linspace(-0.13, 0.02, 4), np.linspace(0, 0.96, 20)
     pen.line(place(stalk, np.zeros(4)), _tinted(leaf.colour, tint * 0.6), 3 * line)
     pen.line(place(midrib, np.zeros(20)), vein_colour, 2 * line)
