@@ -10,6 +10,7 @@ from fieldkey.errors import FieldkeyError
 from fieldkey.photos.hazard_words import (
     UNCERTAIN_HAZARD,
     is_hazard_heading,
+    is_safety_heading,
     is_uncertain,
     read_hazard,
     states_a_hazard,
@@ -56,7 +57,7 @@ class ClassTable:
         lines = [f"Hazard {hazard!r}: {', '.join(names)}" for hazard, names in labels.items()]
         if self.no_hazard_cells:
             words = ", ".join(repr(cell) if cell else "an empty cell" for cell in self.no_hazard_cells)
-            lines.append(f"Read as no hazard: {words}" if lines else f"No class has a hazard. Read: {words}")
+            lines = [*(lines or ["No class has a hazard."]), f"Read as no hazard: {words}"]
         return lines
 
 
@@ -109,6 +110,8 @@ def _check_columns(table: Table) -> list[str]:
                 )
         elif holds_hazards or is_hazard_heading(column):
             fix = "Move its hazards into 'hazard' and remove it" if has_hazard else "Rename it to 'hazard'"
+            if is_safety_heading(column):
+                fix = "Replace it with a 'hazard' column that says the opposite"
             raise FieldkeyError(
                 f"{table.path}: the column {heading!r} seems to hold hazards, but only 'hazard' is read. "
                 f"{fix}. There, 'yes' or any text means hazardous, and 'no' means not. "

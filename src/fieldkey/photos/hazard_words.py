@@ -19,6 +19,7 @@ _HEADING_STEMS = re.compile(
     r"hazard|venom|(?<!en)danger|toxi[cn]|poison|(?<![a-z])harm|(?<!extinction_)risk|edib|deadly|lethal"
     r"|safe|warning|caution|venen|venim|peligro|perigo|giftig|gefahr"
 )
+_SAFETY_STEMS = re.compile(r"(?<!un)safe|(?<!in)edib|harmless|(^|_)no[nt]")
 _HEADING_WORDS = ("hazard", "venomous", "danger", "dangerous", "toxic", "poisonous")
 _TYPO_SIMILARITY = 0.8
 _NOT_TYPOS = {"endangered", "range", "ranger", "topic"}
@@ -51,6 +52,11 @@ def is_hazard_heading(column: str) -> bool:
         for word in column.split("_")
         if word not in _NOT_TYPOS
     )
+
+
+def is_safety_heading(column: str) -> bool:
+    """Whether `yes` under this heading would mean that there is no hazard, as under `edible`."""
+    return bool(_SAFETY_STEMS.search(column))
 
 
 def _squeezed(cell: str) -> str:

@@ -31,7 +31,7 @@ def read_label_folders(root: Path) -> Collection:
 
     if others := dict.fromkeys(parts[0] for parts in found if parts[0] not in splits):
         warnings.append(f"{root}: left out, since not inside {list_some(splits)}: {list_some(others)}.")
-    photos = defaultdict(list)
+    photos: dict[str, list[LabelledPhoto]] = defaultdict(list)
     for folder, split in splits.items():
         inside = [parts for parts in found if parts[0] == folder]
         photos[split] += _read_labels(root, (folder,), inside, warnings, required=split == "train")

@@ -137,4 +137,4 @@ class _FileFinder:
 
 
 def _folded(name: str) -> str:
-    return normalise_label(name).casefold()
+    return normalise_label(name).casefold().replace("\u00a0", " ")  # a table's cells hold plain spaces

@@ -18,7 +18,7 @@ HEADER_WITHIN_LINES = 50
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 _DELIMITERS = ",;\t|"
-_INVISIBLE = "\ufeff\u200b\x1a"  # a joined file's BOM, a pasted zero-width space, DOS's end of file
+_INVISIBLE = "\ufeff\u200b\x1a\0"  # a joined file's BOM, a zero-width space, DOS's end of file, padding
 _MAX_LINES_IN_HEADER = 10  # headings may be wrapped
 
 
@@ -199,4 +199,4 @@ def _repeats_header(cells: list[str], names: list[str]) -> bool:
 
 
 def _trim(cell: str) -> str:
-    return cell.strip().strip(_INVISIBLE).strip()
+    return cell.replace("\u00a0", " ").strip().strip(_INVISIBLE).strip()

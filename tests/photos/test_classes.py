@@ -1,0 +1,122 @@
+import unicodedata
+
+import pytest
+
+from fieldkey.errors import FieldkeyError
+from fieldkey.photos.classes import ClassInfo, read_classes
+from fieldkey.photos.labels import match_label, nearest_spelling, normalise_label
+
+
+def read(tmp_path, text, labels=("Cobra", "Boa"), **options):
+    path = tmp_path / "classes.csv"
+    path.write_text(text, encoding="utf-8")
+    return read_classes(path, labels, **options)
+
+
+def with_hazard(tmp_path, cell):
+    return read(tmp_path, f"label;hazard\nCobra;{cell}\nBoa;no\n")
+
+
+def test_label_matching():
+    decomposed = unicodedata.normalize("NFD", " Chêne ")
+    assert normalise_label(decomposed) == "Chêne"
+    assert match_label(decomposed + "__VERT", ["Oak", "Chêne vert"]) == "Chêne vert"
+    assert match_label("oak", ["Oak", "oak"]) == "oak"
+    assert match_label("OAK", ["Oak", "oak"]) is None
+    assert match_label("Cobr", ["Cobra"]) is None
+    assert nearest_spelling("COBR", ["Boa", "Cobra"]) == "Cobra"
+    assert nearest_spelling("Yew", ["Boa", "Cobra"]) is None
+
+
+def test_fields_and_translations(tmp_path):
+    text = "Label,Common name,common_name_es,hazard,hazard_es\ncobra,King,Real,venomous,venenosa\nBoa,,,no,no"
+    table = read(tmp_path, text)
+    translations = {"common_name_es": "Real", "hazard_es": "venenosa"}
+    assert table.classes == {
+        "Cobra": ClassInfo("Cobra", common_name="King", hazard="venomous", translations=translations),
+        "Boa": ClassInfo("Boa"),
+    }
+    assert table.warnings == []
+    assert table.describe_hazards() == ["Hazard 'venomous': Cobra", "Read as no hazard: 'no'"]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *["", "No", "N", "NONE", "False", "0", "0.0", "0,0", "-", "--", "–", "—", "Harmless.", "no hazard"],
+        *["non-venomous", "Nonvenomous", "non venomous", "not venomous", "non‑toxic"],
+    ],
+)
+def test_cells_that_say_no(tmp_path, cell):
+    assert with_hazard(tmp_path, cell).classes["Cobra"].hazard == ""
+
+
+@pytest.mark.parametrize("cell", ["Venomous", "no antivenom", "not harmless", "non-venomous, bites", "no?"])
+def test_anything_else_is_a_hazard_with_that_text(tmp_path, cell):
+    assert with_hazard(tmp_path, cell).classes["Cobra"].hazard == cell
+
+
+@pytest.mark.parametrize("cell", ["Yes", "y", "TRUE", "1", "1.0", "x"])
+def test_a_bare_yes_is_hazardous(tmp_path, cell):
+    assert with_hazard(tmp_path, cell).classes["Cobra"].hazard == "hazardous"
+
+
+@pytest.mark.parametrize("cell", ["Unknown", "?", "n/a", "NA", "#N/A"])
+def test_an_unknown_hazard_is_a_hazard_and_a_warning(tmp_path, cell):
+    table = with_hazard(tmp_path, cell)
+    assert table.classes["Cobra"].hazard == "possibly hazardous"
+    assert f"{cell!r} on line 2" in table.warnings[0]
+
+
+@pytest.mark.parametrize("heading", ["Hazards", "isVenomous", "danger", "toxic", "hazzard", "hazard_es"])
+def test_a_hazard_column_under_another_heading_is_refused(tmp_path, heading):
+    with pytest.raises(FieldkeyError, match=f"'{heading}' seems to hold hazards.*Rename it to 'hazard'"):
+        read(tmp_path, f"label,{heading}\nCobra,yes\nBoa,no\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("label,kind\nCobra,Venomous\nBoa,", "'kind' seems to hold hazards"),
+        ("label,,genus\nCobra,venomous\nBoa", "'column_2' seems to hold hazards"),
+        ("label,edible\nCobra,no\nBoa,yes", "says the opposite"),
+        ("label,hazard,toxic\nCobra,,yes\nBoa", "Move its hazards"),
+        ("label,hazard,hazard_es\nCobra,,venenosa\nBoa", "line 2: 'hazard_es' says 'venenosa'"),
+        ("label,hazard\nCobar,venomous\nBoa,", r"'Cobar' on line 2 \(nearest: 'Cobra'\)"),
+        ("label,hazard\nCobra,venomous", "no row for 'Boa'"),
+        ("label,hazard\nCobra,\nBoa,\n,venomous", "'' on line 4"),
+        ("label,hazard\nCobra,yes\nBoa,\ncobra,no", "'yes' on line 2 and 'no' on line 4"),
+        ("label,hazard\n", "no rows"),
+    ],
+)
+def test_tables_that_could_lose_a_hazard_are_refused(tmp_path, text, message):
+    with pytest.raises(FieldkeyError, match=message):
+        read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("label,genus\nCobar,Naja\nBoa,Boa", "no row for 'Cobra' (nearest: 'Cobar')"),
+        ("label,familly\nCobra,a\nBoa,b", "Did you mean 'family'?"),
+        ("label,endangered\nCobra,yes\nBoa,no", "'endangered' is not read"),
+        ("label,group\nCobra,venomous\nBoa,harmless", "only a 'hazard' column makes a key warn"),
+        ("label,genus,family\nCobra,Naja,Elapidae\nBoa,naja,Boidae", "'Naja' is in several families"),
+    ],
+)
+def test_lesser_faults_are_warnings(tmp_path, text, warning):
+    table = read(tmp_path, text)
+    assert list(table.classes) == ["Cobra", "Boa"]
+    [only] = table.warnings
+    assert warning in only
+
+
+def test_rows_that_agree_and_taxa_in_another_case_are_one(tmp_path):
+    table = read(tmp_path, "label,family,hazard\nCobra,Elapidae,no\ncobra,Elapidae,-\nBoa,ELAPIDAE,\n")
+    assert {info.family for info in table.classes.values()} == {"Elapidae"}
+    assert table.warnings == []
+
+
+def test_test_only_labels_may_have_a_row_or_not(tmp_path):
+    table = read(tmp_path, "label,hazard\nCobra,yes\nBoa,\nKrait,yes\n", also_known=["Krait", "Python"])
+    assert (list(table.classes), table.warnings) == (["Cobra", "Boa", "Krait"], [])
