@@ -1,0 +1,94 @@
+"""The little that is kept of each photo once its pixels are gone."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from fieldkey.arrays import Floats, Pixels
+from fieldkey.photos.decode import Photo, PhotoFacts
+
+_COLOUR_LEVELS = 6
+_SAMPLES_A_SIDE = 64
+_BORDER_SAMPLES = 4
+_SHARPNESS_AREA = 150 * 150  # one size for all, or larger photos would look softer
+_THUMBNAIL_AREA = 78 * 78
+_MAX_ASPECT = 6.0
+
+
+@dataclass(frozen=True)
+class Survey:
+    """About 8 KB that stand for one photo.
+
+    Attributes:
+        digest: A hash of the decoded pixels.
+        colours: The square root of the normalised 6×6×6 RGB histogram.
+        border: Of the outer frame only: the 10th, 50th and 90th percentile of each channel, 0 to 1.
+        border_colour: The median of that frame.
+        sharpness: Lower is blurrier, and 0 is blank. Contrast and plain background do not change it.
+        contrast: The standard deviation of grey, 0 to 255.
+        thumbnail: Grey, with the photo's proportions.
+    """
+
+    facts: PhotoFacts
+    digest: bytes
+    colours: Floats
+    border: Floats
+    border_colour: tuple[int, int, int]
+    sharpness: float
+    contrast: float
+    thumbnail: Pixels
+
+
+def survey(photo: Photo) -> Survey:
+    """Measure one photo. Safe to call from several threads."""
+    samples = np.asarray(photo.image.resize((_SAMPLES_A_SIDE,) * 2, Image.Resampling.NEAREST))
+    border = _border_percentiles(samples)
+    red, green, blue = border[1].tolist()
+    grey = _with_area(photo.image.convert("L"), _SHARPNESS_AREA)
+    levels = np.asarray(grey, np.float32)
+    return Survey(
+        facts=photo.facts,
+        digest=_digest(photo),
+        colours=_colours(samples),
+        border=border.ravel().astype(np.float32) / 255,
+        border_colour=(red, green, blue),
+        sharpness=_sharpness(levels),
+        contrast=float(levels.std()),
+        thumbnail=np.array(_with_area(grey, _THUMBNAIL_AREA)),
+    )
+
+
+def _digest(photo: Photo) -> bytes:
+    digest = hashlib.sha256(repr((photo.facts.width, photo.facts.height, photo.image.size)).encode())
+    digest.update(photo.image.tobytes())
+    return digest.digest()
+
+
+def _colours(samples: Pixels) -> Floats:
+    red, green, blue = (samples.reshape(-1, 3).astype(np.uint16) * _COLOUR_LEVELS >> 8).T
+    bins = (red * _COLOUR_LEVELS + green) * _COLOUR_LEVELS + blue
+    return np.sqrt(np.bincount(bins, minlength=_COLOUR_LEVELS**3) / len(bins)).astype(np.float32)
+
+
+def _border_percentiles(samples: Pixels) -> Pixels:
+    edge = _BORDER_SAMPLES
+    sides = (samples[:edge], samples[-edge:], samples[edge:-edge, :edge], samples[edge:-edge, -edge:])
+    frame = np.sort(np.concatenate([side.reshape(-1, 3) for side in sides]), axis=0, kind="stable")
+    return frame[[len(frame) // 10, len(frame) // 2, len(frame) * 9 // 10]]
+
+
+def _with_area(grey: Image.Image, area: int) -> Image.Image:
+    stretch = math.sqrt(min(max(grey.width / grey.height, 1 / _MAX_ASPECT), _MAX_ASPECT))
+    side = math.sqrt(area)
+    return grey.resize((round(side * stretch), round(side / stretch)), Image.Resampling.BICUBIC)
+
+
+def _sharpness(grey: Floats) -> float:
+    """How quickly slopes turn, relative to how steep they are: about one over the width of an edge."""
+    across, down = np.diff(grey, axis=1), np.diff(grey, axis=0)
+    slope = np.square(across).sum() + np.square(down).sum()
+    bend = np.square(np.diff(across, axis=1)).sum() + np.square(np.diff(down, axis=0)).sum()
+    return math.sqrt(bend / slope) if slope else 0.0
