@@ -9,13 +9,13 @@ from PIL import Image
 
 from fieldkey.arrays import Floats, Pixels
 from fieldkey.photos.decode import Photo, PhotoFacts
+from fieldkey.photos.thumbnails import Thumbnail, make_thumbnail, size_with_area
 
 _COLOUR_LEVELS = 6
 _SAMPLES_A_SIDE = 64
 _BORDER_SAMPLES = 4
 _SHARPNESS_AREA = 150 * 150  # one size for all, or larger photos would look softer
-_THUMBNAIL_AREA = 78 * 78
-_MAX_ASPECT = 6.0
+_LUMA = (0.299, 0.587, 0.114)
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Survey:
         border_colour: The median of that frame.
         sharpness: Lower is blurrier, and 0 is blank. Contrast and plain background do not change it.
         contrast: The standard deviation of grey, 0 to 255.
-        thumbnail: Grey, with the photo's proportions.
+        thumbnail: What copies are recognised by.
     """
 
     facts: PhotoFacts
@@ -39,16 +39,19 @@ class Survey:
     border_colour: tuple[int, int, int]
     sharpness: float
     contrast: float
-    thumbnail: Pixels
+    thumbnail: Thumbnail
 
 
 def survey(photo: Photo) -> Survey:
     """Measure one photo. Safe to call from several threads."""
-    samples = np.asarray(photo.image.resize((_SAMPLES_A_SIDE,) * 2, Image.Resampling.NEAREST))
+    sampled = photo.image.resize((_SAMPLES_A_SIDE,) * 2, Image.Resampling.NEAREST)
+    samples = np.asarray(sampled)
     border = _border_percentiles(samples)
     red, green, blue = border[1].tolist()
-    grey = _with_area(photo.image.convert("L"), _SHARPNESS_AREA)
-    levels = np.asarray(grey, np.float32)
+    grey = photo.image.convert("L")
+    size = size_with_area(*grey.size, _SHARPNESS_AREA)
+    reduced = grey.resize(size, Image.Resampling.HAMMING, reducing_gap=1.5)
+    levels = np.asarray(reduced, np.float32)
     return Survey(
         facts=photo.facts,
         digest=_digest(photo),
@@ -57,7 +60,7 @@ def survey(photo: Photo) -> Survey:
         border_colour=(red, green, blue),
         sharpness=_sharpness(levels),
         contrast=float(levels.std()),
-        thumbnail=np.array(_with_area(grey, _THUMBNAIL_AREA)),
+        thumbnail=make_thumbnail(grey, reduced, sampled, round(border[1] @ _LUMA)),
     )
 
 
@@ -78,12 +81,6 @@ def _border_percentiles(samples: Pixels) -> Pixels:
     sides = (samples[:edge], samples[-edge:], samples[edge:-edge, :edge], samples[edge:-edge, -edge:])
     frame = np.sort(np.concatenate([side.reshape(-1, 3) for side in sides]), axis=0, kind="stable")
     return frame[[len(frame) // 10, len(frame) // 2, len(frame) * 9 // 10]]
-
-
-def _with_area(grey: Image.Image, area: int) -> Image.Image:
-    stretch = math.sqrt(min(max(grey.width / grey.height, 1 / _MAX_ASPECT), _MAX_ASPECT))
-    side = math.sqrt(area)
-    return grey.resize((round(side * stretch), round(side / stretch)), Image.Resampling.BICUBIC)
 
 
 def _sharpness(grey: Floats) -> float:
