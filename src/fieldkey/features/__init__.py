@@ -1,0 +1,1 @@
+"""ONNX graphs: building them, their weights, and running them fast."""

@@ -1,0 +1,78 @@
+"""Accelerate a graph's backbone with OpenVINO in bf16. What follows the backbone stays in float32."""
+
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from fieldkey.arrays import Array
+from fieldkey.features.runtime import FEATURES, OnnxRunner, import_openvino
+from fieldkey.parallel import core_count
+
+
+class Bf16Runner:
+    name = "openvino"
+
+    def __init__(self, backbone: onnx.ModelProto, rest: onnx.ModelProto | None) -> None:
+        core = import_openvino().Core()
+        cores = core_count()
+        # OpenVINO picks bf16 by itself where the CPU has it, and float32 elsewhere.
+        self._compiled = core.compile_model(
+            core.read_model(backbone.SerializeToString()),
+            "CPU",
+            {"NUM_STREAMS": cores, "INFERENCE_NUM_THREADS": cores},
+        )
+        self._rest = OnnxRunner(rest.SerializeToString()) if rest else None
+        self._thread = threading.local()
+
+    def __call__(self, value: Array) -> dict[str, Array]:
+        if not hasattr(self._thread, "request"):
+            self._thread.request = self._compiled.create_infer_request()
+        request = self._thread.request
+        request.start_async([value])  # a blocking call would not spread over the streams
+        request.wait()
+        features = request.get_output_tensor().data.copy()
+        return self._rest(features) if self._rest else {FEATURES: features}
+
+
+def accelerate(stored: bytes) -> Bf16Runner | None:
+    """None where the graph marks no backbone."""
+    model = onnx.load_from_string(stored)
+    nodes = list(model.graph.node)
+    end = next((index + 1 for index, node in enumerate(nodes) if FEATURES in node.output), None)
+    if end is None:
+        return None
+    constants = {constant.name: constant for constant in model.graph.initializer}
+    features = [helper.make_tensor_value_info(FEATURES, onnx.TensorProto.FLOAT, None)]
+
+    def part(
+        steps: Sequence[onnx.NodeProto],
+        inputs: Sequence[onnx.ValueInfoProto],
+        outputs: Sequence[onnx.ValueInfoProto],
+    ) -> onnx.ModelProto:
+        used = {name: constants[name] for node in steps for name in node.input if name in constants}
+        graph = helper.make_graph(steps, "part", inputs, outputs, list(used.values()))
+        return helper.make_model(graph, opset_imports=model.opset_import, ir_version=model.ir_version)
+
+    backbone = part(_in_floats(nodes[:end], constants), model.graph.input, features)
+    return Bf16Runner(backbone, part(nodes[end:], features, model.graph.output) if nodes[end:] else None)
+
+
+def _in_floats(nodes: Sequence[onnx.NodeProto], constants: dict[str, onnx.TensorProto]) -> list[onnx.NodeProto]:
+    """The same weights, but activations are no longer rounded to 8 bits. Updates `constants`."""
+    rewritten = []
+    for node in nodes:
+        if node.op_type == "DynamicQuantizeLinear":
+            values, scale, _ = node.output
+            rewritten.append(helper.make_node("Identity", node.input, [values]))
+            constants[scale] = numpy_helper.from_array(np.array(1, np.float32), scale)
+        elif node.op_type == "MatMulInteger":
+            values, weights, _ = node.input
+            floats = numpy_helper.to_array(constants[weights]).astype(np.float32)
+            constants[weights] = numpy_helper.from_array(floats, weights)
+            rewritten.append(helper.make_node("MatMul", [values, weights], node.output))
+        else:
+            rewritten.append(node)
+    return rewritten

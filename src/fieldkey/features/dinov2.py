@@ -1,0 +1,171 @@
+"""DINOv2 (Oquab and others 2024, arXiv:2304.07193) as an ONNX graph, built from its weights file.
+
+Departures: the position embeddings are resized to the input once, here, and the linear layers of the
+blocks are 8-bit.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+from PIL import Image
+from safetensors import safe_open
+
+from fieldkey.arrays import Floats
+from fieldkey.features.graph import Graph, int64s
+from fieldkey.features.weights import PinnedWeights
+
+PATCH = 14
+_HEAD_WIDTH = 64
+_MEAN = np.array([0.485, 0.456, 0.406]) * 255
+_STD = np.array([0.229, 0.224, 0.225]) * 255
+_EPSILON = 1e-6
+_LARGEST_WEIGHT = 63  # seven bits: with eight, AVX2's 16-bit sums of products can saturate
+
+
+@dataclass(frozen=True)
+class Backbone:
+    weights: PinnedWeights
+    width: int
+
+
+SMALL = Backbone(
+    PinnedWeights(
+        "facebook/dinov2-small",
+        "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+        megabytes=88,
+    ),
+    width=384,
+)
+
+
+class Tap(NamedTuple):
+    """One vector read from a block, counted from 1: its class token, or the mean of its patch tokens."""
+
+    block: int
+    token: Literal["class", "patches"]
+
+
+def _rotation(size: int) -> Floats:
+    """An orthogonal matrix that mixes all channels and keeps their mean, so layer norm commutes with it."""
+    phases = np.random.RandomState(size).uniform(0, 2 * np.pi, size // 2 + 1)
+    phases[[0, -1]] = 0
+    first = np.fft.irfft(np.exp(1j * phases)).astype(np.float32)
+    return first[(np.arange(size)[:, None] - np.arange(size)) % size]
+
+
+class Dinov2:
+    """Adds the network to a graph.
+
+    Tokens travel rotated. That changes no result, but it spreads the few large channels over all of
+    them, which removes about a quarter of the 8-bit rounding noise at no cost in time.
+    """
+
+    def __init__(self, graph: Graph, weights: Path, size: int, *, quantised: bool = True) -> None:
+        self._graph = graph
+        self._file = safe_open(weights, "numpy")
+        self._quantised = quantised
+        self._side = size // PATCH
+        self._width = len(self._tensor("layernorm.weight"))
+        self._heads = self._width // _HEAD_WIDTH
+        self._turn = _rotation(self._width)
+        self._ones = graph.constant(np.ones(self._width))
+
+    def features(self, pixels: str, taps: Sequence[Tap]) -> str:
+        """From uint8 pixels [1, size, size, 3] to [taps, width]. Blocks past the last tap are left out."""
+        graph, patches = self._graph, self._side**2
+        pooling = {"class": np.eye(1, patches + 1), "patches": np.r_[0, [1 / patches] * patches][None]}
+        tokens = self._embed(pixels)
+        normed = self._norm(tokens)
+        pooled = {}
+        for block in range(1, max(tap.block for tap in taps) + 1):
+            layer = f"encoder.layer.{block - 1}"
+            tokens = graph.op("Add", tokens, self._attention(normed, layer))
+            tokens = graph.op("Add", tokens, self._mlp(self._norm(tokens), layer))
+            normed = self._norm(tokens)
+            for tap in taps:
+                if tap.block == block:
+                    pooled[tap] = graph.op("MatMul", pooling[tap.token], normed)
+        stacked = graph.reshape(graph.op("Concat", *(pooled[tap] for tap in taps), axis=1), -1, self._width)
+        unturn = self._turn.T * self._tensor("layernorm.weight")
+        return graph.linear(stacked, unturn, self._tensor("layernorm.bias"))
+
+    def _tensor(self, name: str) -> Floats:
+        return self._file.get_tensor(name)
+
+    def _norm(self, tokens: str) -> str:
+        return self._graph.op("LayerNormalization", tokens, self._ones, epsilon=_EPSILON)
+
+    def _embed(self, pixels: str) -> str:
+        graph, side = self._graph, self._side
+        rows = graph.op("Transpose", graph.reshape(pixels, side, PATCH, side, PATCH * 3), perm=[0, 2, 1, 3])
+        # Centred, so that bf16 does not lose the detail in a large sum.
+        patches = graph.op("Sub", graph.to_float(graph.reshape(rows, 1, side**2, -1)), np.array(128.0))
+        projection = "embeddings.patch_embeddings.projection"
+        weights = self._tensor(f"{projection}.weight").transpose(2, 3, 1, 0) / _STD[:, None]
+        bias = self._tensor(f"{projection}.bias") + np.einsum("yxcw,c->w", weights, 128 - _MEAN)
+        positions = self._tensor("embeddings.position_embeddings")[0]
+        embedded = graph.linear(
+            patches,
+            weights.reshape(-1, self._width) @ self._turn,
+            (self._resized(positions[1:]) + bias) @ self._turn,
+        )
+        class_token = (self._tensor("embeddings.cls_token") + positions[0]) @ self._turn
+        return graph.op("Concat", class_token, embedded, axis=1)
+
+    def _resized(self, positions: Floats) -> Floats:
+        stored = round(len(positions) ** 0.5)
+        planes = positions.T.reshape(-1, stored, stored)
+        size = (self._side, self._side)
+        resized = [np.asarray(Image.fromarray(p).resize(size, Image.Resampling.BICUBIC)) for p in planes]
+        return np.stack(resized, axis=-1).reshape(-1, self._width)
+
+    def _attention(self, normed: str, layer: str) -> str:
+        graph, source = self._graph, self._quantise(normed)
+        turn_heads = np.kron(np.eye(self._heads, dtype=np.float32), _rotation(_HEAD_WIDTH))
+
+        def by_head(part: str, axes: list[int]) -> str:
+            weights, bias = self._reading(f"{layer}.norm1", f"{layer}.attention.attention.{part}")
+            if part == "query":
+                weights, bias = weights * _HEAD_WIDTH**-0.5, bias * _HEAD_WIDTH**-0.5
+            if part == "value":
+                weights, bias = weights @ turn_heads, bias @ turn_heads
+            split = graph.reshape(self._linear(source, weights, bias), 1, -1, self._heads, _HEAD_WIDTH)
+            return graph.op("Transpose", split, perm=axes)
+
+        scores = graph.op("MatMul", by_head("query", [0, 2, 1, 3]), by_head("key", [0, 2, 3, 1]))
+        mixed = graph.op("MatMul", graph.op("Softmax", scores, axis=-1), by_head("value", [0, 2, 1, 3]))
+        joined = graph.op("Reshape", graph.op("Transpose", mixed, perm=[0, 2, 1, 3]), int64s(1, 0, -1))
+        weights, bias = self._writing(f"{layer}.attention.output.dense", f"{layer}.layer_scale1")
+        return self._linear(self._quantise(joined), turn_heads.T @ weights, bias)
+
+    def _mlp(self, normed: str, layer: str) -> str:
+        hidden = self._linear(self._quantise(normed), *self._reading(f"{layer}.norm2", f"{layer}.mlp.fc1"))
+        active = self._quantise(self._graph.op("Gelu", hidden))
+        return self._linear(active, *self._writing(f"{layer}.mlp.fc2", f"{layer}.layer_scale2"))
+
+    def _reading(self, norm: str, linear: str) -> tuple[Floats, Floats]:
+        """A layer that reads rotated tokens, with its norm's scale and shift folded in."""
+        weights = self._tensor(f"{linear}.weight").T
+        bias = self._tensor(f"{linear}.bias") + self._tensor(f"{norm}.bias") @ weights
+        return self._turn.T @ (self._tensor(f"{norm}.weight")[:, None] * weights), bias
+
+    def _writing(self, linear: str, layer_scale: str) -> tuple[Floats, Floats]:
+        """A layer that adds to rotated tokens, with its layer scale folded in."""
+        scaled_turn = self._tensor(f"{layer_scale}.lambda1")[:, None] * self._turn
+        return self._tensor(f"{linear}.weight").T @ scaled_turn, self._tensor(f"{linear}.bias") @ scaled_turn
+
+    def _quantise(self, tensor: str) -> list[str]:
+        return self._graph.multi("DynamicQuantizeLinear", 3, tensor) if self._quantised else [tensor]
+
+    def _linear(self, source: list[str], weights: Floats, bias: Floats) -> str:
+        graph = self._graph
+        if not self._quantised:
+            return graph.linear(source[0], weights, bias)
+        values, scale, zero_point = source
+        steps = np.maximum(np.abs(weights).max(axis=0), 1e-12) / _LARGEST_WEIGHT
+        sums = graph.op("MatMulInteger", values, np.round(weights / steps).astype(np.int8), zero_point)
+        return graph.op("Add", graph.op("Mul", graph.to_float(sums), graph.op("Mul", scale, steps)), bias)

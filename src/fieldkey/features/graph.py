@@ -1,0 +1,71 @@
+"""Write ONNX graphs as plain expressions."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from fieldkey.arrays import Array
+
+OPSET = 20
+_IR_VERSION = 9
+
+Operand = str | Array
+Shape = Sequence[int | str]
+
+
+class Graph:
+    """Collects nodes. A string operand names a tensor, and an array becomes a constant."""
+
+    def __init__(self, input_name: str, dtype: type[np.generic], shape: Shape) -> None:
+        self._input = helper.make_tensor_value_info(input_name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[onnx.TensorProto] = []
+        self._names = 0
+
+    def _new_name(self) -> str:
+        self._names += 1
+        return f"t{self._names}"
+
+    def constant(self, value: Array) -> str:
+        name = self._new_name()
+        stored = value.astype(np.float32) if value.dtype.kind == "f" else value
+        self._constants.append(numpy_helper.from_array(stored, name))
+        return name
+
+    def multi(self, kind: str, outputs: int, *inputs: Operand, **attributes: Any) -> list[str]:
+        """Add a node with several outputs."""
+        names = [self._new_name() for _ in range(outputs)]
+        operands = [x if isinstance(x, str) else self.constant(x) for x in inputs]
+        self._nodes.append(helper.make_node(kind, operands, names, **attributes))
+        return names
+
+    def op(self, kind: str, *inputs: Operand, **attributes: Any) -> str:
+        return self.multi(kind, 1, *inputs, **attributes)[0]
+
+    def name(self, tensor: str, name: str) -> str:
+        """Give a tensor a name that can be asked for."""
+        self._nodes.append(helper.make_node("Identity", [tensor], [name]))
+        return name
+
+    def to_float(self, tensor: Operand) -> str:
+        return self.op("Cast", tensor, to=onnx.TensorProto.FLOAT)
+
+    def reshape(self, tensor: str, *shape: int) -> str:
+        return self.op("Reshape", tensor, int64s(*shape))
+
+    def linear(self, tensor: str, weights: Array, bias: Array) -> str:
+        """`tensor @ weights + bias`."""
+        return self.op("Add", self.op("MatMul", tensor, weights), bias)
+
+    def model(self, outputs: Mapping[str, Shape]) -> onnx.ModelProto:
+        """The graph so far, with these float tensors as its outputs."""
+        values = [helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, s) for n, s in outputs.items()]
+        graph = helper.make_graph(self._nodes, "fieldkey", [self._input], values, self._constants)
+        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=_IR_VERSION)
+
+
+def int64s(*values: int) -> Array:
+    return np.array(values, np.int64)

@@ -1,0 +1,79 @@
+"""Pretrained weights: from a folder, the Hugging Face cache, or one pinned download."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fieldkey.errors import FieldkeyError
+from fieldkey.progress import Progress
+
+FILE_NAME = "model.safetensors"
+FOLDER_VARIABLE = "FIELDKEY_WEIGHTS"
+
+
+@dataclass(frozen=True)
+class PinnedWeights:
+    repository: str
+    revision: str
+    sha256: str
+    megabytes: int
+
+    @property
+    def address(self) -> str:
+        return f"https://huggingface.co/{self.repository}/resolve/{self.revision}/{FILE_NAME}"
+
+
+def find_weights(pinned: PinnedWeights, local: Path | None, progress: Progress) -> Path:
+    """The verified file. The network is touched only when no copy is on this machine."""
+    if local is None and os.environ.get(FOLDER_VARIABLE):
+        local = Path(os.environ[FOLDER_VARIABLE])
+    path = _from_hub(pinned, progress) if local is None else _from_folder(pinned, local)
+    with path.open("rb") as stream:
+        if hashlib.file_digest(stream, "sha256").hexdigest() != pinned.sha256:
+            raise FieldkeyError(
+                f"{path} is damaged, or is not the weights of {pinned.repository}. "
+                f"Delete it, and download it again from {pinned.address}"
+            )
+    return path
+
+
+def _from_folder(pinned: PinnedWeights, local: Path) -> Path:
+    for path in (local / pinned.repository.split("/")[-1] / FILE_NAME, local / FILE_NAME, local):
+        if path.is_file():
+            return path
+    raise FieldkeyError(f"There is no {FILE_NAME} in {local}. Download it from {pinned.address}")
+
+
+def _from_hub(pinned: PinnedWeights, progress: Progress) -> Path:
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = try_to_load_from_cache(pinned.repository, FILE_NAME, revision=pinned.revision)
+    if isinstance(cached, str):
+        return Path(cached)
+    try:
+        return download(pinned.repository, pinned.revision, pinned.megabytes, progress)
+    except Exception as error:  # the hub's client lets its HTTP library's errors through
+        raise FieldkeyError(
+            f"The weights of {pinned.repository} ({pinned.megabytes} MB) are not on this machine, and the "
+            f"download failed ({type(error).__name__}). Go online once and run this again; or fetch "
+            f"{pinned.address} on another machine, put it in a folder, and pass --weights FOLDER."
+        ) from error
+
+
+def download(repository: str, revision: str | None, megabytes: float, progress: Progress) -> Path:
+    """Fetch a repository's weights into the Hugging Face cache, with our own progress bar."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.utils.tqdm import tqdm
+
+    with progress.task(f"Downloading {repository} (once)", megabytes) as advance:
+
+        class Bar(tqdm):
+            def __init__(self, *args: Any, **options: Any) -> None:
+                super().__init__(*args, **(options | {"disable": True}))
+
+            def update(self, n: float | None = 1) -> None:
+                advance((n or 0) / 1e6)
+
+        return Path(hf_hub_download(repository, FILE_NAME, revision=revision, tqdm_class=Bar))
