@@ -1,0 +1,1 @@
+"""From a method's numbers to an answer, as pure functions."""

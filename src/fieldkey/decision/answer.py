@@ -1,0 +1,58 @@
+"""What a key says of a photo, or of several photos of one specimen."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+Status = Literal["identified", "higher_taxon", "unsure", "unknown", "unreadable"]
+STATUSES: tuple[Status, ...] = ("identified", "higher_taxon", "unsure", "unknown", "unreadable")
+FIELDS = (
+    "file",
+    "status",
+    "answer",
+    "best_match",
+    "confidence",
+    "candidates",
+    "hazard",
+    "reason",
+    "reason_code",
+    "rank",
+)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    label: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Act on `answer`. `best_match` is only the likeliest label, and an empty `hazard` is no all-clear.
+
+    Attributes:
+        confidence: The calibrated probability of `best_match`; None when unreadable.
+        rank: What `answer` names: `label`, `genus`, `family`, or nothing.
+        columns: The other cells of the table row that named the photo.
+        unreadable: For each file behind this answer that could not be read, the reason.
+    """
+
+    file: str
+    status: Status
+    answer: str
+    best_match: str
+    confidence: float | None
+    candidates: tuple[Candidate, ...]
+    hazard: str
+    reason: str
+    reason_code: str
+    rank: str = ""
+    columns: Mapping[str, str] = field(default_factory=dict, hash=False)
+    unreadable: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    def as_dict(self) -> dict[str, Any]:
+        """The JSON form: the fields, and then any carried columns."""
+        values = {name: getattr(self, name) for name in FIELDS}
+        values["candidates"] = [asdict(candidate) for candidate in self.candidates]
+        carried = {f"table_{name}" if name in values else name: cell for name, cell in self.columns.items()}
+        return values | carried

@@ -1,0 +1,36 @@
+"""Turn logits into probabilities that mean what they say."""
+
+import numpy as np
+
+from fieldkey.arrays import Floats, Ints
+
+ABSENT = -1e9  # the logit of a class that a model was not fitted on
+_WIDEST_GAP = 1e6
+_MOST_VALUES = 2_000_000
+
+
+def softmax(logits: Floats) -> Floats:
+    powers = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return powers / powers.sum(axis=-1, keepdims=True)
+
+
+def fit_scale(logits: Floats, truth: Ints, weights: Floats | None = None, steps: int = 24) -> float:
+    """The factor on held-out logits that makes the true classes likeliest (temperature scaling).
+
+    One made-up mistake, spread over all photos, keeps a flawless sample from giving certainty.
+    """
+    sample = slice(None, None, -(-logits.size // _MOST_VALUES))
+    logits, truth = logits[sample], truth[sample]
+    weights = np.ones(len(truth)) if weights is None else weights[sample]
+    gaps = np.maximum(logits - logits.max(axis=1, keepdims=True), -_WIDEST_GAP)
+    runner_up = np.partition(gaps, -2, axis=1)[:, -2]
+    runner_up[runner_up <= -_WIDEST_GAP] = 0
+    doubt = 1 / (len(truth) + 2)
+    wanted = (1 - doubt) * gaps[np.arange(len(truth)), truth] + doubt * runner_up
+    # The loss is convex in the factor, so bisect on the sign of its slope.
+    low, high = -9.0, 7.0
+    for _ in range(steps):
+        middle = (low + high) / 2
+        expected = (softmax(gaps * float(np.exp(middle))) * gaps).sum(axis=1)
+        low, high = (low, middle) if weights @ (expected - wanted) > 0 else (middle, high)
+    return float(np.exp((low + high) / 2))

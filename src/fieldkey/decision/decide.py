@@ -1,0 +1,141 @@
+"""The one place where numbers become a status."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fieldkey.arrays import Bools, Floats, Ints
+from fieldkey.decision.answer import Answer, Candidate, Status
+from fieldkey.decision.evidence import Evidence, evidence_of, pooled
+from fieldkey.decision.rules import Rules
+from fieldkey.decision.taxonomy import Taxonomy
+
+OWN_SPECIES_NOTICE = (
+    "This key knows only its own species: a dangerous one that it never saw can pass without a warning."
+)
+NO_NOVELTY_NOTICE = "This key cannot tell other subjects from its own."
+REASONS = {
+    "clear_match": "A clear match.",
+    "genus_only": "The genus is clear, but the species is not.",
+    "family_only": "The family is clear, but the genus is not.",
+    "low_confidence": "No label is likely enough. Try another photo.",
+    "weak_match": "A weaker match than the key's own photos give. It may be a species that the key lacks.",
+    "other_conditions": "The light, background or scale is unlike the key's photos, so the match may mislead.",
+    "other_subject": "This looks like nothing that the key was trained on.",
+    "not_on_list": "It looks most like a label that is not on the local list.",
+    "photos_disagree": "The photos point to different labels. Check that they show one specimen.",
+}
+
+_ODDS_OF_UNLISTED = 0.01  # a local list makes other labels unlikely, never impossible
+_DIGITS = 4
+
+
+class _Ruling(NamedTuple):
+    status: Status
+    reason_code: str
+    answer: str = ""
+    rank: str = ""
+
+
+def decide(evidence: Evidence, rules: Rules, taxonomy: Taxonomy, listed: Bools | None = None) -> Answer:
+    """The answer, with its reason and no file name. `listed` marks the labels of a local list."""
+    local = evidence
+    if listed is None:
+        listed = np.ones(len(taxonomy.labels), bool)
+    else:
+        logits = evidence.logits + np.where(listed, 0, np.log(_ODDS_OF_UNLISTED))
+        local = evidence_of(logits, taxonomy, evidence.subject_distance, evidence.conditions_distance)
+    best = int(np.where(listed, local.logits, -np.inf).argmax())
+    ruling = _rule(local, best, rules, taxonomy)
+
+    possible = local.probabilities >= rules.min_candidate
+    possible[best] = True
+    shown = sorted(np.flatnonzero(possible & listed), key=lambda index: -local.logits[index])
+    # The list is left out of this, so that it can add a warning but never remove one.
+    hazard_probability = max(evidence.hazard_probability, local.hazard_probability)
+    suspects = taxonomy.hazardous & (possible | (evidence.probabilities >= rules.min_candidate))
+    if ruling.status in ("unsure", "unknown") or hazard_probability >= rules.min_hazard:
+        suspects = suspects if ruling.answer and suspects.any() else taxonomy.hazardous
+    if ruling.status == "higher_taxon":
+        suspects = suspects | (taxonomy.hazardous & _members(ruling, taxonomy))
+    return Answer(
+        file="",
+        status=ruling.status,
+        answer=ruling.answer,
+        best_match=taxonomy.labels[best],
+        confidence=_rounded(local.probabilities[best]),
+        candidates=tuple(Candidate(taxonomy.labels[i], _rounded(local.probabilities[i])) for i in shown),
+        hazard=_hazard_text(suspects, taxonomy),
+        reason=_reason(REASONS[ruling.reason_code], rules, taxonomy),
+        reason_code=ruling.reason_code,
+        rank=ruling.rank,
+    )
+
+
+def decide_together(
+    photos: Sequence[Evidence], copy_ids: Ints, rules: Rules, taxonomy: Taxonomy, listed: Bools | None = None
+) -> Answer:
+    """One answer for a specimen. Photos of another subject, such as its tag, are passed over."""
+    singly = [decide(photo, rules, taxonomy, listed) for photo in photos]
+    rows = [row for row, answer in enumerate(singly) if answer.status != "unknown"] or list(range(len(photos)))
+    evidence = pooled([photos[row] for row in rows], copy_ids[rows], taxonomy)
+    answer = decide(evidence, rules, taxonomy, listed)
+    if len({single.answer for single in singly if single.status == "identified"}) > 1:
+        reason = _reason(REASONS["photos_disagree"], rules, taxonomy)
+        answer = replace(answer, status="unsure", answer="", rank="", reason_code="photos_disagree")
+        return replace(answer, reason=reason, hazard=_hazard_text(taxonomy.hazardous, taxonomy))
+    # A photo that was passed over still counts if what it most resembles is hazardous.
+    resembled = np.isin(taxonomy.labels, [single.best_match for single in singly]) & taxonomy.hazardous
+    return replace(answer, hazard=answer.hazard or _hazard_text(resembled, taxonomy))
+
+
+def unreadable(reason: str, code: str, rules: Rules, taxonomy: Taxonomy) -> Answer:
+    """Without a photo, no hazard is ruled out."""
+    hazard = _hazard_text(taxonomy.hazardous, taxonomy)
+    return Answer("", "unreadable", "", "", None, (), hazard, _reason(reason, rules, taxonomy), code)
+
+
+def _rule(evidence: Evidence, best: int, rules: Rules, taxonomy: Taxonomy) -> _Ruling:
+    if _beyond(evidence.subject_distance, rules.max_subject_distance):
+        return _Ruling("unknown", "other_subject")
+    if _beyond(evidence.conditions_distance, rules.max_conditions_distance):
+        return _Ruling("unsure", "other_conditions")
+    if evidence.logits[best] < evidence.logits.max():
+        return _Ruling("unsure", "not_on_list")
+    confident = evidence.probabilities[best] >= rules.min_confidence
+    if confident and _lead(evidence.logits, best, np.array([best])) >= rules.min_margin:
+        return _Ruling("identified", "clear_match", taxonomy.labels[best], "label")
+    for column in np.flatnonzero(taxonomy.membership[best]):
+        taxon = taxonomy.taxa[column]
+        likely = evidence.taxon_probabilities[column] >= rules.min_taxon_confidence
+        if likely and _lead(evidence.logits, best, taxon.members) >= rules.min_margin:
+            return _Ruling("higher_taxon", f"{taxon.rank}_only", taxon.name, taxon.rank)
+    return _Ruling("unsure", "weak_match" if confident else "low_confidence")
+
+
+def _beyond(distance: float, limit: float | None) -> bool:
+    return limit is not None and not distance <= limit  # NaN is beyond too
+
+
+def _lead(logits: Floats, best: int, members: Ints) -> float:
+    return float(logits[best] - np.delete(logits, members).max())
+
+
+def _members(ruling: _Ruling, taxonomy: Taxonomy) -> Bools:
+    return np.array([getattr(info, ruling.rank) == ruling.answer for info in taxonomy.classes])
+
+
+def _hazard_text(suspects: Bools, taxonomy: Taxonomy) -> str:
+    return "; ".join(dict.fromkeys(taxonomy.classes[index].hazard for index in np.flatnonzero(suspects)))
+
+
+def _reason(text: str, rules: Rules, taxonomy: Taxonomy) -> str:
+    if rules.max_subject_distance is None:
+        text += f" {NO_NOVELTY_NOTICE}"
+    return f"{text} {OWN_SPECIES_NOTICE}" if taxonomy.has_hazards else text
+
+
+def _rounded(probability: float) -> float:
+    return round(float(probability), _DIGITS)

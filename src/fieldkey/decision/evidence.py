@@ -1,0 +1,50 @@
+"""The numbers that an answer rests on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fieldkey.arrays import Floats, Ints, group_means
+from fieldkey.decision.calibration import softmax
+from fieldkey.decision.taxonomy import Taxonomy
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One photo's outputs of a key's graph. Logits are calibrated; a distance is 0 where the key has none."""
+
+    logits: Floats
+    probabilities: Floats
+    taxon_probabilities: Floats
+    hazard_probability: float
+    subject_distance: float
+    conditions_distance: float
+
+
+def evidence_of(
+    logits: Floats, taxonomy: Taxonomy, subject_distance: float = 0, conditions_distance: float = 0
+) -> Evidence:
+    """What the end of a key's graph computes, for logits that did not come from one photo."""
+    probabilities = softmax(logits)
+    return Evidence(
+        logits,
+        probabilities,
+        probabilities @ taxonomy.membership,
+        float(probabilities @ taxonomy.hazardous),
+        float(subject_distance),
+        float(conditions_distance),
+    )
+
+
+def pooled(photos: Sequence[Evidence], copy_ids: Ints, taxonomy: Taxonomy) -> Evidence:
+    """The mean evidence of one specimen's photos, with all copies of a photo counting as one.
+
+    Photos of one specimen are far from independent, so their logits are averaged, never added.
+    """
+    values = np.stack([np.r_[p.logits, p.subject_distance, p.conditions_distance] for p in photos])
+    mean = group_means(values, copy_ids).mean(axis=0)
+    return replace(
+        evidence_of(mean[:-2], taxonomy, mean[-2], mean[-1]),
+        hazard_probability=max(photo.hazard_probability for photo in photos),
+    )

@@ -1,0 +1,75 @@
+"""Accuracy and its relatives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fieldkey.arrays import Bools, Floats, Ints
+
+_Z_95 = 1.959964
+_CALIBRATION_BINS = 15
+
+
+@dataclass(frozen=True)
+class Share:
+    """A share of photos, with a 95% interval that counts specimens."""
+
+    value: float
+    low: float
+    high: float
+    photos: int
+    specimens: int
+
+
+def share(hits: Bools, specimens: Ints) -> Share:
+    """Wilson's interval, taking each specimen's photos as one observation (Kish's effective size)."""
+    sizes = np.unique(specimens, return_counts=True)[1].astype(float)
+    effective = sizes.sum() ** 2 / (sizes**2).sum()
+    value, pull = float(hits.mean()), _Z_95**2 / effective
+    centre = (value + pull / 2) / (1 + pull)
+    half = _Z_95 * np.sqrt((value * (1 - value) + pull / 4) / effective) / (1 + pull)
+    low, high = np.clip(centre - half, 0, value), np.clip(centre + half, value, 1)
+    return Share(value, float(low), float(high), len(hits), len(sizes))
+
+
+def confusion_matrix(truth: Ints, predicted: Ints, classes: int) -> Ints:
+    """Rows are true classes, and columns are predicted ones."""
+    return np.bincount(truth * classes + predicted, minlength=classes**2).reshape(classes, classes)
+
+
+@dataclass(frozen=True)
+class ClassScores:
+    """One value a class; NaN where there is nothing to divide by."""
+
+    photos: Ints
+    precision: Floats
+    recall: Floats
+    f1: Floats
+
+    def macro(self, values: Floats) -> float:
+        """The mean over classes that have photos. A class that was never predicted counts as 0."""
+        return float(np.nan_to_num(values[self.photos > 0]).mean())
+
+
+def class_scores(confusion: Ints) -> ClassScores:
+    right, true, said = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
+    with np.errstate(invalid="ignore"):
+        return ClassScores(true, right / said, right / true, 2 * right / (true + said))
+
+
+def confused_pairs(confusion: Ints) -> list[tuple[int, int]]:
+    """Pairs of classes that were taken for each other, the commonest first."""
+    both_ways = np.triu(confusion + confusion.T, 1)
+    pairs = [(int(a), int(b)) for a, b in np.argwhere(both_ways)]
+    return sorted(pairs, key=lambda pair: -both_ways[pair])
+
+
+def calibration_error(confidence: Floats, right: Bools) -> float:
+    """Expected calibration error over bins of equal width."""
+    bins = np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
+
+
+def chance_accuracy(confusion: Ints) -> float:
+    """What the same answers would score if they were dealt out to the photos at random."""
+    return float(confusion.sum(axis=1) @ confusion.sum(axis=0) / confusion.sum() ** 2)

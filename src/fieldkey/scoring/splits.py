@@ -1,0 +1,91 @@
+"""Split photos so that no group of them lands on both sides."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+
+from fieldkey.arrays import Floats, Ints, group_means
+
+LOOK_ALIKE_CLUSTERS = 5
+_MOST_CLUSTERED = 1000  # specimens a class; Ward's method holds all their pairs
+
+
+@dataclass(frozen=True)
+class Split:
+    """The rows to fit on, and the rows held out."""
+
+    fit: Ints
+    held: Ints
+
+
+def rows_by_value(values: Ints) -> Iterator[Ints]:
+    """For each distinct value in rising order, the rows that hold it."""
+    order = np.argsort(values, kind="stable")
+    if len(order):
+        yield from np.split(order, np.flatnonzero(np.diff(values[order])) + 1)
+
+
+def assign_folds(classes: Ints, groups: Ints, count: int, seed: int) -> Ints:
+    """A fold for each photo. Groups stay whole, and each class is spread as evenly as they allow."""
+    random = np.random.default_rng(seed)
+    _, first, group_of, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
+    fold_of = np.zeros(len(sizes), int)
+    overall = [0] * count
+    for members in rows_by_value(classes[first]):
+        shuffled = random.permutation(members)
+        in_class = [0] * count
+        for group in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
+            _, _, fold = min(zip(in_class, overall, range(count), strict=True))
+            fold_of[group] = fold
+            in_class[fold] += int(sizes[group])
+            overall[fold] += int(sizes[group])
+    return fold_of[group_of]
+
+
+def splits_of(folds: Ints, classes: Ints, specimens: Ints) -> list[Split]:
+    """Hold out each fold in turn. A specimen that reaches into the held fold is not fitted on.
+
+    Photos of a class that is then missing from the rows to fit on cannot be scored, and are left out.
+    """
+    splits = []
+    for held in rows_by_value(folds):
+        fit = np.flatnonzero(~np.isin(specimens, specimens[held]))
+        scored = held[np.isin(classes[held], classes[fit])]
+        if len(scored) and len(np.unique(classes[fit])) > 1:
+            splits.append(Split(fit, scored))
+    return splits
+
+
+def look_alike_clusters(colours: Floats, classes: Ints, specimens: Ints) -> Ints:
+    """Cluster each class's specimens by colour, which mostly tells light, background and outing apart."""
+    _, first, specimen_of = np.unique(specimens, return_index=True, return_inverse=True)
+    looks = group_means(colours, specimen_of)
+    cluster_of = np.zeros(len(looks), int)
+    for index, members in enumerate(rows_by_value(classes[first])):
+        cluster_of[members] = index * LOOK_ALIKE_CLUSTERS + _clusters(looks[members])
+    return np.unique(cluster_of, return_inverse=True)[1][specimen_of]
+
+
+def _clusters(looks: Floats) -> Ints:
+    if len(looks) <= LOOK_ALIKE_CLUSTERS:
+        return np.arange(len(looks))
+    sample = looks[:: -(-len(looks) // _MOST_CLUSTERED)]
+    clusters = fcluster(linkage(sample, "ward"), LOOK_ALIKE_CLUSTERS, "maxclust") - 1
+    if clusters.max() == 0:  # all have the same colours, so any parts are as good as any others
+        return np.arange(len(looks)) % LOOK_ALIKE_CLUSTERS
+    if len(sample) == len(looks):
+        return clusters
+    centres = group_means(sample, clusters)
+    return np.argmax(looks @ centres.T - (centres**2).sum(axis=1) / 2, axis=1)
+
+
+def share_of_each_class(classes: Ints, groups: Ints, share: float, seed: int) -> Ints:
+    """The rows of about that share of each class's groups, and of one group at least."""
+    random = np.random.default_rng(seed)
+    kept = []
+    for rows in rows_by_value(classes):
+        present = random.permutation(np.unique(groups[rows]))
+        kept.append(rows[np.isin(groups[rows], present[: max(1, round(share * len(present)))])])
+    return np.sort(np.concatenate(kept))
