@@ -1,0 +1,1 @@
+"""A key: its folder format, and identifying with it."""

@@ -1,0 +1,179 @@
+"""A key in use."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from fieldkey import folders
+from fieldkey.arrays import Array, Bools, Floats
+from fieldkey.decision.answer import Answer
+from fieldkey.decision.decide import decide, decide_together, unreadable
+from fieldkey.decision.evidence import Evidence
+from fieldkey.decision.taxonomy import Taxonomy
+from fieldkey.errors import FieldkeyError, UnreadablePhotoError
+from fieldkey.features.runtime import RUNTIME_VARIABLE, open_runner
+from fieldkey.key import self_check
+from fieldkey.key.manifest import MANIFEST, MODEL, Manifest, damaged, read_manifest
+from fieldkey.key.requests import Request, Source, requests_for
+from fieldkey.parallel import map_in_order
+from fieldkey.photos.copies import copy_groups, find_copies
+from fieldkey.photos.decode import Photo, decode
+from fieldkey.photos.labels import match_label, nearest_spelling
+from fieldkey.photos.survey import Survey, survey
+from fieldkey.progress import QUIET, Progress
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the graph made of one photo. `embedding` is the subject's, or else the logits."""
+
+    evidence: Evidence
+    embedding: Floats
+    survey: Survey | None
+
+
+class Key:
+    """A species identifier. One instance may serve several threads."""
+
+    def __init__(self, manifest: Manifest, model: bytes) -> None:
+        self.manifest = manifest
+        self.taxonomy = Taxonomy(manifest.classes)
+        self._runner = open_runner(model)
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Key":
+        """Open a key's folder, and check that it is whole and that this machine computes it rightly."""
+        folder = Path(path)
+        folders.restore(folder)
+        manifest = read_manifest(folder)
+        try:
+            model = (folder / MODEL).read_bytes()
+        except OSError as error:
+            raise damaged(folder, f"{MODEL} cannot be read") from error
+        if hashlib.sha256(model).hexdigest() != manifest.model_sha256:
+            raise damaged(folder, f"{MODEL} is not the file that {MANIFEST} describes")
+        try:
+            key = cls(manifest, model)
+            key._check(folder)
+        except FieldkeyError:
+            raise
+        except Exception as error:  # each runtime has its own kinds
+            raise damaged(folder, f"{MODEL} does not run as {MANIFEST} says") from error
+        return key
+
+    @property
+    def labels(self) -> list[str]:
+        return self.taxonomy.labels
+
+    def identify(
+        self,
+        photos: Source | Iterable[Source],
+        *,
+        together: bool = False,
+        only: Sequence[str] = (),
+        progress: Progress = QUIET,
+    ) -> list[Answer]:
+        """One answer for each photo. A file that cannot be read gets the status `unreadable`.
+
+        Args:
+            photos: Paths of photos, folders or tables; or the bytes of photo files.
+            together: Give one answer for all the photos or, with a table, one for each specimen.
+            only: The labels that occur locally. Hazards outside this list still show.
+        """
+        return list(self.stream(photos, together=together, only=only, progress=progress))
+
+    def stream(
+        self,
+        photos: Source | Iterable[Source],
+        *,
+        together: bool = False,
+        only: Sequence[str] = (),
+        progress: Progress = QUIET,
+    ) -> Iterator[Answer]:
+        """Like `identify`, but yields each answer as it is ready. Bad arguments are refused at the call."""
+        return self._answers(requests_for(photos, together), self._listed(only), progress)
+
+    def outputs(self, photo: Photo) -> dict[str, Array]:
+        return self._runner(self.manifest.preprocessing.prepare(photo))
+
+    def decode(self, source: Source) -> Photo:
+        return decode(source, self.manifest.preprocessing.decode_size)
+
+    def read(self, photo: Photo, *, surveyed: bool = False) -> Reading:
+        outputs = {name: value[0].copy() for name, value in self.outputs(photo).items()}
+
+        def number(name: str) -> float:
+            return float(outputs[name][0]) if name in outputs else 0
+
+        evidence = Evidence(
+            outputs["logits"],
+            outputs["probabilities"],
+            outputs.get("taxon_probabilities", np.zeros(0)),
+            number("hazard_probability"),
+            number("subject_distance"),
+            number("conditions_distance"),
+        )
+        return Reading(evidence, outputs.get("subject", evidence.logits), survey(photo) if surveyed else None)
+
+    def decide(self, reading: Reading, listed: Bools | None = None) -> Answer:
+        return decide(reading.evidence, self.manifest.thresholds, self.taxonomy, listed)
+
+    def _answers(self, requests: Sequence[Request], listed: Bools | None, progress: Progress) -> Iterator[Answer]:
+        def read(job: tuple[Source, bool]) -> Reading | UnreadablePhotoError:
+            try:
+                return self.read(self.decode(job[0]), surveyed=job[1])
+            except UnreadablePhotoError as error:
+                return error
+
+        jobs = [(source, len(request.sources) > 1) for request in requests for source in request.sources]
+        readings = map_in_order(read, jobs)
+        with progress.task("Identifying", len(jobs)) as advance:
+            for request in requests:
+                results = []
+                for _ in request.sources:
+                    results.append(next(readings))
+                    advance(1)
+                named = zip(request.names, results, strict=True)
+                skipped = {name: str(result) for name, result in named if not isinstance(result, Reading)}
+                answer = self._answer(results, listed)
+                yield replace(answer, file=request.names[0], columns=request.columns, unreadable=skipped)
+
+    def _answer(self, results: Sequence[Reading | UnreadablePhotoError], listed: Bools | None) -> Answer:
+        rules = self.manifest.thresholds
+        readings = [result for result in results if isinstance(result, Reading)]
+        if isinstance(error := results[0], UnreadablePhotoError) and not readings:
+            return unreadable(str(error), error.code, rules, self.taxonomy)
+        if len(readings) == 1:
+            return self.decide(readings[0], listed)
+        copy_ids = copy_groups(len(readings), find_copies([r.survey for r in readings if r.survey]))
+        return decide_together([r.evidence for r in readings], copy_ids, rules, self.taxonomy, listed)
+
+    def _listed(self, only: Sequence[str]) -> Bools | None:
+        listed = np.zeros(len(self.labels), bool)
+        for name in [only] if isinstance(only, str) else only:
+            label = match_label(name, self.labels)
+            if label is None:
+                near = nearest_spelling(name, self.labels)
+                hint = f"Did you mean {near!r}?" if near else f"Its labels are in {MANIFEST}."
+                raise FieldkeyError(f"The local list names {name!r}, which the key lacks. {hint}")
+            listed[self.labels.index(label)] = True
+        return listed if listed.any() else None
+
+    def _check(self, folder: Path) -> None:
+        checks = self.manifest.checks
+        try:
+            results = list(map_in_order(lambda check: self.outputs(self.decode(folder / check.file)), checks))
+        except UnreadablePhotoError as error:
+            raise damaged(folder, "a drawing in checks/ cannot be read") from error
+        for check, outputs in zip(checks, results, strict=True):
+            taxa = outputs["taxon_probabilities"].size if "taxon_probabilities" in outputs else 0
+            if (outputs["logits"].size, taxa) != self.taxonomy.membership.shape:
+                raise damaged(folder, f"the classes in {MANIFEST} are not those of {MODEL}")
+            if not self_check.passes(check, outputs):
+                raise FieldkeyError(
+                    f"The key {folder} fails its self-check with {self._runner.name}, so its answers cannot be "
+                    f"trusted. Copy it again; or upgrade onnxruntime and set {RUNTIME_VARIABLE}=onnxruntime."
+                )

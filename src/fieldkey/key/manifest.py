@@ -1,0 +1,78 @@
+"""`key.json`: what a key is, and how to read it."""
+
+import json
+from pathlib import Path
+
+from pydantic import BaseModel, Field, JsonValue, ValidationError
+
+from fieldkey.decision.rules import Rules
+from fieldkey.errors import FieldkeyError
+from fieldkey.key.preprocessing import Preprocessing
+from fieldkey.photos.classes import ClassInfo
+
+FORMAT_VERSION = 1
+MANIFEST = "key.json"
+MODEL = "model.onnx"
+
+
+class Provenance(BaseModel, frozen=True):
+    fieldkey: str
+    created: str
+    method: str
+    description: str
+    settings: dict[str, JsonValue]
+    runtime: str
+    seed: int
+    photos: int
+    command: str
+
+
+class SelfCheck(BaseModel, frozen=True):
+    """A drawing in the key's folder, and what the graph gave for it when the key was made."""
+
+    file: str = Field(pattern=r"^checks/\w+\.jpg$")
+    logits: list[float]
+    subject: list[float] | None
+
+
+class Manifest(BaseModel, frozen=True, allow_inf_nan=False):
+    """`labels` and `classes` are in the order of the graph's outputs."""
+
+    format_version: int = FORMAT_VERSION
+    labels: list[str] = Field(min_length=2)
+    classes: list[ClassInfo]
+    preprocessing: Preprocessing
+    thresholds: Rules
+    provenance: Provenance
+    model_sha256: str
+    checks: list[SelfCheck]
+
+
+def damaged(folder: Path, what: str) -> FieldkeyError:
+    return FieldkeyError(f"The key {folder} is damaged: {what}. Copy it again, or train it again.")
+
+
+def read_manifest(folder: Path) -> Manifest:
+    if not folder.exists():
+        raise FieldkeyError(f"There is no key at {folder}. Make one with: fieldkey train PHOTOS -o KEY")
+    if not (folder / MANIFEST).is_file():
+        raise FieldkeyError(
+            f"{folder} is not a key: it holds no {MANIFEST}. Name first the folder that `fieldkey train` wrote."
+        )
+    try:
+        stored = json.loads((folder / MANIFEST).read_bytes())
+        version = stored["format_version"]
+        if version > FORMAT_VERSION:
+            raise FieldkeyError(
+                f"The key {folder} has format version {version}, and this fieldkey reads up to "
+                f"{FORMAT_VERSION}. Upgrade to a newer fieldkey."
+            )
+        manifest = Manifest.model_validate(stored)
+    except ValidationError as error:
+        place = ".".join(map(str, error.errors()[0]["loc"]))
+        raise damaged(folder, f"{MANIFEST} has no valid {place!r}") from error
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
+        raise damaged(folder, f"{MANIFEST} cannot be read") from error
+    if manifest.labels != [info.label for info in manifest.classes]:
+        raise damaged(folder, f"the labels and the classes in {MANIFEST} differ")
+    return manifest

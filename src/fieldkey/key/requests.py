@@ -1,0 +1,67 @@
+"""Turn what a user names into the groups of photos that each get one answer."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from fieldkey.errors import FieldkeyError
+from fieldkey.photos.collection import LabelledPhoto, read_specimen_table
+from fieldkey.photos.find import expand
+from fieldkey.photos.labels import label_key
+from fieldkey.photos.tables import is_table
+
+Source = str | Path | bytes
+
+
+@dataclass(frozen=True)
+class Request:
+    sources: Sequence[Source]
+    columns: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def names(self) -> list[str]:
+        return ["" if isinstance(source, bytes) else str(source) for source in self.sources]
+
+
+def requests_for(photos: Source | Iterable[Source], together: bool) -> list[Request]:
+    given = [photos] if isinstance(photos, str | Path | bytes) else list(photos)
+    if not given:
+        raise FieldkeyError("No photos were given. Name a photo, a folder or a table.")
+    tables = [Path(s) for s in given if not isinstance(s, bytes) and is_table(s)]
+    if tables and len(tables) < len(given):
+        raise FieldkeyError(f"{tables[0]} is a table, and was given beside photos. Give either, not both.")
+    if tables:
+        requests = [request for table in tables for request in _from_table(table, together)]
+        headings = dict.fromkeys((name for request in requests for name in request.columns), "")
+        return [replace(request, columns=headings | dict(request.columns)) for request in requests]
+
+    paths = [source for source in given if not isinstance(source, bytes)]
+    sources: list[Source] = []
+    if len(paths) == len(given):
+        sources += expand(paths)
+    else:
+        for source in given:
+            sources += [source] if isinstance(source, bytes) else expand([source])
+    return [Request(sources)] if together else [Request([source]) for source in sources]
+
+
+def _from_table(path: Path, together: bool) -> list[Request]:
+    table, photos = read_specimen_table(path)
+    if together and "specimen" not in table.columns:
+        raise FieldkeyError(f"{path} has no 'specimen' column to say which photos go together. Add one.")
+    specimens: dict[object, list[LabelledPhoto]] = {}
+    for row, photo in enumerate(photos):
+        named = together and photo.specimen
+        # As in training, tree 1 of one label is not tree 1 of another.
+        specimens.setdefault((photo.label, label_key(photo.specimen)) if named else row, []).append(photo)
+
+    def carried(group: Sequence[LabelledPhoto], column: str) -> str:
+        return "; ".join(dict.fromkeys(photo.columns[column] for photo in group if photo.columns[column]))
+
+    return [
+        Request(
+            [photo.path for photo in group],
+            {table.headings[name] or name: carried(group, name) for name in table.columns if name != "file"},
+        )
+        for group in specimens.values()
+    ]

@@ -1,0 +1,40 @@
+"""Write tables in which no cell can run as a formula."""
+
+import csv
+import math
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TextIO
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+
+
+def as_text(cell: object) -> str:
+    """A cell's text, behind an apostrophe where a spreadsheet would run it."""
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+        return ""
+    if isinstance(cell, float):
+        return repr(round(float(cell), 6))
+    text = str(cell)
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def as_path(path: str) -> str:
+    """A path that is no formula, and still leads to the file."""
+    return f"./{path}" if _FORMULA.match(path) else path
+
+
+def write_rows(stream: TextIO, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(map(as_text, header))
+    for row in rows:
+        writer.writerow(map(as_text, row))
+        stream.flush()
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
+        write_rows(stream, header, rows)
