@@ -1,0 +1,82 @@
+"""What a method must do. Everything else about a key is built on this."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from pydantic import JsonValue
+
+from fieldkey.arrays import Array, Floats, Ints
+from fieldkey.features.graph import Graph
+from fieldkey.key.preprocessing import Preprocessing
+from fieldkey.photos.decode import Photo
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """One row a photo.
+
+    Attributes:
+        inputs: What `Method.read` kept of each photo.
+        classes: Indices into `labels`.
+        specimens: Groups that no split may part.
+        look_alikes: Coarser groups, of specimens that look alike.
+    """
+
+    inputs: list[Array]
+    labels: list[str]
+    classes: Ints
+    specimens: Ints
+    look_alikes: Ints
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """One row a photo. A class that the model was not fitted on has the logit `ABSENT`.
+
+    Attributes:
+        subject: An embedding of what the photo shows.
+        conditions: An embedding of its light, background and scale.
+    """
+
+    logits: Floats
+    subject: Floats | None = None
+    conditions: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Body:
+    """An unfinished graph, and the names in it of the `Outputs` for one photo, each of shape [1, n]."""
+
+    graph: Graph
+    logits: str
+    subject: str | None = None
+    conditions: str | None = None
+
+
+class Model(Protocol):
+    @property
+    def settings(self) -> dict[str, JsonValue]:
+        """What was chosen while fitting, for the key's provenance."""
+
+    def outputs(self, inputs: list[Array]) -> Outputs: ...
+
+    def body(self) -> Body: ...
+
+
+class Method(Protocol):
+    """
+    Attributes:
+        description: A sentence for the report.
+        runtime: What computed the features, or the gradients.
+    """
+
+    name: str
+    description: str
+    runtime: str
+    preprocessing: Preprocessing
+
+    def read(self, photo: Photo) -> Array:
+        """The work on one photo that needs no label. Called from several threads."""
+
+    def fit(self, data: TrainingSet, rows: Ints, like: Model | None = None) -> Model:
+        """Learn from these rows alone, choosing settings within them, or keeping those of `like`."""
