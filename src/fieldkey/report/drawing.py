@@ -1,0 +1,54 @@
+"""One look for every figure, and saving it as SVG."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
+
+from fieldkey.report.page import data_url
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000")
+MARKERS = "os^DvP"
+_LONGEST_LABEL = 42
+_STYLE: Any = {
+    "svg.fonttype": "none",  # the viewer's fonts show every script, and the text stays editable
+    "svg.hashsalt": "fieldkey",
+    "text.parse_math": False,
+    "font.family": "sans-serif",
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "legend.frameon": False,
+}
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    """Draw and save inside this."""
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def short(label: str) -> str:
+    """Cut in the middle, since labels often differ only at one end."""
+    label = "".join(letter if letter.isprintable() else " " for letter in label)
+    half = _LONGEST_LABEL // 2
+    return label if len(label) <= _LONGEST_LABEL else f"{label[:half]}…{label[1 - half :]}"
+
+
+def save(figure: Figure, path: Path) -> str:
+    """Write the SVG, and return it as an address for a page to embed."""
+    stream = io.BytesIO()
+    figure.savefig(stream, format="svg", metadata={"Date": None, "Creator": None})
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(stream.getvalue())
+    return data_url(stream.getvalue(), "image/svg+xml")

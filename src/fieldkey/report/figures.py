@@ -1,0 +1,109 @@
+"""The figures of a key's report."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from fieldkey.arrays import Floats, Ints, unit_rows
+from fieldkey.report.assessment import Assessment
+from fieldkey.report.drawing import COLOURS, MARKERS, short
+from fieldkey.report.findings import PhotoMap
+from fieldkey.scoring.splits import rows_by_value
+
+MOST_CLASSES = 60
+_MOST_POINTS = 420
+_INCHES_A_LETTER = 0.072
+_CONFIDENCE_EDGES = (0, 0.4, 0.55, 0.7, 0.8, 0.9, 0.97, 1.01)
+
+
+def confusion_figure(confusion: Ints, labels: Sequence[str]) -> Figure:
+    """Right answers are blue and mistakes orange, so that one stray photo shows among dozens of classes."""
+    mistakes = confusion.sum(axis=0) + confusion.sum(axis=1) - 2 * confusion.diagonal()
+    shown = np.sort(np.argsort(-mistakes, kind="stable")[:MOST_CLASSES])
+    counts = confusion[np.ix_(shown, shown)]
+    shares = counts / np.maximum(confusion.sum(axis=1)[shown, None], 1)
+    names = [short(labels[index]) for index in shown]
+    side = len(shown) * min(max(5 / len(shown), 0.2), 0.5)
+    left, edge = max(map(len, names)) * _INCHES_A_LETTER + 0.7, 0.55
+    figure = Figure(figsize=(left + side + 0.1, side + edge + 0.1))
+    width, height = figure.get_size_inches()
+    axes = figure.add_axes((left / width, 0.1 / height, side / width, side / height))
+    for row, column in np.argwhere(counts):
+        strength = 0.2 + 0.8 * shares[row, column]
+        colour = COLOURS[0 if row == column else 1]
+        axes.fill(column + np.array([0, 1, 1, 0]), row + np.array([0, 0, 1, 1]), color=colour, alpha=strength, lw=0)
+        ink = "white" if strength > 0.7 else "black"
+        axes.text(column + 0.5, row + 0.53, str(counts[row, column]), ha="center", va="center", size=7.5, color=ink)
+    # Plain text, because Matplotlib's ticks take a second for this many classes.
+    for place, name in enumerate(names):
+        axes.text(-0.2, place + 0.5, f"{name}  {place + 1}", ha="right", va="center", size=8.5)
+        axes.text(place + 0.5, -0.2, str(place + 1), ha="center", va="bottom", size=7.5)
+    lines = range(len(shown) + 1)
+    axes.hlines(lines, 0, len(shown), color="#dddddd", lw=0.5)
+    axes.vlines(lines, 0, len(shown), color="#dddddd", lw=0.5)
+    axes.set(xlim=(0, len(shown)), ylim=(len(shown), 0))
+    axes.set_axis_off()
+    figure.text((left + side / 2) / width, 1 - 0.15 / height, "Best match", ha="center", va="center", weight="bold")
+    figure.text(0.12 / width, side / 2 / height, "True label", rotation=90, ha="center", va="center", weight="bold")
+    return figure
+
+
+def map_figure(photo_map: PhotoMap, seed: int) -> Figure:
+    """t-SNE of a sample of each class, named where its photos gather."""
+    names, classes = np.unique(photo_map.labels, return_inverse=True)
+    members = list(rows_by_value(classes))[:: -(-len(names) // MOST_CLASSES)]
+    random = np.random.default_rng(seed)
+    members = [random.permutation(rows)[: _MOST_POINTS // len(members)] for rows in members]
+    places = _flatten(photo_map.embeddings[np.concatenate(members)], seed)
+    figure = Figure(figsize=(9.5, 7))
+    axes = figure.add_axes((0.08, 0.02, 0.84, 0.96))
+    axes.set_axis_off()
+    taken: list[tuple[float, float, float]] = []
+    for index, points in enumerate(np.split(places, np.cumsum([len(rows) for rows in members])[:-1])):
+        colour = COLOURS[index % len(COLOURS)]
+        axes.plot(*points.T, MARKERS[index % len(MARKERS)], color=colour, ms=4.5, alpha=0.6, mew=0)
+        name = short(names[classes[members[index][0]]])
+        x, y = points[np.abs(points[:, None] - points).sum(axis=(1, 2)).argmin()]
+        half, y = len(name) * 0.0038, y + 0.025
+        while any(abs(x - tx) < half + th and abs(y - ty) < 0.021 for tx, ty, th in taken):
+            y += 0.008
+        taken.append((x, y, half))
+        box = {"facecolor": "white", "alpha": 0.75, "edgecolor": colour, "lw": 0.6, "pad": 1}
+        axes.text(x, y, name, ha="center", va="center", size=7.5, bbox=box)
+    axes.set(xlim=(-0.05, 1.05), ylim=(-0.03, max(1, *(y for _, y, _ in taken)) + 0.03))
+    return figure
+
+
+def _flatten(embeddings: Floats, seed: int) -> Floats:
+    """Two coordinates from 0 to 1 for each row."""
+    from sklearn.manifold import TSNE
+
+    points = unit_rows(embeddings) + np.random.default_rng(seed).normal(0, 1e-5, embeddings.shape)  # parts copies
+    if points.shape[1] > 2 and len(points) > 5:
+        perplexity = min(20, (len(points) - 1) / 3)
+        points = TSNE(perplexity=perplexity, max_iter=350, angle=0.8, random_state=seed).fit_transform(points)
+    points = points[:, :2] - points[:, :2].min(axis=0)
+    return points / np.maximum(points.max(axis=0), 1e-12)
+
+
+def reliability_figure(assessments: Mapping[str, Assessment]) -> Figure:
+    figure = Figure(figsize=(4.6, 3.5))
+    axes = figure.add_axes((0.14, 0.14, 0.82, 0.82))
+    axes.plot([0, 100], [0, 100], color="#999999", lw=0.8, ls="--")
+    for marker, (name, part) in zip(MARKERS, assessments.items(), strict=False):
+        bins = list(rows_by_value(np.digitize(part.confidence, _CONFIDENCE_EDGES)))
+        bins = [rows for rows in bins if len(rows) >= min(5, max(map(len, bins)))]
+        stated = [100 * part.confidence[rows].mean() for rows in bins]
+        axes.plot(stated, [100 * part.right[rows].mean() for rows in bins], marker=marker, ms=4, label=name)
+    axes.set(xlabel="Confidence, %", ylabel="Right, %")
+    axes.legend(loc="upper left")
+    return figure
+
+
+def learning_figure(curve: Sequence[tuple[int, float]]) -> Figure:
+    figure = Figure(figsize=(4.6, 3.2))
+    axes = figure.add_axes((0.16, 0.16, 0.8, 0.8))
+    axes.plot([photos for photos, _ in curve], [100 * accuracy for _, accuracy in curve], marker="o", ms=4)
+    axes.set(xlabel="Training photos", ylabel="Accuracy on held-out specimens, %", xlim=(0, None))
+    return figure

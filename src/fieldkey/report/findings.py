@@ -1,0 +1,106 @@
+"""All that a report tells."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from fieldkey.arrays import Floats
+from fieldkey.decision.rules import COVERAGE
+from fieldkey.key.manifest import Manifest
+from fieldkey.report.assessment import Assessment, Tally, Untrained
+
+SkippedPhotos = Mapping[str, str]  # the reason, by the photo's name
+
+
+@dataclass(frozen=True)
+class Training:
+    """What was learnt while making a key.
+
+    Attributes:
+        familiar: On held-out specimens.
+        new: On held-out conditions.
+        held_out_column: What the conditions were; empty for clusters of look-alikes.
+        optimistic: Specimens were too few to split by.
+        unknown_hazards: For each hazardous genus, its photos without a warning when it is not trained on.
+        learning_curve: Photos fitted on, and the accuracy reached.
+    """
+
+    familiar: Assessment
+    new: Assessment
+    held_out_column: str
+    optimistic: bool
+    specimen_notes: Sequence[str]
+    specimens_a_class: Mapping[str, int]
+    audit: Sequence[str]
+    unknown_hazards: Mapping[str, Tally]
+    learning_curve: Sequence[tuple[int, float]]
+
+
+@dataclass(frozen=True)
+class Testing:
+    """What a key made of separate photos. `scored` is None when none has one of its labels."""
+
+    scored: Assessment | None
+    untrained: Untrained | None
+    left_out: SkippedPhotos
+    robustness: Mapping[str, Assessment] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class PhotoMap:
+    embeddings: Floats
+    labels: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Findings:
+    name: str
+    manifest: Manifest
+    command: str
+    training: Training | None
+    testing: Testing | None
+    photo_map: PhotoMap | None
+    unreadable: SkippedPhotos
+
+    @property
+    def test(self) -> Assessment | None:
+        return self.testing.scored if self.testing else None
+
+    @property
+    def main(self) -> Assessment | None:
+        """The answers that the tables by class describe."""
+        return self.test or (self.training.familiar if self.training else None)
+
+    @property
+    def assessments(self) -> dict[str, Assessment]:
+        found = {}
+        if self.training:
+            found = {"familiar": self.training.familiar, "new_conditions": self.training.new}
+        return found | ({"test": self.test} if self.test else {})
+
+    def metrics(self) -> dict[str, Any]:
+        """The content of `metrics.json`."""
+        parts = {name: assessment.figures() for name, assessment in self.assessments.items()}
+
+        def accuracy(*names: str) -> float | None:
+            return next((parts[name]["accuracy"] for name in names if name in parts), None)
+
+        values: dict[str, Any] = {
+            "accuracy": accuracy("familiar", "test"),
+            "accuracy_new_conditions": accuracy("new_conditions"),
+            "accuracy_test": accuracy("test"),
+            "stated_coverage": COVERAGE,
+            **parts,
+            "unreadable": dict(self.unreadable),
+        }
+        if training := self.training:
+            values |= {
+                "optimistic": training.optimistic,
+                "unknown_hazards": {name: asdict(missed) for name, missed in training.unknown_hazards.items()},
+                "learning_curve": [{"photos": n, "accuracy": share} for n, share in training.learning_curve],
+            }
+        if testing := self.testing:
+            values["left_out"] = dict(testing.left_out)
+            values["robustness"] = {name: part.figures() for name, part in testing.robustness.items()}
+            values["untrained"] = testing.untrained.figures() if testing.untrained else None
+        return values

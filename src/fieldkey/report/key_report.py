@@ -1,0 +1,92 @@
+"""Write a key's or an evaluation's report, with its tables and figures."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from fieldkey.decision.answer import FIELDS, Answer
+from fieldkey.decision.rules import COVERAGE
+from fieldkey.key.answer_files import as_row
+from fieldkey.photos.labelled import LabelledPhoto
+from fieldkey.report import drawing, figures, words
+from fieldkey.report.assessment import Assessment
+from fieldkey.report.findings import Findings
+from fieldkey.report.page import write_page
+from fieldkey.scoring.metrics import confused_pairs
+from fieldkey.spreadsheet import write_csv
+
+REPORT = "report.html"
+TITLES = {"familiar": "Photos like these", "new_conditions": "New conditions", "test": "Test photos"}
+
+_PAIRS_SHOWN = 6
+_EXAMPLES_A_PAIR = 4
+_MISTAKES_SHOWN = 12
+
+
+def write_report(folder: Path, findings: Findings) -> None:
+    metrics = json.dumps(findings.metrics(), indent=1, allow_nan=False)
+    (folder / "metrics.json").write_text(metrics + "\n", encoding="utf-8")
+    _write_tables(folder, findings)
+    main, training = findings.main, findings.training
+    write_page(
+        folder / REPORT,
+        "report.html",
+        findings=findings,
+        verdict=words.verdict(findings),
+        parts={TITLES[name]: part for name, part in findings.assessments.items()},
+        main=main,
+        pairs=list(_pairs(main)) if main else [],
+        mistakes=main.worst_mistakes(_MISTAKES_SHOWN) if main else [],
+        advice=words.photograph_next(training) if training else [],
+        figures=_write_figures(folder / "figures", findings),
+        coverage=COVERAGE,
+        most_classes=figures.MOST_CLASSES,
+    )
+
+
+def _pairs(assessment: Assessment) -> Iterator[tuple[int, int, list[int]]]:
+    """The most confused pairs of classes, each with the rows of a few of its mistakes."""
+    mistakes = assessment.worst_mistakes(len(assessment.photos))
+    for pair in confused_pairs(assessment.confusion)[:_PAIRS_SHOWN]:
+        rows = [row for row in mistakes if {assessment.truth[row], assessment.predicted[row]} == {*pair}]
+        yield *pair, rows[:_EXAMPLES_A_PAIR]
+
+
+def _write_figures(folder: Path, findings: Findings) -> dict[str, str]:
+    with drawing.style():
+        drawn = {}
+        if main := findings.main:
+            drawn["confusion"] = figures.confusion_figure(main.confusion, main.taxonomy.labels)
+            drawn["reliability"] = figures.reliability_figure({TITLES[n]: a for n, a in findings.assessments.items()})
+        if findings.photo_map:
+            drawn["map"] = figures.map_figure(findings.photo_map, findings.manifest.provenance.seed)
+        if findings.training and len(findings.training.learning_curve) > 1:
+            drawn["learning-curve"] = figures.learning_figure(findings.training.learning_curve)
+        return {name: drawing.save(figure, folder / f"{name}.svg") for name, figure in drawn.items()}
+
+
+def _write_tables(folder: Path, findings: Findings) -> None:
+    def predictions(part: str, photos: Sequence[LabelledPhoto], answers: Sequence[Answer]) -> list[list[object]]:
+        cells = (as_row(answer) for answer in answers)
+        return [
+            [photo.name, photo.label, part, *(row[name] for name in columns)]
+            for photo, row in zip(photos, cells, strict=True)
+        ]
+
+    columns = [name for name in FIELDS if name not in ("file", "reason")]
+    rows = [row for name, a in findings.assessments.items() for row in predictions(name, a.photos, a.answers)]
+    labels = findings.manifest.labels
+    if findings.testing and (untrained := findings.testing.untrained):
+        rows += predictions("untrained", untrained.photos, untrained.answers)
+        landings = ([label, *(counts[to] for to in labels)] for label, counts in untrained.landings.items())
+        write_csv(folder / "tables" / "untrained.csv", ["label", *labels], landings)
+    write_csv(folder / "predictions.csv", ["file", "label", "part", *columns], rows)
+    if not (main := findings.main):
+        return
+    scores, confusion = main.scores, main.confusion
+    by_class = zip(labels, scores.photos, scores.precision, scores.recall, scores.f1, strict=True)
+    write_csv(folder / "tables" / "classes.csv", ["label", "photos", "precision", "recall", "f1"], by_class)
+    by_truth = ([label, *counts] for label, counts in zip(labels, confusion, strict=True))
+    write_csv(folder / "tables" / "confusion.csv", ["label", *labels], by_truth)
+    pairs = ([labels[a], labels[b], confusion[a, b], confusion[b, a]] for a, b in confused_pairs(confusion))
+    write_csv(folder / "tables" / "pairs.csv", ["first", "second", "first_as_second", "second_as_first"], pairs)

@@ -1,0 +1,55 @@
+"""Render a page that needs no other file and no network."""
+
+import base64
+import io
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
+
+from fieldkey.errors import UnreadablePhotoError
+from fieldkey.photos.decode import decode
+from fieldkey.report.words import percent
+from fieldkey.version import __version__
+
+_THUMBNAIL = 160
+
+
+def data_url(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def image_url(image: Image.Image) -> str:
+    stream = io.BytesIO()
+    image.save(stream, "JPEG", quality=80)
+    return data_url(stream.getvalue(), "image/jpeg")
+
+
+def thumbnail(path: Path) -> str:
+    """A small copy, without the photo's date, place or other metadata."""
+    try:
+        image = decode(path, _THUMBNAIL).image
+    except UnreadablePhotoError:  # moved since it was read; the page is still worth having
+        image = Image.new("RGB", (_THUMBNAIL, _THUMBNAIL), "lightgrey")
+    image.thumbnail((_THUMBNAIL, _THUMBNAIL))
+    return image_url(image)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("fieldkey.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"percent": percent, "thumbnail": thumbnail, "count": "{:,}".format}
+    environment.globals["version"] = __version__
+    return environment
+
+
+def write_page(path: Path, template: str, **values: object) -> None:
+    html = _environment().get_template(template).render(values)
+    path.write_text(html, encoding="utf-8", errors="backslashreplace")

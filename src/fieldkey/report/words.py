@@ -1,0 +1,135 @@
+"""The findings in plain sentences, for the report and the terminal alike."""
+
+import math
+from statistics import median
+
+from fieldkey.decision.decide import NO_NOVELTY_NOTICE, OWN_SPECIES_NOTICE
+from fieldkey.decision.rules import NEVER
+from fieldkey.photos.listing import list_some
+from fieldkey.report.assessment import Assessment, Untrained
+from fieldkey.report.findings import Findings, Training
+from fieldkey.scoring.metrics import confused_pairs
+
+FEW_SPECIMENS = 10
+_GAIN_WORTH_HAVING = 0.015
+_GAP_WORTH_CLOSING = 0.04
+_PAIRS_NAMED = 3
+
+
+def percent(share: float | None, digits: int = 1) -> str:
+    return "–" if share is None or math.isnan(share) else f"{share:.{digits}%}"
+
+
+def _accuracy(assessment: Assessment) -> str:
+    accuracy = assessment.accuracy
+    return f"{percent(accuracy.value)} (95% interval {percent(accuracy.low)} to {percent(accuracy.high)})"
+
+
+def verdict(findings: Findings) -> list[str]:
+    """The sentences to read if one reads nothing else."""
+    main, training, testing = findings.main, findings.training, findings.testing
+    lines = []
+    if main and main.is_chance:
+        lines.append(
+            f"Do not use this key: it does no better than chance, which would score {percent(main.chance)}. "
+            "The labels may be mixed up, the photos too few, or the classes alike in photos."
+        )
+    if test := findings.test:
+        lines.append(f"On {len(test.photos):,} separate test photos, the best match is right for {_accuracy(test)}.")
+    if training:
+        lines += _training_verdict(training)
+    if main:
+        lines.append(_identified(main))
+        if main.taxonomy.has_hazards:
+            misses, alarms = main.hazard_misses, main.false_alarms
+            lines.append(
+                f"{misses.count:,} of {misses.of:,} photos of hazardous classes got no warning, and "
+                f"{alarms.count:,} of the {alarms.of:,} others got one. {OWN_SPECIES_NOTICE}"
+            )
+    if testing and testing.untrained:
+        lines.append(_untrained(testing.untrained))
+    if findings.manifest.thresholds.min_confidence == NEVER:
+        lines.append("Even its most confident answers were too often wrong, so it never says “identified”.")
+    if findings.manifest.thresholds.max_subject_distance is None:
+        lines.append(NO_NOVELTY_NOTICE)
+    if training and not test:
+        lines.append(
+            "This key has not been tested in the field. Score it on separate photos, with `train --test` or "
+            "`evaluate`, before you rely on it."
+        )
+    return lines
+
+
+def _training_verdict(training: Training) -> list[str]:
+    column = training.held_out_column
+    held_out = f"a whole {column}" if column else "whole clusters of look-alike photos"
+    lines = [
+        f"On photos like these, expect {_accuracy(training.familiar)}. That is for other specimens, "
+        "photographed in the same places and ways as the training photos.",
+        f"In new conditions, expect nearer {_accuracy(training.new)}. That held out {held_out} at a time, "
+        + (
+            f"and applies to a {column} that the key has not seen."
+            if column
+            else "and applies to another site, season or camera; it is too low if your photos already span many."
+        ),
+    ]
+    if training.optimistic:
+        lines.append("These figures are optimistic: specimens were too few to keep each on one side of a split.")
+    if median(training.specimens_a_class.values()) < FEW_SPECIMENS:
+        lines.append(
+            "So few photos show little: the intervals are wide, and the key's sense of when it does not know "
+            "is rough. Treat it as a trial."
+        )
+    return lines
+
+
+def _identified(assessment: Assessment) -> str:
+    if not assessment.identified.count:
+        return "It said “identified” of none of the photos."
+    return (
+        f"It says “identified” of {percent(assessment.identified.share, 0)} of photos, and is then right "
+        f"{percent(assessment.identified_right.share)} of the time. Of the rest it says that it is not sure."
+    )
+
+
+def _untrained(untrained: Untrained) -> str:
+    text = (
+        f"{len(untrained.photos):,} photos have labels that the key lacks. It wrongly said “identified” of "
+        f"{percent(untrained.identified.share)} of them."
+    )
+    for rank in ("genus", "family"):
+        if (landed := untrained.lands_in(rank)).of:
+            text += (
+                f" Of the {landed.of:,} whose {rank} the key has, the best match is in that {rank} for "
+                f"{percent(landed.share)}."
+            )
+    return text
+
+
+def photograph_next(training: Training) -> list[str]:
+    """A short list, the most useful first."""
+    advice = []
+    counts = training.specimens_a_class
+    enough = max(FEW_SPECIMENS, median(counts.values()) / 4)
+    if thin := sorted((label for label in counts if counts[label] < enough), key=lambda label: counts[label]):
+        named = list_some(thin, lambda label: f"{label} ({counts[label]})")
+        advice.append(f"More specimens of the thin classes: {named}.")
+    familiar = training.familiar
+    labels, confusion = familiar.taxonomy.labels, familiar.confusion
+    for first, second in confused_pairs(confusion)[:_PAIRS_NAMED]:
+        if (mistakes := confusion[first, second] + confusion[second, first]) > 1:
+            advice.append(
+                f"{labels[first]} and {labels[second]}, showing what tells them apart: they were taken for "
+                f"each other {mistakes} times."
+            )
+    if (gap := familiar.accuracy.value - training.new.accuracy.value) >= _GAP_WORTH_CLOSING:
+        advice.append(f"Other places, light and cameras: accuracy falls by {gap * 100:.0f} points in new conditions.")
+    if len(curve := training.learning_curve) > 1:
+        gain = curve[-1][1] - curve[-2][1]
+        step = f"going from {curve[-2][0]:,} to {curve[-1][0]:,} photos changed accuracy by {gain * 100:+.1f} points"
+        advice.append(
+            f"More photos of every class: {step}."
+            if gain >= _GAIN_WORTH_HAVING
+            else f"More photos of the same kind will add little: {step}."
+        )
+    return advice
