@@ -1,1 +1,49 @@
 """Turn labelled photos into a species identifier that knows how good it is."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fieldkey.errors import FieldkeyError
+from fieldkey.progress import Progress
+from fieldkey.version import __version__
+
+if TYPE_CHECKING:
+    from fieldkey.decision.answer import Answer, Candidate
+    from fieldkey.key.key import Key
+    from fieldkey.workflows.audit import audit
+    from fieldkey.workflows.demo import demo
+    from fieldkey.workflows.evaluate import evaluate
+    from fieldkey.workflows.outcome import Outcome
+    from fieldkey.workflows.train import train
+
+__all__ = [
+    "Answer",
+    "Candidate",
+    "FieldkeyError",
+    "Key",
+    "Outcome",
+    "Progress",
+    "__version__",
+    "audit",
+    "demo",
+    "evaluate",
+    "train",
+]
+
+# Imported on first use, so that identifying does not pay for training's libraries.
+_HOMES = {
+    "Answer": "decision.answer",
+    "Candidate": "decision.answer",
+    "Key": "key.key",
+    "Outcome": "workflows.outcome",
+    "audit": "workflows.audit",
+    "demo": "workflows.demo",
+    "evaluate": "workflows.evaluate",
+    "train": "workflows.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fieldkey' has no attribute {name!r}")
+    return getattr(import_module(f"fieldkey.{_HOMES[name]}"), name)

@@ -1,0 +1,93 @@
+"""The `identify` command."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+import fieldkey
+from fieldkey import folders
+from fieldkey.cli.options import KeyFolder
+from fieldkey.cli.terminal import SOME_FILES_UNREADABLE, Terminal
+from fieldkey.errors import FieldkeyError
+
+if TYPE_CHECKING:
+    from fieldkey.decision.answer import Answer
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+_SUFFIXES = {".csv": Format.csv, ".json": Format.json, ".txt": Format.table}
+
+
+def identify(
+    key: KeyFolder,
+    photos: Annotated[
+        list[str],
+        Argument(metavar="PHOTO_OR_FOLDER...", help="Photos, folders (read recursively) or tables with `file`."),
+    ],
+    form: Annotated[
+        Format | None,
+        Option("--format", case_sensitive=False, help="By default a table, or what the name after -o says."),
+    ] = None,
+    output: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="Write to this file.")] = None,
+    together: Annotated[
+        bool, Option("--together", help="The photos show one specimen. With a table: one answer a specimen.")
+    ] = False,
+    only: Annotated[
+        list[str] | None,
+        Option(metavar="LABEL", help="A label that occurs locally; repeat it for each. Hazards still show."),
+    ] = None,
+) -> None:
+    """Say what is in photos, or that the key does not know."""
+    from fieldkey.cli.answers import write_answers_table
+    from fieldkey.key.answer_files import write_answers_csv, write_answers_json
+
+    if output:
+        _check_output(output, key, photos)
+    form = form or _SUFFIXES.get(output.suffix.lower() if output else "", Format.table)
+    write = {"table": write_answers_table, "csv": write_answers_csv, "json": write_answers_json}[form]
+    rows_show_progress = not output and form != Format.table and sys.stdout.isatty()
+    terminal = Terminal(with_bars=sys.stderr.isatty() and not rows_show_progress)
+    skipped: list[str] = []
+
+    def watched(answers: Iterable["Answer"]) -> Iterator["Answer"]:
+        for answer in answers:
+            for name, reason in answer.unreadable.items():
+                skipped.append(name)
+                terminal.warn(f"Could not read {name}: {reason}")
+            yield answer
+
+    answers = watched(fieldkey.Key.load(key).stream(photos, together=together, only=only or (), progress=terminal))
+    if output is None:
+        write(answers, sys.stdout)
+    else:
+        with (
+            folders.replacing_file(output) as staged,
+            staged.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream,
+        ):
+            write(answers, stream)
+        terminal.note(f"Wrote {output}")
+    if skipped:
+        raise typer.Exit(SOME_FILES_UNREADABLE)
+
+
+def _check_output(output: Path, key: Path, photos: list[str]) -> None:
+    from fieldkey.photos.find import PHOTO_SUFFIXES, RAW_SUFFIXES
+
+    if output.exists() and not output.is_file():
+        raise FieldkeyError(f"-o names {output}, which is not a file. Name one, such as answers.csv.")
+    real = output.resolve()
+    is_input = real.is_relative_to(key.resolve()) or any(real == Path(photo).resolve() for photo in photos)
+    if is_input or output.suffix.lower() in {*PHOTO_SUFFIXES, *RAW_SUFFIXES}:
+        raise FieldkeyError(
+            f"-o names {output}, which could overwrite a photo, a table or the key. Use a name such as answers.csv."
+        )

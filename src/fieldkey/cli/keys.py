@@ -1,0 +1,117 @@
+"""The commands that make keys, and examine keys and photos."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import fieldkey
+from fieldkey.cli.options import KeyFolder, LabelledPhotos, Seed, SpecimenPattern, TestPhotos, Weights
+from fieldkey.cli.terminal import Terminal, say, show_outcome
+
+
+def demo(
+    output: Annotated[Path, Option("-o", "--output", metavar="KEY", help="Where the key goes.")] = Path("demo.key"),
+    weights: Weights = None,
+) -> None:
+    """See the whole job on drawn leaves: train, identify, and get a report."""
+    from fieldkey.cli.answers import write_answers_table
+
+    outcome, answers = fieldkey.demo(output, weights=weights, progress=Terminal())
+    say("The new key, on drawings that it has not seen:", "bold")
+    write_answers_table(answers, sys.stdout)
+    say("")
+    show_outcome(outcome, "Key")
+    say("Next, with one subfolder of photos for each label: fieldkey train PHOTOS -o my.key")
+
+
+def train(
+    photos: LabelledPhotos,
+    output: Annotated[
+        Path,
+        Option("-o", "--output", metavar="KEY", help="The folder to write. Only another key is replaced."),
+    ],
+    test: TestPhotos = None,
+    classes: Annotated[
+        Path | None, Option(metavar="TABLE", help="Names, genus, family and hazard for each label.")
+    ] = None,
+    hold_out: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Measure new conditions by holding out each site, season..."),
+    ] = None,
+    specimen_pattern: SpecimenPattern = None,
+    method: Annotated[str, Option(metavar="NAME", help="How to learn.")] = "probe",
+    effort: Annotated[str, Option(metavar="fast|standard", help="Speed against accuracy.")] = "standard",
+    weights: Weights = None,
+    seed: Seed = 0,
+) -> None:
+    """Make a key from labelled photos, with a report of how good it is."""
+    outcome = fieldkey.train(
+        photos,
+        output,
+        test=test or (),
+        classes=classes,
+        hold_out=hold_out,
+        specimen_pattern=specimen_pattern,
+        method=method,
+        effort=effort,
+        weights=weights,
+        seed=seed,
+        progress=Terminal(),
+    )
+    show_outcome(outcome, "Key")
+
+
+def evaluate(
+    key: KeyFolder,
+    photos: LabelledPhotos,
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="DIR", help="By default NAME-evaluation, in this folder."),
+    ] = None,
+    classes: Annotated[
+        Path | None, Option(metavar="TABLE", help="Genus and family of the labels that the key lacks.")
+    ] = None,
+    trained_on: Annotated[
+        list[Path] | None,
+        Option(metavar="PHOTOS", help="The key's training photos, to find resized or cropped copies of them."),
+    ] = None,
+    specimen_pattern: SpecimenPattern = None,
+    robustness: Annotated[bool, Option(help="Also score a sample shifted, flipped, zoomed, blurred, relit.")] = True,
+) -> None:
+    """Score a key on labelled photos, and write a report."""
+    outcome = fieldkey.evaluate(
+        key,
+        photos,
+        output,
+        classes=classes,
+        trained_on=trained_on or (),
+        specimen_pattern=specimen_pattern,
+        robustness=robustness,
+        progress=Terminal(),
+    )
+    show_outcome(outcome, "Evaluation")
+
+
+def audit(
+    photos: LabelledPhotos,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="DIR", help="By default NAME-audit, in this folder.")
+    ] = None,
+    test: TestPhotos = None,
+    specimen_pattern: SpecimenPattern = None,
+    weights: Weights = None,
+    seed: Seed = 0,
+) -> None:
+    """Find copies, leaks, likely wrong labels and shortcuts among labelled photos."""
+    outcome = fieldkey.audit(
+        photos,
+        output,
+        test=test or (),
+        specimen_pattern=specimen_pattern,
+        weights=weights,
+        seed=seed,
+        progress=Terminal(),
+    )
+    show_outcome(outcome, "Audit")

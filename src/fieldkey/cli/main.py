@@ -1,0 +1,55 @@
+"""The `fieldkey` program: its commands, and how it ends."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from fieldkey.cli import identify, keys
+from fieldkey.cli.terminal import REFUSED, say
+from fieldkey.errors import FieldkeyError
+from fieldkey.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Exit codes: 0 done; 1 done, but some files were unreadable; 2 refused; 130 interrupted.",
+)
+for command in (keys.demo, keys.train, identify.identify, keys.evaluate, keys.audit):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        say(f"fieldkey {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Turn labelled photos into a species identifier, a *key*, that knows how good it is.
+
+    Start with `fieldkey demo`.
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        app(prog_name="fieldkey")
+    except (FieldkeyError, OSError) as error:
+        say(f"Error: {error}", "red", aside=True)
+        sys.exit(REFUSED)
+    except MemoryError:
+        say("Error: the memory is full. Close other programs, or use fewer photos.", "red", aside=True)
+        sys.exit(REFUSED)

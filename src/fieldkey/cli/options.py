@@ -1,0 +1,24 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+KeyFolder = Annotated[Path, Argument(metavar="KEY", help="A folder that `fieldkey train` wrote.")]
+LabelledPhotos = Annotated[
+    list[Path],
+    Argument(metavar="PHOTOS...", help="Folders with one subfolder a label, or tables with `file` and `label`."),
+]
+TestPhotos = Annotated[
+    list[Path] | None,
+    Option("--test", metavar="PHOTOS", help="Separate labelled photos. Nothing is fitted or chosen on them."),
+]
+SpecimenPattern = Annotated[
+    str | None,
+    Option(metavar="REGEX", help="Finds the specimen in a photo's name, so that its photos stay together."),
+]
+Weights = Annotated[
+    Path | None, Option(metavar="PATH", help="A local copy of the pretrained weights, for working offline.")
+]
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same splits and the same key.")]

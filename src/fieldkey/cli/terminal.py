@@ -1,0 +1,79 @@
+"""Progress and warnings on standard error, and results on standard output."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import typer
+from rich import progress as bars
+from rich.console import Console
+from rich.text import Text
+
+from fieldkey.progress import Advance, Progress
+
+if TYPE_CHECKING:
+    from fieldkey.workflows.outcome import Outcome
+
+SOME_FILES_UNREADABLE = 1
+REFUSED = 2
+
+_CONTROL_CHARACTERS = dict.fromkeys([*range(32), *range(127, 160)], "?")
+
+
+def plain(text: object, style: str = "") -> Text:
+    """Users' text as text: neither markup nor terminal codes."""
+    return Text(str(text).translate(_CONTROL_CHARACTERS), style)
+
+
+def say(text: object, style: str = "", *, aside: bool = False) -> None:
+    Console(stderr=aside, highlight=False).print(plain(text, style), soft_wrap=True)
+
+
+class Terminal(Progress):
+    """Bars where a person watches; one line a task in a log."""
+
+    def __init__(self, *, with_bars: bool = True) -> None:
+        self._console = Console(stderr=True, highlight=False)
+        self._with_bars = with_bars
+
+    def note(self, message: str) -> None:
+        self._console.print(plain(message), soft_wrap=True)
+
+    def warn(self, message: str) -> None:
+        self._console.print(plain(f"Warning: {message}", "yellow"), soft_wrap=True)
+
+    @contextmanager
+    def task(self, title: str, total: float) -> Iterator[Advance]:
+        if not (total and self._with_bars and self._console.is_terminal):
+            if total and self._with_bars:
+                self.note(f"{title}...")
+            yield lambda amount: None
+            return
+        columns: list[str | bars.ProgressColumn] = [
+            bars.TextColumn("{task.description}", markup=False),
+            bars.BarColumn(),
+        ]
+        if total > 1:
+            columns += [bars.TaskProgressColumn(), bars.TimeRemainingColumn(compact=True), "left"]
+        with bars.Progress(
+            *columns, console=self._console, transient=True, redirect_stdout=False, refresh_per_second=4
+        ) as display:
+            task = display.add_task(title, total=total if total > 1 else None)
+            yield lambda amount: display.advance(task, amount)
+
+
+def show_outcome(outcome: "Outcome", written: str) -> None:
+    console = Console(highlight=False)
+    for line in outcome.summary:
+        console.print(plain(line), soft_wrap=not sys.stdout.isatty())
+    console.print()
+    say(f"{written}: {outcome.path}", "bold")
+    say(f"Report: {outcome.report}", "bold")
+    if outcome.unreadable:
+        say(
+            f"Files that could not be read, and were skipped: {len(outcome.unreadable):,}",
+            "yellow",
+            aside=True,
+        )
+        raise typer.Exit(SOME_FILES_UNREADABLE)

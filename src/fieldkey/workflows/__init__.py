@@ -1,0 +1,1 @@
+"""The steps that join photos, methods, decisions and reports."""

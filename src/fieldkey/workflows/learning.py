@@ -1,0 +1,127 @@
+"""Fit a method, measure it on photos that it did not see, and set its thresholds."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fieldkey.arrays import Array, Ints
+from fieldkey.decision.answer import Answer
+from fieldkey.decision.rules import HeldOut, Rules, fit_rules
+from fieldkey.decision.taxonomy import Taxonomy
+from fieldkey.errors import FieldkeyError
+from fieldkey.key.tail import finish_graph
+from fieldkey.methods.interface import Method, TrainingSet
+from fieldkey.progress import Progress
+from fieldkey.report.assessment import Tally, tally
+from fieldkey.scoring.splits import Split, assign_folds, look_alike_clusters, share_of_each_class, splits_of
+from fieldkey.workflows.cross_validation import Fitted, Trial, answers_of
+from fieldkey.workflows.reading import Sample
+
+FOLDS = 5
+_MOST_CONDITION_FOLDS = 10
+_MOST_GENERA_LEFT_OUT = 12
+_CURVE_SHARES = (0.25, 0.5)
+
+
+def training_set(sample: Sample[Array], labels: Sequence[str], specimens: Ints) -> TrainingSet:
+    index = {label: row for row, label in enumerate(labels)}
+    classes = np.array([index[photo.label] for photo in sample.photos])
+    look_alikes = look_alike_clusters(np.stack([each.colours for each in sample.surveys]), classes, specimens)
+    return TrainingSet(sample.values, list(labels), classes, specimens, look_alikes)
+
+
+def specimen_splits(data: TrainingSet, seed: int) -> list[Split]:
+    return splits_of(assign_folds(data.classes, data.specimens, FOLDS, seed), data.classes, data.specimens)
+
+
+def condition_splits(data: TrainingSet, conditions: Ints | None, seed: int) -> list[Split]:
+    """Hold out the conditions that the user named, or else clusters of look-alikes."""
+    if conditions is None:
+        folds = assign_folds(data.classes, data.look_alikes, FOLDS, seed)
+    else:
+        folds = assign_folds(np.zeros_like(conditions), conditions, _MOST_CONDITION_FOLDS, seed)
+    return splits_of(folds, data.classes, data.specimens)
+
+
+@dataclass(frozen=True)
+class Learnt:
+    fitted: Fitted
+    taxonomy: Taxonomy
+    splits: Sequence[Split]
+    familiar: Trial
+    new: Trial
+    scale: float
+    rules: Rules
+
+    def answers(self, held: HeldOut) -> list[Answer]:
+        return answers_of(held, self.scale, self.rules, self.taxonomy)
+
+    def graph(self) -> bytes:
+        fitted = self.fitted
+        body, outputs = fitted.model.body(), fitted.outputs
+        embeddings = {
+            name: (tensor, fitted.exemplars(values, fitted.rows))
+            for name, tensor, values in (
+                ("subject", body.subject, outputs.subject),
+                ("conditions", body.conditions, outputs.conditions),
+            )
+            if tensor is not None and values is not None
+        }
+        return finish_graph(body.graph, body.logits, self.scale, self.taxonomy, embeddings).SerializeToString()
+
+    def unknown_hazards(self) -> dict[str, Tally]:
+        """For each hazardous genus, or class without one: its photos that pass unwarned when it is left out."""
+        data, taxonomy = self.fitted.data, self.taxonomy
+        names = np.array([info.genus or info.label for info in taxonomy.classes])
+        photos: dict[str, int] = defaultdict(int)
+        for name in names[data.classes[taxonomy.hazardous[data.classes]]]:
+            photos[str(name)] += 1
+
+        def misses(name: str) -> Tally:
+            left_out = names == name
+            rest = np.flatnonzero(~left_out[data.classes])
+            held = np.flatnonzero((left_out & taxonomy.hazardous)[data.classes])
+            return tally([not answer.hazard for answer in self.answers(self.fitted.refitted(Split(rest, held)))])
+
+        largest = sorted(photos, key=lambda name: -photos[name])[:_MOST_GENERA_LEFT_OUT]
+        tried = [name for name in largest if (names != name).sum() > 1]
+        return dict(zip(tried, self.fitted.side_by_side(misses, tried), strict=True))
+
+    def learning_curve(self, seed: int) -> list[tuple[int, float]]:
+        data = self.fitted.data
+
+        def point(share: float) -> tuple[int, float]:
+            sizes, right = [], []
+            for split in self.splits:
+                kept = share_of_each_class(data.classes[split.fit], data.specimens[split.fit], share, seed)
+                held = self.fitted.refitted(Split(split.fit[kept], split.held))
+                sizes.append(len(kept))
+                right.append(held.right)
+            return round(np.mean(sizes)), float(np.concatenate(right).mean())
+
+        whole = round(np.mean([len(split.fit) for split in self.splits]))
+        points = dict(self.fitted.side_by_side(point, _CURVE_SHARES))
+        return sorted((points | {whole: float(self.familiar.for_thresholds.right.mean())}).items())
+
+
+def learn(
+    method: Method,
+    data: TrainingSet,
+    taxonomy: Taxonomy,
+    conditions: Ints | None,
+    seed: int,
+    progress: Progress,
+) -> Learnt:
+    splits, new_splits = specimen_splits(data, seed), condition_splits(data, conditions, seed)
+    if not splits or not new_splits:
+        raise FieldkeyError(
+            "Nothing is left to measure the key on once each specimen, and every copy of a photo, is kept on "
+            "one side of a split. Add photos of more specimens."
+        )
+    fitted = Fitted(method, data, np.arange(len(data.classes)))
+    familiar = fitted.cross_validate(splits, "Holding out specimens", progress)
+    new = fitted.cross_validate(new_splits, "Holding out conditions", progress)
+    scale, rules = fit_rules(familiar.for_thresholds, new.for_thresholds, taxonomy.hazardous)
+    return Learnt(fitted, taxonomy, splits, familiar, new, scale, rules)

@@ -1,0 +1,57 @@
+"""What a finished run hands back, and the record of how to repeat it."""
+
+import shlex
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fieldkey.errors import FieldkeyError
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """
+    Attributes:
+        path: The folder that was written.
+        report: The page to open.
+        summary: The findings in plain sentences.
+        metrics: The content of `metrics.json`, where there is one.
+        unreadable: For each file that was skipped, the reason.
+    """
+
+    path: Path
+    report: Path
+    summary: list[str]
+    metrics: dict[str, Any]
+    unreadable: dict[str, str]
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise FieldkeyError(f"The seed is {seed}. Use a whole number from 0 to {2**32 - 1}.")
+
+
+def command_line(command: str, paths: Iterable[str | Path], options: Mapping[str, object]) -> str:
+    """The command to repeat a run. Keys are shared, so a path that leads out of the folder keeps only its name."""
+
+    def shown(value: object) -> str:
+        if not isinstance(value, Path):
+            return str(value)
+        return value.resolve().name if value.anchor or _climbs_to_root(value) else value.as_posix()
+
+    words = ["fieldkey", command, *(shown(Path(path)) for path in paths)]
+    for name, value in options.items():
+        if value is True:
+            words.append(name)
+        elif value is not None and value is not False:
+            words += [word for each in (value if isinstance(value, list) else [value]) for word in (name, shown(each))]
+    return shlex.join(words).encode(errors="replace").decode()
+
+
+def _climbs_to_root(path: Path) -> bool:
+    return 0 < path.parts.count("..") >= len(Path.cwd().parents)
+
+
+def as_path(path: str | Path | None) -> Path | None:
+    return None if path is None else Path(path)

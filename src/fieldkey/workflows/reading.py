@@ -1,0 +1,101 @@
+"""Open labelled photos, naming those that cannot be read."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from fieldkey.errors import FieldkeyError, UnreadablePhotoError
+from fieldkey.parallel import map_in_order
+from fieldkey.photos.collection import Collection, LabelledPhoto, read_collection
+from fieldkey.photos.decode import Photo, decode
+from fieldkey.photos.listing import list_some
+from fieldkey.photos.survey import Survey, survey
+from fieldkey.progress import Progress
+
+T = TypeVar("T")
+Sources = str | Path | Sequence[str | Path]
+
+_MOST_WARNINGS = 20
+
+
+@dataclass(frozen=True)
+class Sample(Generic[T]):
+    """The readable photos, each with its survey and the value worked out from it; and why the rest are not."""
+
+    photos: list[LabelledPhoto]
+    surveys: list[Survey]
+    values: list[T]
+    unreadable: dict[str, str]
+
+
+def as_list(sources: Sources) -> list[str | Path]:
+    return [sources] if isinstance(sources, str | Path) else list(sources)
+
+
+def collect(sources: Sources, progress: Progress) -> Collection:
+    collection = read_collection(as_list(sources))
+    for warning in collection.warnings:
+        progress.warn(warning)
+    return collection
+
+
+def read_photos(
+    photos: Sequence[LabelledPhoto], size: int, work: Callable[[Photo], T], title: str, progress: Progress
+) -> Sample[T]:
+    """Each photo is decoded once, on the thread that then works on it."""
+
+    def read(labelled: LabelledPhoto) -> tuple[Survey, T] | str:
+        try:
+            photo = decode(labelled.path, size)
+            return survey(photo), work(photo)
+        except UnreadablePhotoError as error:
+            return str(error)
+
+    sample: Sample[T] = Sample([], [], [], {})
+    for result, photo in zip(progress.track(map_in_order(read, photos), title, len(photos)), photos, strict=True):
+        if isinstance(result, str):
+            sample.unreadable[photo.name] = result
+            if len(sample.unreadable) <= _MOST_WARNINGS:
+                progress.warn(f"Skipped {photo.path}: {result}")
+        else:
+            sample.photos.append(photo)
+            sample.surveys.append(result[0])
+            sample.values.append(result[1])
+    if len(sample.unreadable) > _MOST_WARNINGS:
+        progress.warn(f"Skipped {len(sample.unreadable):,} files in all. The report names them.")
+    return sample
+
+
+def learnable_labels(photos: Sequence[LabelledPhoto], progress: Progress) -> list[str]:
+    """The labels that have a readable photo. Opens two photos a label, to refuse before the long work."""
+    by_label = defaultdict(list)
+    for photo in photos:
+        by_label[photo.label].append(photo)
+    problems = []
+
+    def is_readable(photo: LabelledPhoto) -> bool:
+        try:
+            decode(photo.path, 1)
+        except UnreadablePhotoError as error:
+            problems.append(f"{photo.path}: {error}")
+        else:
+            return True
+        return False
+
+    found = map_in_order(lambda group: len(list(islice(filter(is_readable, group), 2))), by_label.values())
+    readable = dict(zip(by_label, found, strict=True))
+    if sum(count > 1 for count in readable.values()) < 2:
+        counts = list_some(readable, lambda label: f"{label!r} has {('none', 'one', 'enough')[readable[label]]}")
+        raise FieldkeyError(
+            "A key tells classes apart, so it needs at least two labels with two readable photos each, and "
+            f"better five or more. Here {counts or 'there are no training photos'}. Add photos, one subfolder a "
+            "label." + (f" One unreadable file is {min(problems)}" if problems else "")
+        )
+    if empty := [label for label in readable if not readable[label]]:
+        progress.warn(f"Left out, since none of their photos can be read: {list_some(empty)}.")
+    if single := [label for label in readable if readable[label] == 1]:
+        progress.warn(f"One photo can be learnt but not scored. Add more of: {list_some(single)}.")
+    return [label for label in readable if readable[label]]

@@ -1,0 +1,220 @@
+"""From labelled photos to a key on disk."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+
+from fieldkey import folders
+from fieldkey.arrays import Array
+from fieldkey.decision.taxonomy import Taxonomy
+from fieldkey.inspection import checks
+from fieldkey.inspection.finding import summarise, write_findings
+from fieldkey.key.assemble import assemble
+from fieldkey.key.manifest import Provenance
+from fieldkey.methods.catalogue import MethodOptions, create_method
+from fieldkey.photos.classes import ClassInfo, read_classes
+from fieldkey.photos.copies import copy_groups, find_copies
+from fieldkey.photos.labelled import LabelledPhoto, with_unique_names
+from fieldkey.photos.specimens import Specimens, compile_pattern, find_specimens
+from fieldkey.progress import QUIET, Progress
+from fieldkey.report.assessment import Assessment
+from fieldkey.report.findings import Findings, PhotoMap, Training
+from fieldkey.report.key_report import REPORT, write_report
+from fieldkey.report.words import verdict
+from fieldkey.version import __version__
+from fieldkey.workflows import testing
+from fieldkey.workflows.conditions import conditions_of
+from fieldkey.workflows.cross_validation import Trial
+from fieldkey.workflows.examining import examine
+from fieldkey.workflows.folds_table import write_folds
+from fieldkey.workflows.learning import Learnt, learn, training_set
+from fieldkey.workflows.outcome import Outcome, as_path, check_seed, command_line
+from fieldkey.workflows.reading import Sample, Sources, as_list, collect, learnable_labels, read_photos
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The inputs of a training run, checked as far as they can be without reading every photo."""
+
+    train: list[LabelledPhoto]
+    test: list[LabelledPhoto]
+    taxonomy: Taxonomy
+    classes: Mapping[str, ClassInfo]
+    pattern: re.Pattern[str] | None
+    hold_out: str
+
+
+def train(
+    photos: Sources,
+    output: str | Path,
+    *,
+    test: Sources = (),
+    classes: str | Path | None = None,
+    hold_out: str | None = None,
+    specimen_pattern: str | None = None,
+    method: str = "probe",
+    effort: str = "standard",
+    weights: str | Path | None = None,
+    seed: int = 0,
+    progress: Progress = QUIET,
+) -> Outcome:
+    """Make a key, with its report, in the folder `output`. An earlier key there is replaced.
+
+    Args:
+        photos: Folders with one subfolder a label, or tables with `file` and `label`.
+        test: Separate photos to score the finished key on. Nothing is fitted or chosen on them.
+        classes: A table of names, genera, families and hazards.
+        hold_out: A table's column, such as `site`, whose values are held out one at a time.
+        specimen_pattern: A regular expression that finds the specimen in a photo's name.
+        weights: A local copy of the pretrained weights.
+
+    Raises:
+        FieldkeyError: With the cause and the fix. An earlier key is then untouched.
+    """
+    target = Path(output)
+    check_seed(seed)
+    folders.check_target(target, "key")
+    plan = make_plan(photos, test, as_path(classes), hold_out, specimen_pattern, progress)
+    command = command_line(
+        "train",
+        as_list(photos),
+        {
+            "--test": [Path(source) for source in as_list(test)],
+            "--classes": as_path(classes),
+            "--hold-out": hold_out,
+            "--specimen-pattern": specimen_pattern,
+            "--method": method,
+            "--effort": effort,
+            "--seed": seed,
+            "-o": target,
+        },
+    )
+    return _train(plan, MethodOptions(method, effort, as_path(weights), seed), target, command, progress)
+
+
+def make_plan(
+    photos: Sources,
+    test: Sources,
+    classes: Path | None,
+    hold_out: str | None,
+    specimen_pattern: str | None,
+    progress: Progress,
+) -> Plan:
+    collection = collect(photos, progress)
+    tested = list(collection.test)
+    if as_list(test):
+        given = collect(test, progress)
+        tested += [replace(p, name=f"test/{p.name.removeprefix('test/')}") for p in given.test or given.train]
+    labels = learnable_labels(collection.train, progress)
+    named = with_unique_names(collection.train + testing.spelt_as(tested, labels))
+    trained, tested = named[: len(collection.train)], named[len(collection.train) :]
+    extra = testing.warn_of_other_labels(tested, labels, progress)
+
+    described = {label: ClassInfo(label) for label in labels}
+    if classes:
+        table = read_classes(classes, labels, also_known=extra)
+        described = table.classes
+        for warning in table.warnings:
+            progress.warn(warning)
+        for line in table.describe_hazards():
+            progress.note(line)
+    if hold_out is not None:
+        conditions_of(trained, hold_out)
+    pattern = None if specimen_pattern is None else compile_pattern(specimen_pattern, trained)
+    taxonomy = Taxonomy([described[label] for label in labels])
+    return Plan(trained, tested, taxonomy, described, pattern, hold_out or "")
+
+
+def _train(plan: Plan, options: MethodOptions, target: Path, command: str, progress: Progress) -> Outcome:
+    method = create_method(options, progress)
+    size = method.preprocessing.decode_size
+    progress.note(f"Training on {len(plan.train):,} photos of {len(plan.taxonomy.labels)} classes.")
+    sample = read_photos(plan.train, size, method.read, "Reading photos", progress)
+    tested = read_photos(plan.test, size, lambda photo: None, "Checking test photos", progress)
+
+    count = len(sample.photos)
+    photos, surveys = sample.photos + tested.photos, sample.surveys + tested.surveys
+    copies = find_copies(surveys)
+    copy_ids = copy_groups(len(photos), copies)
+    specimens = find_specimens(sample.photos, sample.surveys, testing.copies_among(copy_ids[:count]), plan.pattern)
+    for note in specimens.notes:
+        progress.note(note)
+
+    data = training_set(sample, plan.taxonomy.labels, specimens.ids)
+    conditions = conditions_of(sample.photos, plan.hold_out) if plan.hold_out else None
+    learnt = learn(method, data, plan.taxonomy, conditions, options.seed, progress)
+    provenance = Provenance(
+        fieldkey=__version__,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        method=method.name,
+        description=method.description,
+        settings=learnt.fitted.model.settings,
+        runtime=method.runtime,
+        seed=options.seed,
+        photos=count,
+        command=command,
+    )
+    new_key = assemble(learnt.graph(), plan.taxonomy.classes, method.preprocessing, learnt.rules, provenance)
+
+    tests, unreadable = None, sample.unreadable | tested.unreadable
+    if tested.photos:
+        key = new_key.open()
+        readings = read_photos(tested.photos, size, key.read, "Testing", progress)
+        leaks = testing.find_leaks(photos, surveys, copies, count, plan.pattern)
+        test_copies = testing.copies_among(copy_ids[count:][[p.name not in readings.unreadable for p in tested.photos]])
+        test_specimens = find_specimens(readings.photos, readings.surveys, test_copies, plan.pattern)
+        tests = testing.score(key, readings, test_specimens.ids, leaks, plan.classes, progress)
+        unreadable |= readings.unreadable
+
+    with progress.task("Writing the key and its report", 1):
+        familiar = _assessment(sample, learnt, learnt.familiar)
+        audit = [
+            *checks.copies(photos, copy_ids, count),
+            *examine(sample, learnt, familiar.answers, options.seed),
+        ]
+        training = _training(sample, learnt, specimens, familiar, summarise(audit), plan.hold_out, options.seed)
+        outputs = learnt.fitted.outputs
+        embeddings = outputs.logits if outputs.subject is None else outputs.subject
+        photo_map = PhotoMap(embeddings, [photo.label for photo in sample.photos])
+        findings = Findings(target.resolve().name, new_key.manifest, command, training, tests, photo_map, unreadable)
+        with folders.replacing(target, "key") as folder:
+            new_key.write(folder)
+            write_report(folder, findings)
+            write_findings(folder / "audit.csv", audit, with_paths=False)
+            write_folds(folder, sample, learnt)
+    return Outcome(target, target / REPORT, verdict(findings), findings.metrics(), unreadable)
+
+
+def _assessment(sample: Sample[Array], learnt: Learnt, trial: Trial) -> Assessment:
+    specimens = learnt.fitted.data.specimens[trial.rows]
+    photos = [sample.photos[row] for row in trial.rows]
+    return Assessment(photos, learnt.answers(trial.for_scores), specimens, learnt.taxonomy)
+
+
+def _training(
+    sample: Sample[Array],
+    learnt: Learnt,
+    specimens: Specimens,
+    familiar: Assessment,
+    audit: Sequence[str],
+    hold_out: str,
+    seed: int,
+) -> Training:
+    data = learnt.fitted.data
+    class_of_specimen = np.unique(np.c_[data.classes, data.specimens], axis=0)[:, 0]
+    counts = np.bincount(class_of_specimen, minlength=len(data.labels)).tolist()
+    return Training(
+        familiar=familiar,
+        new=_assessment(sample, learnt, learnt.new),
+        held_out_column=hold_out,
+        optimistic=specimens.by_photo,
+        specimen_notes=specimens.notes,
+        specimens_a_class=dict(zip(data.labels, counts, strict=True)),
+        audit=audit,
+        unknown_hazards=learnt.unknown_hazards(),
+        learning_curve=learnt.learning_curve(seed),
+    )
