@@ -136,9 +136,7 @@ def test_the_first_of_several_frames_is_the_photo(kind):
     assert_corners(decode(encode(UPRIGHT, kind, save_all=True, append_images=[second]), at_least=16))
 
 
-@pytest.mark.parametrize(
-    ("mode", "kind"), [("CMYK", "JPEG"), ("CMYK", "TIFF"), ("LAB", "TIFF"), ("P", "PNG")]
-)
+@pytest.mark.parametrize(("mode", "kind"), [("CMYK", "JPEG"), ("CMYK", "TIFF"), ("LAB", "TIFF"), ("P", "PNG")])
 def test_other_colour_modes(mode, kind):
     image = Image.fromarray(UPRIGHT).convert(mode, palette=Image.Palette.ADAPTIVE)
     assert_corners(decode(encode(image, kind), at_least=16))
@@ -200,9 +198,7 @@ def test_a_cmyk_profile_is_applied():
     assert_corners(photo, [[255, 0], [255, 0]], tolerance=10)
 
 
-@pytest.mark.parametrize(
-    "profile", [SRGB, SRGB[:200], b"junk", icc_profile(b"GRAY", b"XYZ ", b"kTRC", b"")], ids=len
-)
+@pytest.mark.parametrize("profile", [SRGB, SRGB[:200], b"junk", icc_profile(b"GRAY", b"XYZ ", b"kTRC", b"")], ids=len)
 def test_srgb_and_unusable_profiles_change_nothing(profile):
     assert_corners(decode(encode(UPRIGHT, "PNG", icc_profile=profile)), tolerance=0)
 

@@ -33,9 +33,7 @@ def in_folders(*folders):
 
 
 def shot(second, camera="Pixel"):
-    return replace(
-        SURVEY, facts=PhotoFacts(256, 256, datetime(2024, 5, 1) + timedelta(seconds=second), camera)
-    )
+    return replace(SURVEY, facts=PhotoFacts(256, 256, datetime(2024, 5, 1) + timedelta(seconds=second), camera))
 
 
 def find(photos, copies=(), pattern=None, surveys=None):
@@ -58,9 +56,7 @@ def test_no_photos():
 
 
 def test_table_names_count_within_a_label():
-    found = find(
-        [photo(f"{label}/{n}.jpg", name) for label in LABELS for n, name in enumerate(["1", "1", "2", ""])]
-    )
+    found = find([photo(f"{label}/{n}.jpg", name) for label in LABELS for n, name in enumerate(["1", "1", "2", ""])])
     assert found.ids.tolist() == [0, 0, 1, 2, 3, 3, 4, 5, 6, 6, 7, 8]
     assert found.known and not found.by_photo
     assert found.notes == ["The table's specimen column gives 6 specimens for 9 of 12 photos."]
@@ -72,9 +68,7 @@ def test_a_pattern_names_specimens(text):
     assert find(photos, pattern=compile_pattern(text, photos)).ids.tolist() == np.repeat(range(6), 2).tolist()
 
 
-@pytest.mark.parametrize(
-    ("text", "cause"), [("t(", "not a regular"), ("zz", "oak/1.jpg"), ("", "matches no")]
-)
+@pytest.mark.parametrize(("text", "cause"), [("t(", "not a regular"), ("zz", "oak/1.jpg"), ("", "matches no")])
 def test_a_useless_pattern_is_refused(text, cause):
     with pytest.raises(FieldkeyError, match=cause):
         compile_pattern(text, [photo("oak/1.jpg")])
@@ -163,16 +157,10 @@ def test_one_time_on_several_labels_is_a_stuck_clock():
 def test_copies_always_stay_together_and_named_specimens_unless_flagged(seed):
     random = np.random.default_rng(seed)
     count = int(random.integers(2, 60))
-    photos = [
-        photo(f"{random.choice(LABELS)}/{n}.jpg", str(random.choice(["", *"abcdefg"]))) for n in range(count)
-    ]
-    copies = [
-        Copy(*sorted(random.choice(count, 2, replace=False).tolist()), False) for _ in range(count // 8)
-    ]
+    photos = [photo(f"{random.choice(LABELS)}/{n}.jpg", str(random.choice(["", *"abcdefg"]))) for n in range(count)]
+    copies = [Copy(*sorted(random.choice(count, 2, replace=False).tolist()), False) for _ in range(count // 8)]
     found = find(photos, copies)
     assert set(found.ids) == set(range(found.ids.max() + 1))
     assert all(found.ids[copy.first] == found.ids[copy.second] for copy in copies)
-    named = {
-        (each.label, each.specimen, id_) for each, id_ in zip(photos, found.ids, strict=True) if each.specimen
-    }
+    named = {(each.label, each.specimen, id_) for each, id_ in zip(photos, found.ids, strict=True) if each.specimen}
     assert found.by_photo or len(named) == len({entry[:2] for entry in named})

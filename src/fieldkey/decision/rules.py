@@ -8,17 +8,19 @@ from fieldkey.arrays import Bools, Floats, Ints
 from fieldkey.decision.calibration import fit_scale, softmax
 
 COVERAGE = 0.95  # `candidates` holds the true label at least this often
-PRECISION = 0.97  # `identified` is right at least this often
+PRECISION = 0.96  # `identified` is right at least this often
 NEVER = 2.0  # a confidence that nothing reaches
 
 _LOWEST_CONFIDENCE = 0.7
 _LOWEST_TAXON_CONFIDENCE = 0.9
 _ALWAYS_A_CANDIDATE = 0.02
-_NEW_CONDITIONS_WEIGHT = 0.25
-_STRANGERS_LET_THROUGH = 0.02
-_MOST_LOST_TO_STRANGERS = 0.2
+_NEW_CONDITIONS_WEIGHT = 0.15
+_STRANGERS_LET_THROUGH = 0.05
+_MOST_LOST_TO_STRANGERS = 0.15
 _LOST_WITH_TWO_CLASSES = 0.05
-_OWN_SUBJECT_KEPT = 0.985
+_OWN_SUBJECT_KEPT = 0.99
+_OWN_SUBJECT_KEPT_AT_LEAST = 0.965
+_OTHER_SUBJECTS_BEGIN = 0.5  # cosine distance
 _OWN_CONDITIONS_KEPT = 0.98
 _SMALL_SAMPLE_SLACK = 1.15
 _HAZARD_MISSES = 0.005
@@ -80,7 +82,7 @@ def fit_rules(familiar: HeldOut, new: HeldOut, hazardous: Bools) -> tuple[float,
         min_margin=_min_margin(new.logits, new.truth) * scale,
         min_candidate=_lower_limit(of_truth, 1 - COVERAGE, _ALWAYS_A_CANDIDATE),
         min_hazard=_lower_limit(of_hazard, _HAZARD_MISSES, _ALWAYS_A_HAZARD),
-        max_subject_distance=_upper_limit(new.subject_distances, _OWN_SUBJECT_KEPT),
+        max_subject_distance=_max_subject_distance(familiar, new),
         max_conditions_distance=_upper_limit(new.conditions_distances, _OWN_CONDITIONS_KEPT),
     )
 
@@ -116,6 +118,13 @@ def _min_margin(logits: Floats, truth: Ints) -> float:
     struck[np.arange(len(truth)), truth] = -np.inf
     strangers = np.quantile(_margins(struck), 1 - _STRANGERS_LET_THROUGH)
     return float(min(strangers, np.quantile(own, _MOST_LOST_TO_STRANGERS)))
+
+
+def _max_subject_distance(familiar: HeldOut, new: HeldOut) -> float | None:
+    """Keep nearly all of the key's own photos, but fewer where the odd ones reach out to other subjects."""
+    generous = _upper_limit(new.subject_distances, _OWN_SUBJECT_KEPT)
+    strict = _upper_limit(familiar.subject_distances, _OWN_SUBJECT_KEPT_AT_LEAST)
+    return None if generous is None or strict is None else min(generous, max(strict, _OTHER_SUBJECTS_BEGIN))
 
 
 def _lower_limit(values: Floats, misses: float, highest: float) -> float:

@@ -45,9 +45,7 @@ class Overlay:
         """The pixels of `coarse` that the other photo shows too, if there are enough."""
         spans = []
         centre, shape = self.frames()[1]
-        for length, middle, extent in zip(
-            self.coarse.grey.shape, centre.tolist(), shape.tolist(), strict=True
-        ):
+        for length, middle, extent in zip(self.coarse.grey.shape, centre.tolist(), shape.tolist(), strict=True):
             low = math.ceil(max((length - 1 - extent) / 2 + middle, -0.5) + _MARGIN)
             high = math.floor(min((length - 1 + extent) / 2 + middle, length - 0.5) - _MARGIN)
             if high - low < _LEAST_SIDE:
@@ -67,9 +65,7 @@ class Overlay:
         """At the pixels of `coarse`, and just as blurred. Beyond the thumbnail, its plain edge goes on."""
         samplers = []
         zooms, shifts = self.placement.zoom.tolist(), self.placement.shift.tolist()
-        for at, length, zoom, shift in zip(
-            self.positions(window), self.fine.grey.shape, zooms, shifts, strict=True
-        ):
+        for at, length, zoom, shift in zip(self.positions(window), self.fine.grey.shape, zooms, shifts, strict=True):
             variance = max(zoom**2 * (blur**2 + _OWN_BLUR**2) - _OWN_BLUR**2, _OWN_BLUR**2)
             inside = np.minimum(np.maximum(at * zoom + shift, -length / 2), length / 2)
             samplers.append(sampler(inside, length, math.sqrt(variance)))
@@ -85,9 +81,7 @@ def align(first: Thumbnail, second: Thumbnail, turn: int, guess: Placement) -> O
         second.frame_centre @ matrix,
         np.abs(second.frame_shape @ matrix),
     )
-    overlay = (
-        Overlay(first, second, guess) if guess.zoom.prod() >= 1 else Overlay(second, first, guess.inverse())
-    )
+    overlay = Overlay(first, second, guess) if guess.zoom.prod() >= 1 else Overlay(second, first, guess.inverse())
     for stage in _STAGES:
         refined = _refine(overlay, stage)
         if refined is None:

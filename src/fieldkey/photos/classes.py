@@ -105,8 +105,7 @@ def _check_columns(table: Table) -> list[str]:
         if column in read:
             if holds_hazards:
                 warnings.append(
-                    f"{table.path}: {heading!r} names hazards, but only a 'hazard' column makes a key warn. "
-                    "Add one."
+                    f"{table.path}: {heading!r} names hazards, but only a 'hazard' column makes a key warn. Add one."
                 )
         elif holds_hazards or is_hazard_heading(column):
             fix = "Move its hazards into 'hazard' and remove it" if has_hazard else "Rename it to 'hazard'"
@@ -140,9 +139,7 @@ def _check_hazard_cells(table: Table) -> list[str]:
     return [f"{table.path}: read as {UNCERTAIN_HAZARD!r}: {cells}. Write 'no' where there is no hazard."]
 
 
-def _describe_mismatch(
-    table: Table, labels: Sequence[str], known: Sequence[str], matches: dict[str, str]
-) -> str:
+def _describe_mismatch(table: Table, labels: Sequence[str], known: Sequence[str], matches: dict[str, str]) -> str:
     matched = set(matches.values())
     stray_rows = [row for row in table.rows if row.cells["label"] not in matches]
     without_row = [label for label in labels if label not in matched]
@@ -172,8 +169,7 @@ def _describe_classes(table: Table, matches: dict[str, str]) -> dict[str, ClassI
     rows = [row for row in table.rows if row.cells["label"] in matches]
     translations = _translation_columns(table)
     spellings = {
-        taxon: commonest_spellings(normalise_label(row.cells.get(taxon, "")) for row in rows)
-        for taxon in _TAXA
+        taxon: commonest_spellings(normalise_label(row.cells.get(taxon, "")) for row in rows) for taxon in _TAXA
     }
     first: dict[str, tuple[Row, dict[str, str]]] = {}
     for row in rows:

@@ -105,9 +105,7 @@ def _load_tiff(stream: BinaryIO) -> _Loaded:
     if depth.is_beyond_pillow(tags):
         image = depth.load_scientific_tiff(stream, tags)
         return _Loaded(image, image.size, tags, exif.upright_turn(tags))
-    image = depth.load_as_8_bit(
-        formats.open_photo(stream, "TIFF"), lambda: formats.open_photo(stream, "TIFF")
-    )
+    image = depth.load_as_8_bit(formats.open_photo(stream, "TIFF"), lambda: formats.open_photo(stream, "TIFF"))
     return _Loaded(image, image.size, tags, turn=None)  # Pillow sets a TIFF upright as it loads
 
 

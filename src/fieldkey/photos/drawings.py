@@ -87,9 +87,7 @@ def draw_other_subject(seed: int, size: tuple[int, int] = (256, 256)) -> Image.I
     return image
 
 
-def draw_collection(
-    folder: Path, per_class: int, *, seed: int = 0, labels: Sequence[str] | None = None
-) -> None:
+def draw_collection(folder: Path, per_class: int, *, seed: int = 0, labels: Sequence[str] | None = None) -> None:
     """Write `folder/LABEL/NNN.jpg`. Collections with different seeds share no drawing."""
     for species in _chosen(labels):
         (folder / species.label).mkdir(parents=True, exist_ok=True)

@@ -70,8 +70,7 @@ def expand(inputs: Iterable[str | Path]) -> list[str]:
     for name in names:
         if not os.path.lexists(name):
             raise FieldkeyError(
-                f"There is no file or folder at '{name}'. "
-                "Check the spelling, and put quotes around a path with spaces."
+                f"There is no file or folder at '{name}'. Check the spelling, and put quotes around a path with spaces."
             )
         if os.path.isdir(name):  # noqa: PTH112 - Path.is_dir raises where a link's target is out of reach
             # Path would drop a leading "./", and the result should read as it was typed.

@@ -71,9 +71,7 @@ def check_tiff_tags(tags: Image.Exif) -> None:
 
 
 def refuse_size(description: str) -> NoReturn:
-    raise UnreadablePhotoError(
-        f"The photo is {description}. Save a smaller copy, or cut it into parts.", "too_large"
-    )
+    raise UnreadablePhotoError(f"The photo is {description}. Save a smaller copy, or cut it into parts.", "too_large")
 
 
 def _check_size(width: int, height: int) -> None:

@@ -30,9 +30,7 @@ class Guess(NamedTuple):
     placement: Placement
 
 
-def guess_copies(
-    thumbnails: Sequence[Thumbnail], landmarks: Sequence[Array], groups: Ints
-) -> Iterator[Guess]:
+def guess_copies(thumbnails: Sequence[Thumbnail], landmarks: Sequence[Array], groups: Ints) -> Iterator[Guess]:
     """Guesses between photos of different groups, likeliest first."""
     matcher = _Matcher(thumbnails, landmarks)
     ours, theirs, cosine = matcher.matches(groups)
@@ -54,9 +52,7 @@ def guess_copies(
 
 class _Matcher:
     def __init__(self, thumbnails: Sequence[Thumbnail], landmarks: Sequence[Array]) -> None:
-        self.photo_of = np.repeat(
-            np.arange(len(landmarks), dtype=np.int64), [len(each) for each in landmarks]
-        )
+        self.photo_of = np.repeat(np.arange(len(landmarks), dtype=np.int64), [len(each) for each in landmarks])
         self._marks = np.concatenate(landmarks)
         self._shapes = np.array([each.grey.shape for each in thumbnails], np.float32)
         self._frame_centres = np.array([each.frame_centre for each in thumbnails])

@@ -35,9 +35,7 @@ def same_picture(overlay: Overlay) -> bool:
     # Any disc is a crop of any other, so a bare outline must also lie at the same place.
     if not ours.shares(theirs, *_WHOLE_SHARES) and _is_silhouette(overlay.fine.grey):
         return False
-    detail, mismatch = _compare_detail(
-        overlay.read_coarse(window, _FINE_BLUR), overlay.read_fine(window, _FINE_BLUR)
-    )
+    detail, mismatch = _compare_detail(overlay.read_coarse(window, _FINE_BLUR), overlay.read_fine(window, _FINE_BLUR))
     allowed = _MAX_BUSY_MISMATCH if detail.mean() > _BUSY else _MAX_MEAN_MISMATCH
     return bool(
         detail.sum() >= _LEAST_DETAILED_PATCHES
@@ -54,13 +52,9 @@ def _compare_detail(ours: Floats, theirs: Floats) -> tuple[Floats, Floats]:
     """
     height, width = ours.shape
     both = np.array([ours, theirs])
-    ours, theirs = (both - smoother(height, _BROAD_BLUR) @ both @ smoother(width, _BROAD_BLUR).T)[
-        :, 1:-1, 1:-1
-    ]
+    ours, theirs = (both - smoother(height, _BROAD_BLUR) @ both @ smoother(width, _BROAD_BLUR).T)[:, 1:-1, 1:-1]
     down, across = (smoother(length, _PATCH_BLUR)[1::_PATCH_STRIDE] for length in ours.shape)
-    our_energy, their_energy, shared = (
-        down @ np.array([ours * ours, theirs * theirs, ours * theirs]) @ across.T
-    )
+    our_energy, their_energy, shared = down @ np.array([ours * ours, theirs * theirs, ours * theirs]) @ across.T
     gain = math.sqrt((their_energy.sum() + _NOISE) / (our_energy.sum() + _NOISE))
     energy = our_energy * gain + their_energy / gain
     return energy / (energy + _NOISE), (energy - 2 * shared) / (energy + _NOISE)
@@ -74,8 +68,7 @@ def _tint_change(overlay: Overlay, window: tuple[slice, slice]) -> float:
     for thumbnail, at in ((overlay.coarse, places), (overlay.fine, moved)):
         cells = len(thumbnail.tints)
         down, across = (
-            sampler(np.clip(at[axis] / thumbnail.grey.shape[axis], -0.5, 0.5) * cells, cells, 0.6)
-            for axis in (0, 1)
+            sampler(np.clip(at[axis] / thumbnail.grey.shape[axis], -0.5, 0.5) * cells, cells, 0.6) for axis in (0, 1)
         )
         colours = down @ thumbnail.tints.transpose(2, 0, 1) @ across.T + _DARK / 3
         shares.append(colours / colours.sum(axis=0))

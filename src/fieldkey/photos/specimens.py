@@ -47,9 +47,7 @@ def compile_pattern(text: str, photos: Sequence[LabelledPhoto]) -> re.Pattern[st
     try:
         pattern = re.compile(text)
     except (re.error, OverflowError) as error:
-        raise FieldkeyError(
-            f"The specimen pattern '{text}' is not a regular expression: {error}. {example}"
-        ) from error
+        raise FieldkeyError(f"The specimen pattern '{text}' is not a regular expression: {error}. {example}") from error
     if photos and not any(_name_by_pattern(photo, pattern) for photo in photos):
         raise FieldkeyError(
             f"The specimen pattern '{text}' matches no photo's name, such as '{photos[0].name}'. {example}"
@@ -104,9 +102,7 @@ def _from_column(photos: Sequence[LabelledPhoto]) -> tuple[_Sets, list[str]]:
     return sets, [f"The table's specimen column gives {_tally(sets, photos)}."] if sets else []
 
 
-def _from_pattern(
-    photos: Sequence[LabelledPhoto], pattern: re.Pattern[str] | None
-) -> tuple[_Sets, list[str]]:
+def _from_pattern(photos: Sequence[LabelledPhoto], pattern: re.Pattern[str] | None) -> tuple[_Sets, list[str]]:
     if pattern is None:
         return [], []
     sets = _sets_by_name(photos, [_name_by_pattern(photo, pattern) for photo in photos])

@@ -56,9 +56,7 @@ class _Tree:
         serials = [depth for depth in range(1, len(path)) if path[depth] in self._serials[path[:depth]]]
         # A lone `batch1/` around `tree1/` and `tree2/` is only a wrapper.
         in_series = [
-            depth
-            for depth in serials
-            if len(self._serials[path[:depth]]) > 1 or _series(path[depth]) in self._series
+            depth for depth in serials if len(self._serials[path[:depth]]) > 1 or _series(path[depth]) in self._series
         ]
         names = [depth for depth in range(1, len(path)) if path[depth] in self._names[path[:depth]]]
         return (in_series or names or serials or [0])[0]

@@ -86,8 +86,7 @@ def _read_workbook(path: Path, required: Sequence[str]) -> Table:
         raise _no_header(path, [r for rows in sheets.values() for r in rows[:HEADER_WITHIN_LINES]], required)
     if len(starts) > 1:
         raise FieldkeyError(
-            f"{path} has a table on several sheets: {list_some(starts)}. "
-            "Join them, or hide or delete all but one."
+            f"{path} has a table on several sheets: {list_some(starts)}. Join them, or hide or delete all but one."
         )
     [(name, start)] = starts.items()
     return _build_table(path, enumerate(sheets[name][start:], start + 1))

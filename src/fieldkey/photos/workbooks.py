@@ -15,11 +15,7 @@ MAX_CELLS = 6_000_000
 
 def read_sheets(path: Path) -> dict[str, list[list[str]]]:
     """The rows of each visible sheet, from row 1, by the sheet's name."""
-    return {
-        sheet.title: list(_rows(path, sheet))
-        for sheet in _load(path).worksheets
-        if sheet.sheet_state == "visible"
-    }
+    return {sheet.title: list(_rows(path, sheet)) for sheet in _load(path).worksheets if sheet.sheet_state == "visible"}
 
 
 def _load(path: Path) -> Any:
