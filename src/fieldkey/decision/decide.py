@@ -39,62 +39,83 @@ class _Ruling(NamedTuple):
     rank: str = ""
 
 
+class _Judgement(NamedTuple):
+    """An answer that still lacks its warning, and the hazardous classes that it cannot rule out."""
+
+    answer: Answer
+    suspects: Bools
+
+
 def decide(evidence: Evidence, rules: Rules, taxonomy: Taxonomy, listed: Bools | None = None) -> Answer:
     """The answer, with its reason and no file name. `listed` marks the labels of a local list."""
-    local = evidence
-    if listed is None:
-        listed = np.ones(len(taxonomy.labels), bool)
-    else:
-        logits = evidence.logits + np.where(listed, 0, np.log(_ODDS_OF_UNLISTED))
-        local = evidence_of(logits, taxonomy, evidence.subject_distance, evidence.conditions_distance)
-    best = int(np.where(listed, local.logits, -np.inf).argmax())
-    ruling = _rule(local, best, rules, taxonomy)
-
-    possible = local.probabilities >= rules.min_candidate
-    possible[best] = True
-    shown = sorted(np.flatnonzero(possible & listed), key=lambda index: -local.logits[index])
-    # The list is left out of this, so that it can add a warning but never remove one.
-    hazard_probability = max(evidence.hazard_probability, local.hazard_probability)
-    suspects = taxonomy.hazardous & (possible | (evidence.probabilities >= rules.min_candidate))
-    if ruling.status in ("unsure", "unknown") or hazard_probability >= rules.min_hazard:
-        suspects = suspects if ruling.answer and suspects.any() else taxonomy.hazardous
-    if ruling.status == "higher_taxon":
-        suspects = suspects | (taxonomy.hazardous & _members(ruling, taxonomy))
-    return Answer(
-        file="",
-        status=ruling.status,
-        answer=ruling.answer,
-        best_match=taxonomy.labels[best],
-        confidence=_rounded(local.probabilities[best]),
-        candidates=tuple(Candidate(taxonomy.labels[i], _rounded(local.probabilities[i])) for i in shown),
-        hazard=_hazard_text(suspects, taxonomy),
-        reason=_reason(REASONS[ruling.reason_code], rules, taxonomy),
-        reason_code=ruling.reason_code,
-        rank=ruling.rank,
-    )
+    answer, suspects = _judge(evidence, rules, taxonomy, listed)
+    return replace(answer, hazard=_hazard_text(suspects, taxonomy))
 
 
 def decide_together(
     photos: Sequence[Evidence], copy_ids: Ints, rules: Rules, taxonomy: Taxonomy, listed: Bools | None = None
 ) -> Answer:
     """One answer for a specimen. Photos of another subject, such as its tag, are passed over."""
-    singly = [decide(photo, rules, taxonomy, listed) for photo in photos]
-    rows = [row for row, answer in enumerate(singly) if answer.status != "unknown"] or list(range(len(photos)))
+    singly = [_judge(photo, rules, taxonomy, None) for photo in photos]
+    rows = [row for row, each in enumerate(singly) if each.answer.status != "unknown"] or list(range(len(photos)))
     evidence = pooled([photos[row] for row in rows], copy_ids[rows], taxonomy)
-    answer = decide(evidence, rules, taxonomy, listed)
-    if len({single.answer for single in singly if single.status == "identified"}) > 1:
+    answer, suspects = _judge(evidence, rules, taxonomy, listed)
+    if len({each.answer.answer for each in singly if each.answer.status == "identified"}) > 1:
         reason = _reason(REASONS["photos_disagree"], rules, taxonomy)
-        answer = replace(answer, status="unsure", answer="", rank="", reason_code="photos_disagree")
-        return replace(answer, reason=reason, hazard=_hazard_text(taxonomy.hazardous, taxonomy))
-    # A photo that was passed over still counts if what it most resembles is hazardous.
-    resembled = np.isin(taxonomy.labels, [single.best_match for single in singly]) & taxonomy.hazardous
-    return replace(answer, hazard=answer.hazard or _hazard_text(resembled, taxonomy))
+        answer = replace(answer, status="unsure", answer="", rank="", reason=reason, reason_code="photos_disagree")
+        suspects = taxonomy.hazardous
+    # A mean must not drown what one photo shows. A photo that was passed over counts by what it most resembles.
+    seen = np.isin(taxonomy.labels, [each.answer.best_match for each in singly])
+    for row in rows:
+        seen |= photos[row].probabilities >= rules.min_candidate
+    return replace(answer, hazard=_hazard_text(suspects | (seen & taxonomy.hazardous), taxonomy))
 
 
 def unreadable(reason: str, code: str, rules: Rules, taxonomy: Taxonomy) -> Answer:
     """Without a photo, no hazard is ruled out."""
     hazard = _hazard_text(taxonomy.hazardous, taxonomy)
     return Answer("", "unreadable", "", "", None, (), hazard, _reason(reason, rules, taxonomy), code)
+
+
+def _judge(evidence: Evidence, rules: Rules, taxonomy: Taxonomy, listed: Bools | None) -> _Judgement:
+    best = int(evidence.logits.argmax())
+    everywhere = _judgement(evidence, best, _rule(evidence, best, rules, taxonomy), rules, taxonomy)
+    if listed is None:
+        return everywhere
+    logits = evidence.logits + np.where(listed, 0, np.log(_ODDS_OF_UNLISTED))
+    local = evidence_of(logits, taxonomy, evidence.subject_distance, evidence.conditions_distance)
+    local_best = int(np.where(listed, logits, -np.inf).argmax())
+    ruling = _rule(local, local_best, rules, taxonomy)
+    # A list settles doubt. It does not overrule what the key would stand behind without it.
+    if everywhere.answer.answer and not _members(everywhere.answer, taxonomy)[local_best]:
+        ruling = _Ruling("unsure", "not_on_list")
+    answer, suspects = _judgement(local, local_best, ruling, rules, taxonomy)
+    shown = tuple(each for each in answer.candidates if listed[taxonomy.labels.index(each.label)])
+    return _Judgement(replace(answer, candidates=shown), suspects | everywhere.suspects)
+
+
+def _judgement(evidence: Evidence, best: int, ruling: _Ruling, rules: Rules, taxonomy: Taxonomy) -> _Judgement:
+    possible = evidence.probabilities >= rules.min_candidate
+    possible[best] = True
+    shown = sorted(np.flatnonzero(possible), key=lambda index: -evidence.logits[index])
+    answer = Answer(
+        file="",
+        status=ruling.status,
+        answer=ruling.answer,
+        best_match=taxonomy.labels[best],
+        confidence=_rounded(evidence.probabilities[best]),
+        candidates=tuple(Candidate(taxonomy.labels[i], _rounded(evidence.probabilities[i])) for i in shown),
+        hazard="",
+        reason=_reason(REASONS[ruling.reason_code], rules, taxonomy),
+        reason_code=ruling.reason_code,
+        rank=ruling.rank,
+    )
+    suspects = taxonomy.hazardous & possible
+    if not ruling.answer or (evidence.hazard_probability >= rules.min_hazard and not suspects.any()):
+        return _Judgement(answer, taxonomy.hazardous)
+    if ruling.status == "higher_taxon":
+        suspects |= taxonomy.hazardous & _members(answer, taxonomy)
+    return _Judgement(answer, suspects)
 
 
 def _rule(evidence: Evidence, best: int, rules: Rules, taxonomy: Taxonomy) -> _Ruling:
@@ -123,8 +144,8 @@ def _lead(logits: Floats, best: int, members: Ints) -> float:
     return float(logits[best] - np.delete(logits, members).max())
 
 
-def _members(ruling: _Ruling, taxonomy: Taxonomy) -> Bools:
-    return np.array([getattr(info, ruling.rank) == ruling.answer for info in taxonomy.classes])
+def _members(answer: Answer, taxonomy: Taxonomy) -> Bools:
+    return np.array([getattr(info, answer.rank) == answer.answer for info in taxonomy.classes])
 
 
 def _hazard_text(suspects: Bools, taxonomy: Taxonomy) -> str:
