@@ -51,16 +51,18 @@ def shortcuts(
         scores = class_scores(confusion_matrix(classes[held], predicted, len(members)))
         given_away = (np.minimum(scores.precision, scores.recall) >= _GIVEN_AWAY) & (scores.photos >= _FEWEST_PHOTOS)
         balanced, chance = scores.macro(scores.recall), 1 / len(members)
-        accuracy = share(predicted == classes[held], specimens[held])
-        if accuracy.low <= scores.photos.max() / len(held):  # no better than naming the largest class
-            continue
+        right = predicted == classes[held]
         for index in sorted(np.flatnonzero(given_away), key=lambda index: -scores.f1[index]):
+            said = predicted == index
+            if share(right[said], specimens[held][said]).low <= scores.photos[index] / len(held):
+                continue  # naming a large class every time does as well
             rows = members[index]
             detail = (
                 f"{cue.name} alone ({cue.describe(rows)}) finds {scores.recall[index]:.0%} of {photos[rows[0]].label}"
             )
             yield Finding(SHORTCUT, detail, [photos[row] for row in rows[:: -(-len(rows) // _EXAMPLES)]])
-        if balanced - chance >= _WORTH_TELLING * (1 - chance):
+        beats_largest_class = share(right, specimens[held]).low > scores.photos.max() / len(held)
+        if beats_largest_class and balanced - chance >= _WORTH_TELLING * (1 - chance):
             detail = f"{cue.name} alone predicts {balanced:.0%} of labels (by chance {chance:.0%})"
             yield Finding(SHORTCUT, detail, [photos[rows[0]] for rows in members[:_EXAMPLES]])
 

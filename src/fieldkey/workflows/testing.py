@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from fieldkey.arrays import Ints
+from fieldkey.decision.taxonomy import Taxonomy
 from fieldkey.key.key import Key, Reading
 from fieldkey.photos.classes import ClassInfo
 from fieldkey.photos.copies import Copy, copy_groups
@@ -61,7 +62,7 @@ def score(
     classes: Mapping[str, ClassInfo],
     progress: Progress,
 ) -> Testing:
-    """`classes` describes labels that the key lacks, as far as they are known."""
+    """`classes` describes labels, above all those that the key lacks, as far as they are known."""
     if left_out:
         named = list_some(left_out, lambda name: f"{name} ({left_out[name]})", 4)
         progress.warn(f"Left out of the score, as they would flatter it: {named}.")
@@ -74,8 +75,14 @@ def score(
     if len(rows := np.flatnonzero(kept & ~trained)):
         photos = [sample.photos[row] for row in rows]
         described = {photo.label: classes.get(photo.label, ClassInfo(photo.label)) for photo in photos}
-        untrained = Untrained(photos, [key.decide(sample.values[row]) for row in rows], described, key.taxonomy)
+        taxonomy = Taxonomy([_with_taxa(info, classes.get(info.label, info)) for info in key.taxonomy.classes])
+        untrained = Untrained(photos, [key.decide(sample.values[row]) for row in rows], described, taxonomy)
     return Testing(scored, untrained, left_out)
+
+
+def _with_taxa(info: ClassInfo, described: ClassInfo) -> ClassInfo:
+    """The key may have been made without a table of classes, or with one that uses other names for the taxa."""
+    return replace(info, genus=described.genus or info.genus, family=described.family or info.family)
 
 
 def warn_of_other_labels(photos: Sequence[LabelledPhoto], labels: Sequence[str], progress: Progress) -> list[str]:
