@@ -85,8 +85,9 @@ def _check_replaceable(target: Path, kind: str) -> None:
     restore(target)
     if not target.exists():
         return
+    one = f"{'an' if kind[0] in 'aeiou' else 'a'} {kind}"
     if not target.is_dir():
-        raise FieldkeyError(f"{target} is a file, and only a {kind} is replaced. Choose another name with -o.")
+        raise FieldkeyError(f"{target} is a file, and only {one} is replaced. Choose another name with -o.")
     if target.resolve() in (Path.cwd(), *Path.cwd().parents):
         raise FieldkeyError(f"{target} is the folder that you are in. Name a new folder with -o.")
     if not any(target.iterdir()):
@@ -94,7 +95,7 @@ def _check_replaceable(target: Path, kind: str) -> None:
     listing = target / CONTENTS
     written = listing.read_text(encoding="utf-8", errors="replace").splitlines() if listing.is_file() else []
     if written[:1] != [f"fieldkey {kind}"]:
-        raise FieldkeyError(f"{target} exists and is not a {kind}, so it stays. Choose another name with -o.")
+        raise FieldkeyError(f"{target} exists and is not {one}, so it stays. Choose another name with -o.")
     for name in set(_files(target)) - {CONTENTS, *written}:
         if Path(name).name.lower() not in _SYSTEM_FILES and not Path(name).name.startswith("._"):
             raise FieldkeyError(

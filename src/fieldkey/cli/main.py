@@ -1,7 +1,9 @@
 """The `fieldkey` program: its commands, and how it ends."""
 
 import io
+import os
 import sys
+import traceback
 from typing import Annotated
 
 import typer
@@ -10,6 +12,8 @@ from fieldkey.cli import identify, keys
 from fieldkey.cli.terminal import REFUSED, say
 from fieldkey.errors import FieldkeyError
 from fieldkey.version import __version__
+
+DEBUG_VARIABLE = "FIELDKEY_DEBUG"
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -52,4 +56,14 @@ def main() -> None:
         sys.exit(REFUSED)
     except MemoryError:
         say("Error: the memory is full. Close other programs, or use fewer photos.", "red", aside=True)
+        sys.exit(REFUSED)
+    except Exception as error:  # Python's own exit code, 1, would tell a script that the work was done
+        if os.environ.get(DEBUG_VARIABLE):
+            traceback.print_exc()
+        say(
+            f"Error: fieldkey failed unexpectedly ({type(error).__name__}: {error}). "
+            f"Run it again with {DEBUG_VARIABLE}=1, and report what that prints.",
+            "red",
+            aside=True,
+        )
         sys.exit(REFUSED)

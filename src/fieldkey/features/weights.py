@@ -1,5 +1,6 @@
 """Pretrained weights: from a folder, the Hugging Face cache, or one pinned download."""
 
+import errno
 import hashlib
 import os
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from fieldkey.progress import Progress
 
 FILE_NAME = "model.safetensors"
 FOLDER_VARIABLE = "FIELDKEY_WEIGHTS"
+
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS, errno.ENOTDIR)
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,11 @@ def _from_hub(pinned: PinnedWeights, progress: Progress) -> Path:
     try:
         return download(pinned.repository, pinned.revision, pinned.megabytes, progress)
     except Exception as error:  # the hub's client lets its HTTP library's errors through
+        if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
+            raise FieldkeyError(
+                f"The weights of {pinned.repository} ({pinned.megabytes} MB) cannot be stored: {error.strerror}. "
+                "Free some space, or set HF_HOME to a folder that you may write to."
+            ) from error
         raise FieldkeyError(
             f"The weights of {pinned.repository} ({pinned.megabytes} MB) are not on this machine, and the "
             f"download failed ({type(error).__name__}). Go online once and run this again; or fetch "
@@ -70,10 +78,17 @@ def download(repository: str, revision: str | None, megabytes: float, progress: 
     with progress.task(f"Downloading {repository} (once)", megabytes) as advance:
 
         class Bar(tqdm):
+            """The hub may count one file on two bars, as received and as written. Ours follows the leader."""
+
+            furthest = 0.0
+
             def __init__(self, *args: Any, **options: Any) -> None:
                 super().__init__(*args, **(options | {"disable": True}))
 
             def update(self, n: float | None = 1) -> None:
-                advance((n or 0) / 1e6)
+                self.n += n or 0
+                if self.n > Bar.furthest:
+                    advance((self.n - Bar.furthest) / 1e6)
+                    Bar.furthest = self.n
 
         return Path(hf_hub_download(repository, FILE_NAME, revision=revision, tqdm_class=Bar))

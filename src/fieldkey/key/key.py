@@ -58,7 +58,7 @@ class Key:
         try:
             key = cls(manifest, model)
             key._check(folder)
-        except FieldkeyError:
+        except (FieldkeyError, MemoryError, ImportError):  # not the key's fault, or explained already
             raise
         except Exception as error:  # each runtime has its own kinds
             raise damaged(folder, f"{MODEL} does not run as {MANIFEST} says") from error

@@ -45,7 +45,7 @@ class Manifest(BaseModel, frozen=True, allow_inf_nan=False):
     thresholds: Rules
     provenance: Provenance
     model_sha256: str
-    checks: list[SelfCheck]
+    checks: list[SelfCheck] = Field(min_length=1)
 
 
 def damaged(folder: Path, what: str) -> FieldkeyError:
