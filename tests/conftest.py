@@ -1,0 +1,132 @@
+"""Drawn photos and keys made with the real model. Training is slow, so tests share these and never change them."""
+
+import shutil
+import subprocess
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from PIL import ExifTags, Image
+from support import FIELDKEY, LOBED, OVATE, PLAIN, RED, SPOTTED, TOOTHED, environment, json_of, save, snapshot
+
+from fieldkey import Key, Progress
+from fieldkey.features.dinov2 import SMALL
+from fieldkey.features.weights import find_weights
+from fieldkey.photos.drawings import draw_collection, draw_specimen, write_classes_table
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A run of `train`. `originals` is the snapshot of `photos` from before it."""
+
+    photos: Path
+    path: Path
+    process: subprocess.CompletedProcess
+    originals: dict
+
+    @property
+    def metrics(self):
+        return json_of(self.path / "metrics.json")
+
+
+@pytest.fixture(scope="session")
+def run(tmp_path_factory):
+    """Runs the program in a scratch folder, and checks its exit code and that it shows no traceback."""
+    scratch = tmp_path_factory.mktemp("cwd")
+
+    def run(*arguments, code=0, cwd=scratch, env=None, **options):
+        process = subprocess.run(
+            [*FIELDKEY, *map(str, arguments)],
+            cwd=cwd,
+            env=environment({"FIELDKEY_DEBUG": "1"} | (env or {})),
+            capture_output=True,
+            encoding="utf-8",
+            **options,
+        )
+        assert "Traceback" not in process.stderr, process.stderr
+        assert process.returncode == code, process.stderr
+        return process
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def weights():
+    """The pretrained weights, downloaded on first use."""
+    return find_weights(SMALL.weights, None, Progress())
+
+
+@pytest.fixture(scope="session")
+def drawn(tmp_path_factory):
+    """`train/` with 16 photos of each of six species, `test/` with 4, and `classes.csv` with two hazards."""
+    folder = tmp_path_factory.mktemp("drawn")
+    draw_collection(folder / "train", 16, seed=1)
+    draw_collection(folder / "test", 4, seed=2)
+    write_classes_table(folder / "classes.csv")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The least that is promised to train: two classes of five photos."""
+    folder = tmp_path_factory.mktemp("tiny")
+    draw_collection(folder, 5, seed=3, labels=[OVATE, RED])
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained(run, drawn, weights, tmp_path_factory):
+    path, originals = tmp_path_factory.mktemp("trained") / "plants.key", snapshot(drawn)
+    options = ["--test", drawn / "test", "--classes", drawn / "classes.csv", "--effort", "fast"]
+    return Trained(drawn, path, run("train", drawn / "train", *options, "-o", path), originals)
+
+
+@pytest.fixture(scope="session")
+def key(trained):
+    return Key.load(trained.path)
+
+
+@pytest.fixture
+def spare_key(trained, tmp_path):
+    """A copy of the trained key that a test may change."""
+    return Path(shutil.copytree(trained.path, tmp_path / "spare.key"))
+
+
+@pytest.fixture(scope="session")
+def odd_labels():
+    """For each label, the species drawn for it and the number of photos."""
+    return {
+        "1": (OVATE, 40),
+        "2": (PLAIN, 5),
+        "10": (LOBED, 5),
+        "=SUM(1,2)": (RED, 5),
+        "<script>alert(1) [red]$x^$ & #5": (TOOTHED, 5),
+        "Érable, 楓 клён": (SPOTTED, 5),
+    }
+
+
+@pytest.fixture(scope="session")
+def messy(run, odd_labels, weights, tmp_path_factory):
+    """A key from photos as people have them. Every photo records where it was taken."""
+    folder = tmp_path_factory.mktemp("messy") / "private-home" / "photos"
+    train, test = folder / "train", folder / "test"
+    tags = Image.Exif()
+    tags[ExifTags.IFD.GPSInfo] = {ExifTags.GPS.GPSLatitude: (51, 28, 40), ExifTags.GPS.GPSMapDatum: "secret-place"}
+    for label, (species, count) in odd_labels.items():
+        for number in range(count):
+            save(draw_specimen(species, number), train / label / f"{number}.jpg", exif=tags)
+        for number in range(100, 102 if label != "2" else 100):
+            path = test / unicodedata.normalize("NFD", label) / f"{number}.jpg"
+            save(draw_specimen(species, number), path, exif=tags)
+    save(draw_specimen(OVATE, 50).convert("L"), train / "single" / "0.jpg", exif=tags)
+    (train / "empty").mkdir()
+    (train / "1" / "cut.jpg").write_bytes((train / "1" / "0.jpg").read_bytes()[:2000])
+    (train / "1" / ".DS_Store").write_bytes(b"\0")
+    save(draw_specimen(RED, 200), test / "0 extra" / "0.jpg", exif=tags)
+    shutil.copy(train / "1" / "1.jpg", test / "1" / "exact.jpg")
+    save(draw_specimen(OVATE, 2).resize((200, 200)), test / "1" / "smaller.jpg", exif=tags)
+    save(draw_specimen(RED, 201), test / "10" / "mistake.jpg", exif=tags)
+
+    path, originals = folder.parent / "odd.key", snapshot(folder)
+    return Trained(folder, path, run("train", folder, "--effort", "fast", "-o", path, code=1), originals)

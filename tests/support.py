@@ -1,0 +1,71 @@
+"""Small tools that several test files use."""
+
+import csv
+import hashlib
+import io
+import json
+import os
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+from fieldkey import Progress
+from fieldkey.photos.drawings import SPECIES
+
+FIELDKEY = [sys.executable, "-m", "fieldkey"]
+LABELS = [species.label for species in SPECIES]
+OVATE, TOOTHED, PLAIN, SPOTTED, LOBED, RED = LABELS
+
+
+def environment(changes=None):
+    """This process's variables, without those that change what a terminal shows. None removes one."""
+    merged = os.environ | {"COLUMNS": "200", "FORCE_COLOR": None, "GITHUB_ACTIONS": None} | (changes or {})
+    return {name: str(value) for name, value in merged.items() if value is not None}
+
+
+def rows_of(source):
+    """The rows of a CSV file, or of CSV text."""
+    text = source.read_text(encoding="utf-8") if isinstance(source, Path) else source
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def write_table(path, rows):
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream).writerows(rows)
+    return path
+
+
+def json_of(path):
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def save(image, path, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image.save(path, **({"quality": 90} | options))
+    return path
+
+
+def snapshot(folder):
+    """The content and the time of every file."""
+    return {
+        path.relative_to(folder).as_posix(): (hashlib.sha256(path.read_bytes()).hexdigest(), path.stat().st_mtime_ns)
+        for path in folder.rglob("*")
+        if path.is_file()
+    }
+
+
+class Recorder(Progress):
+    """Keeps what a terminal would show."""
+
+    def __init__(self):
+        self.messages, self.totals, self.steps = [], {}, {}
+
+    def note(self, message):
+        self.messages.append(message)
+
+    warn = note
+
+    @contextmanager
+    def task(self, title, total):
+        self.totals[title] = total
+        yield self.steps.setdefault(title, []).append

@@ -1,0 +1,225 @@
+"""Statuses, hazards, local lists and pooling: the pure functions behind every answer."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fieldkey.decision.calibration import fit_scale, softmax
+from fieldkey.decision.decide import (
+    NO_NOVELTY_NOTICE,
+    OWN_SPECIES_NOTICE,
+    REASONS,
+    decide,
+    decide_together,
+    unreadable,
+)
+from fieldkey.decision.evidence import evidence_of
+from fieldkey.decision.rules import COVERAGE, NEVER, HeldOut, Rules, fit_rules
+from fieldkey.decision.taxonomy import Taxonomy
+from fieldkey.photos.classes import ClassInfo
+from fieldkey.scoring.metrics import calibration_error
+
+TAXONOMY = Taxonomy(
+    [
+        ClassInfo("a1", genus="A", family="F"),
+        ClassInfo("a2", genus="A", family="F"),
+        ClassInfo("b1", genus="B", family="F"),
+        ClassInfo("b2", genus="B", family="F", hazard="stings"),
+        ClassInfo("c1", genus="C", family="G"),
+        ClassInfo("d1", genus="D", family="H", hazard="venomous"),
+    ]
+)
+ALL_HAZARDS = {"stings", "venomous"}
+RULES = Rules(
+    min_confidence=0.7,
+    min_taxon_confidence=0.9,
+    min_margin=1,
+    min_candidate=0.02,
+    min_hazard=0.02,
+    max_subject_distance=0.5,
+    max_conditions_distance=0.5,
+)
+
+seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)
+distances = st.sampled_from([0.1] * 6 + [0.9, float("nan")])
+evidences = st.builds(
+    lambda logits, subject, conditions: evidence_of(np.array(logits) / 2, TAXONOMY, subject, conditions),
+    st.lists(st.integers(-16, 16), min_size=6, max_size=6),
+    distances,
+    distances,
+)
+specimens = st.lists(evidences, min_size=1, max_size=3)
+lists = st.lists(st.booleans(), min_size=6, max_size=6).filter(any).map(np.array)
+rule_sets = st.builds(
+    lambda margin, candidate, hazard: replace(RULES, min_margin=margin, min_candidate=candidate, min_hazard=hazard),
+    st.sampled_from([0, 1, 4]),
+    st.sampled_from([0.001, 0.02]),
+    st.sampled_from([0.001, 0.02]),
+)
+
+
+def photo(subject=0.1, conditions=0.1, **probabilities):
+    logits = np.log([probabilities.get(label, 1e-6) for label in TAXONOMY.labels])
+    return evidence_of(logits, TAXONOMY, subject, conditions)
+
+
+def only(*labels):
+    return np.isin(TAXONOMY.labels, labels)
+
+
+def hazards(answer):
+    return set(answer.hazard.split("; ")) - {""}
+
+
+def together(photos, rules=RULES, listed=None):
+    return decide_together(photos, np.arange(len(photos)), rules, TAXONOMY, listed)
+
+
+@pytest.mark.parametrize(
+    ("evidence", "expected", "warned"),
+    [
+        (photo(a1=0.99, a2=0.01), ("identified", "a1", "label", "clear_match"), set()),
+        (photo(d1=0.99, a2=0.01), ("identified", "d1", "label", "clear_match"), {"venomous"}),
+        (photo(a1=0.95, b2=0.05), ("identified", "a1", "label", "clear_match"), {"stings"}),
+        (photo(a1=0.97, b2=0.015, d1=0.015), ("identified", "a1", "label", "clear_match"), ALL_HAZARDS),
+        (photo(a1=0.55, a2=0.45), ("higher_taxon", "A", "genus", "genus_only"), set()),
+        (photo(a1=0.55, b1=0.45), ("higher_taxon", "F", "family", "family_only"), {"stings"}),
+        (photo(a1=0.55, c1=0.45), ("unsure", "", "", "low_confidence"), ALL_HAZARDS),
+        (photo(c1=0.72, a1=0.28), ("unsure", "", "", "weak_match"), ALL_HAZARDS),
+        (photo(a1=1, conditions=0.9), ("unsure", "", "", "other_conditions"), ALL_HAZARDS),
+        (photo(a1=1, subject=0.9), ("unknown", "", "", "other_subject"), ALL_HAZARDS),
+        (photo(a1=1, subject=float("nan")), ("unknown", "", "", "other_subject"), ALL_HAZARDS),
+    ],
+)
+def test_each_status_has_its_reason_and_warning(evidence, expected, warned):
+    answer = decide(evidence, RULES, TAXONOMY)
+    assert (answer.status, answer.answer, answer.rank, answer.reason_code) == expected
+    assert hazards(answer) == warned
+    assert answer.best_match == TAXONOMY.labels[evidence.logits.argmax()]
+
+
+def test_an_unreadable_file_rules_out_no_hazard():
+    answer = unreadable("It is empty.", "empty_file", RULES, TAXONOMY)
+    assert (answer.status, answer.best_match, answer.confidence) == ("unreadable", "", None)
+    assert hazards(answer) == ALL_HAZARDS
+
+
+def test_a_key_without_embeddings_says_so():
+    rules = replace(RULES, max_subject_distance=None, max_conditions_distance=None)
+    assert NO_NOVELTY_NOTICE in decide(photo(a1=1), rules, TAXONOMY).reason
+
+
+def test_no_reason_gives_an_all_clear():
+    words = " ".join([*REASONS.values(), OWN_SPECIES_NOTICE, NO_NOVELTY_NOTICE]).lower()
+    assert "safe" not in words
+    assert "harmless" not in words
+
+
+@seeded
+@given(specimens, rule_sets, st.none() | lists)
+def test_every_answer_keeps_the_contract(photos, rules, listed):
+    for answer in (decide(photos[0], rules, TAXONOMY, listed), together(photos, rules, listed)):
+        named = [TAXONOMY.classes[TAXONOMY.labels.index(each.label)] for each in answer.candidates]
+        assert bool(answer.answer) == (answer.status in ("identified", "higher_taxon"))
+        assert answer.answer or hazards(answer) == ALL_HAZARDS
+        assert {info.hazard for info in named} - {""} <= hazards(answer)
+        assert (named[0].label, answer.candidates[0].probability) == (answer.best_match, answer.confidence)
+        assert listed is None or all(listed[TAXONOMY.labels.index(info.label)] for info in named)
+        assert OWN_SPECIES_NOTICE in answer.reason
+        assert "safe" not in str(answer.as_dict()).lower()
+
+
+@seeded
+@given(specimens, rule_sets, lists)
+def test_a_local_list_never_removes_a_hazard(photos, rules, listed):
+    assert hazards(decide(photos[0], rules, TAXONOMY)) <= hazards(decide(photos[0], rules, TAXONOMY, listed))
+    assert hazards(together(photos, rules)) <= hazards(together(photos, rules, listed))
+
+
+def test_a_local_list_settles_doubt_and_keeps_the_warning_that_the_doubt_raised():
+    answer = decide(photo(a1=0.45, c1=0.55), RULES, TAXONOMY, only("a1", "b1"))
+    assert (answer.status, answer.answer) == ("identified", "a1")
+    assert hazards(answer) == ALL_HAZARDS
+
+
+@pytest.mark.parametrize("evidence", [photo(c1=0.85, a1=0.15), photo(b1=0.47, b2=0.46, a1=0.07), photo(c1=1)])
+def test_a_local_list_does_not_turn_a_clear_match_into_another_label(evidence):
+    answer = decide(evidence, RULES, TAXONOMY, only("a1"))
+    assert (answer.status, answer.reason_code) == ("unsure", "not_on_list")
+
+
+@seeded
+@given(specimens, rule_sets, st.sampled_from([1, 3, 7]))
+def test_copies_add_no_confidence(photos, rules, extra):
+    copy_ids = np.r_[np.arange(len(photos)), [0] * extra]
+    repeated = decide_together(photos + [photos[0]] * extra, copy_ids, rules, TAXONOMY)
+    assert repeated == together(photos, rules)
+
+
+@seeded
+@given(evidences, rule_sets, st.none() | lists)
+def test_a_photo_shown_twice_gives_its_own_answer_even_if_not_known_as_a_copy(evidence, rules, listed):
+    assert together([evidence, evidence], rules, listed) == decide(evidence, rules, TAXONOMY, listed)
+
+
+def test_photos_that_each_leave_doubt_can_settle_it_together():
+    photos = [photo(a1=0.5, c1=0.5), photo(a1=0.5, b1=0.5)]
+    assert all(decide(each, RULES, TAXONOMY).status != "identified" for each in photos)
+    assert together(photos).answer == "a1"
+
+
+@pytest.mark.parametrize("listed", [None, only("a1")])
+def test_photos_that_disagree_give_no_answer(listed):
+    answer = together([photo(a1=1)] * 4 + [photo(c1=0.9, a1=0.1)], listed=listed)
+    assert (answer.status, answer.reason_code, hazards(answer)) == ("unsure", "photos_disagree", ALL_HAZARDS)
+
+
+def test_a_photo_of_the_tag_is_passed_over():
+    answer = together([photo(a1=1), photo(c1=1, subject=0.9)])
+    assert (answer.answer, answer.hazard) == ("a1", "")
+
+
+@pytest.mark.parametrize("doubtful", [photo(b2=0.6, d1=0.4), photo(d1=1, subject=0.9)])
+def test_a_hazard_in_one_photo_shows_beside_that_of_the_others(doubtful):
+    answer = together([photo(b2=1)] * 3 + [doubtful])
+    assert (answer.answer, hazards(answer)) == ("b2", ALL_HAZARDS)
+
+
+def overconfident(seed, count=4000):
+    """Outputs whose logits are three times what would be calibrated."""
+    random = np.random.default_rng(seed)
+    logits = random.normal(0, 5, (count, 6))
+    truth = (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
+    return HeldOut(truth, logits * 3, random.uniform(0, 0.3, count), random.uniform(0, 0.3, count))
+
+
+def test_fitted_rules_keep_their_promises_on_fresh_photos():
+    scale, rules = fit_rules(overconfident(0), overconfident(1), TAXONOMY.hazardous)
+    fresh = overconfident(2)
+    answers = [decide(evidence_of(logits * scale, TAXONOMY), rules, TAXONOMY) for logits in fresh.logits]
+    truth = [TAXONOMY.labels[index] for index in fresh.truth]
+    identified = np.array([answer.status == "identified" for answer in answers])
+    covered = [label in [c.label for c in answer.candidates] for label, answer in zip(truth, answers, strict=True)]
+    warned = np.array([bool(answer.hazard) for answer in answers])
+
+    assert scale == pytest.approx(1 / 3, rel=0.1)
+    assert calibration_error(np.array([answer.confidence for answer in answers]), fresh.right) < 0.03
+    assert identified.mean() > 0.3
+    assert fresh.right[identified].mean() > 0.94
+    assert np.mean(covered) >= COVERAGE - 0.01
+    assert warned[TAXONOMY.hazardous[fresh.truth]].mean() > 0.985
+
+
+def test_a_model_that_guesses_never_identifies():
+    held = overconfident(0, 300)
+    held = replace(held, truth=np.random.default_rng(1).permutation(held.truth))
+    assert fit_rules(held, held, TAXONOMY.hazardous)[1].min_confidence == NEVER
+
+
+def test_a_few_flawless_answers_do_not_give_certainty():
+    truth = np.arange(10) % 2
+    logits = np.eye(2)[truth] * 50
+    assert 0.8 < softmax(logits * fit_scale(logits, truth)).max() < 0.95

@@ -1,0 +1,137 @@
+"""The graph computes DINOv2, in either runtime, and its end computes what Python does."""
+
+import re
+from importlib.util import find_spec
+
+import numpy as np
+import onnx
+import pytest
+from support import OVATE, RED, json_of
+
+from fieldkey import FieldkeyError, Key
+from fieldkey.arrays import unit_rows
+from fieldkey.decision import novelty
+from fieldkey.decision.evidence import evidence_of
+from fieldkey.features.dinov2 import SMALL, Dinov2, Tap
+from fieldkey.features.graph import Graph
+from fieldkey.features.runtime import FEATURES, OnnxRunner, open_runner
+from fieldkey.key.tail import finish_graph
+from fieldkey.photos.drawings import draw_specimen
+
+SIZE = 224
+TAPS = [Tap(3, "patches"), Tap(6, "class"), Tap(9, "patches"), Tap(12, "patches"), Tap(12, "class")]
+TIMM_NAMES = {
+    r"embeddings\.position_embeddings": "pos_embed",
+    r"embeddings\.patch_embeddings\.projection": "patch_embed.proj",
+    r"embeddings\.": "",
+    r"encoder\.layer": "blocks",
+    r"attention\.output\.dense": "attn.proj",
+    r"layer_scale(\d)\.lambda1": r"ls\1.gamma",
+    r"layernorm": "norm",
+}
+needs_openvino = pytest.mark.skipif(not find_spec("openvino"), reason="OpenVINO is not used on this platform")
+
+
+@pytest.fixture(scope="module")
+def pixels():
+    return np.stack([draw_specimen(label, 0, (SIZE, SIZE)) for label in (OVATE, RED)])
+
+
+@pytest.fixture(scope="module")
+def by_timm(weights, pixels):
+    """The taps of each photo, from timm's network with the same weights."""
+    import timm
+    import torch
+    from safetensors.torch import load_file
+    from timm.models.vision_transformer import checkpoint_filter_fn
+
+    state = {}
+    for name, tensor in load_file(weights).items():
+        for theirs, timms in TIMM_NAMES.items():
+            name = re.sub(theirs, timms, name)
+        state[name] = tensor
+    for block in range(12):
+        for kind in ("weight", "bias"):
+            parts = [state.pop(f"blocks.{block}.attention.attention.{p}.{kind}") for p in ("query", "key", "value")]
+            state[f"blocks.{block}.attn.qkv.{kind}"] = torch.cat(parts)
+    model = timm.create_model("vit_small_patch14_dinov2", pretrained=False, img_size=SIZE).eval()
+    model.load_state_dict(checkpoint_filter_fn(state, model))
+
+    mean, std = (torch.tensor(model.pretrained_cfg[name]) for name in ("mean", "std"))
+    batch = ((torch.tensor(pixels) / 255 - mean) / std).permute(0, 3, 1, 2)
+    with torch.no_grad():
+        blocks = model.get_intermediate_layers(batch, 12, return_prefix_tokens=True, norm=True)
+    tokens = [blocks[tap.block - 1][tap.token == "class"].mean(dim=1) for tap in TAPS]
+    return torch.stack(tokens, dim=1).numpy()
+
+
+def backbone(weights, quantised):
+    graph = Graph("pixels", np.uint8, [1, SIZE, SIZE, 3])
+    graph.name(Dinov2(graph, weights, SIZE, quantised=quantised).features("pixels", TAPS), FEATURES)
+    return graph.model({FEATURES: [len(TAPS), SMALL.width]}).SerializeToString()
+
+
+def test_the_float_graph_equals_timm(weights, pixels, by_timm):
+    runner = OnnxRunner(backbone(weights, quantised=False))
+    np.testing.assert_allclose([runner(photo[None])[FEATURES] for photo in pixels], by_timm, atol=2e-3)
+
+
+@pytest.mark.parametrize("runtime", ["onnxruntime", pytest.param("openvino", marks=needs_openvino)])
+def test_the_8_bit_graph_is_close_to_timm(weights, pixels, by_timm, runtime, monkeypatch):
+    monkeypatch.setenv("FIELDKEY_RUNTIME", runtime)
+    runner = open_runner(backbone(weights, quantised=True))
+    ours = np.stack([runner(photo[None])[FEATURES] for photo in pixels])
+    assert runner.name == runtime
+    assert (unit_rows(ours) * unit_rows(by_timm)).sum(axis=-1).min() > 0.97
+
+
+def blocks_in(model):
+    return sum(node.op_type == "Gelu" for node in model.graph.node)
+
+
+def test_the_graph_ends_after_the_last_block_that_is_read(weights, trained):
+    graph = Graph("pixels", np.uint8, [1, 28, 28, 3])
+    graph.name(Dinov2(graph, weights, 28).features("pixels", [Tap(4, "class"), Tap(2, "patches")]), FEATURES)
+    assert blocks_in(graph.model({FEATURES: [2, SMALL.width]})) == 4
+
+    shipped = onnx.load(trained.path / "model.onnx")
+    onnx.checker.check_model(shipped)
+    assert blocks_in(shipped) == max(json_of(trained.path / "key.json")["provenance"]["settings"]["blocks"])
+
+
+@needs_openvino
+def test_the_runtimes_agree(trained, drawn, monkeypatch):
+    def answers(runtime):
+        monkeypatch.setenv("FIELDKEY_RUNTIME", runtime)
+        return Key.load(trained.path).identify(drawn / "test")
+
+    exact, accelerated = answers("onnxruntime"), answers("openvino")
+    assert [each.best_match for each in exact] == [each.best_match for each in accelerated]
+    differences = [abs(a.confidence - b.confidence) for a, b in zip(exact, accelerated, strict=True)]
+    assert 0 < np.mean(differences) < 0.03  # no difference would mean that one runtime ran twice
+
+
+def test_an_unknown_runtime_is_refused(trained, monkeypatch):
+    monkeypatch.setenv("FIELDKEY_RUNTIME", "tensorflow")
+    with pytest.raises(FieldkeyError, match=r"'tensorflow'.*onnxruntime or openvino"):
+        Key.load(trained.path)
+
+
+def test_the_end_of_the_graph_equals_pythons_evidence(key, drawn):
+    photos = sorted((drawn / "test").glob("*/001.jpg"))
+    assert len(photos) == 6
+    for path in photos:
+        found = key.read(key.decode(path)).evidence
+        expected = evidence_of(found.logits.astype(float), key.taxonomy)
+        np.testing.assert_allclose(found.probabilities, expected.probabilities, atol=1e-5)
+        np.testing.assert_allclose(found.taxon_probabilities, expected.taxon_probabilities, atol=1e-5)
+        assert found.hazard_probability == pytest.approx(expected.hazard_probability, abs=1e-5)
+
+
+def test_the_graphs_distances_equal_those_that_thresholds_are_fitted_on(key):
+    random = np.random.default_rng(0)
+    vector, exemplars = random.normal(size=(1, 6)).astype(np.float32), unit_rows(random.normal(size=(4, 6)))
+    model = finish_graph(Graph("x", np.float32, [1, 6]), "x", 0.5, key.taxonomy, {"subject": ("x", exemplars)})
+    outputs = OnnxRunner(model.SerializeToString())(vector)
+    np.testing.assert_allclose(outputs["subject_distance"][0], novelty.distances(vector, exemplars), atol=1e-6)
+    np.testing.assert_allclose(outputs["logits"], vector * 0.5)

@@ -1,0 +1,206 @@
+"""`identify`, from the command line and from Python."""
+
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageEnhance
+from support import LOBED, OVATE, RED, SPOTTED, rows_of, save, snapshot, write_table
+
+from fieldkey import FieldkeyError
+from fieldkey.decision.decide import OWN_SPECIES_NOTICE
+from fieldkey.photos.drawings import draw_other_subject, draw_specimen
+from fieldkey.spreadsheet import as_text
+
+CONTRACT = ["file", "status", "answer", "best_match", "confidence", "candidates", "hazard", "reason", "reason_code"]
+
+
+@pytest.fixture(scope="module")
+def answers(key, drawn):
+    return key.identify(drawn / "test")
+
+
+def test_new_photos_are_identified_rightly_and_hazards_are_never_missed(answers):
+    identified = [each for each in answers if each.status == "identified"]
+    assert len(answers) == 24
+    assert len(identified) >= 9
+    assert sum(bool(each.answer) for each in answers) >= 20
+    assert [each.answer for each in identified] == [Path(each.file).parent.name for each in identified]
+    assert [each.hazard for each in answers if Path(each.file).parent.name in (SPOTTED, RED)] == ["poisonous"] * 8
+    assert any(not each.hazard for each in answers)
+    assert all(OWN_SPECIES_NOTICE in each.reason for each in answers)
+
+
+def test_other_subjects_are_unknown(key, tmp_path):
+    for seed in range(4):
+        save(draw_other_subject(seed), tmp_path / f"{seed}.jpg")
+    save(Image.new("RGB", (300, 200)), tmp_path / "lens cap.jpg")
+    save(Image.new("RGB", (1, 1), "green"), tmp_path / "dot.png")
+    assert [(each.status, each.answer, each.hazard) for each in key.identify(tmp_path)] == [
+        ("unknown", "", "poisonous")
+    ] * 6
+
+
+def test_other_light_gives_no_confident_wrong_answer(key, drawn, tmp_path):
+    for path in (drawn / "test").glob("*/001.jpg"):
+        with Image.open(path) as image:
+            relit = ImageEnhance.Brightness(image.convert("RGB", (1.6, 0, 0, 0, 0, 0.6, 0, 0, 0, 0, 0.3, 0)))
+        save(relit.enhance(0.5), tmp_path / f"{path.parent.name}.jpg")
+    found = key.identify(tmp_path)
+    assert all(each.answer == Path(each.file).stem for each in found if each.status == "identified")
+    assert {each.reason_code for each in found} & {"other_conditions", "other_subject"}
+
+
+def test_an_answer_does_not_depend_on_its_companions(key, answers):
+    assert key.identify([each.file for each in answers[::-5]]) == answers[::-5]
+    assert key.identify(answers[7].file) == [answers[7]]
+    assert key.identify(Path(answers[7].file).read_bytes()) == [replace(answers[7], file="")]
+
+
+@pytest.mark.parametrize("place", [(0, 0), (512, 0), (0, 512)])
+def test_a_subject_at_the_edge_of_a_long_photo_is_seen(key, tmp_path, place):
+    def best_match(label):
+        long = Image.new("RGB", (256, 768) if place[1] else (768, 256), (205, 190, 160))
+        long.paste(draw_specimen(label, 1), place)
+        return key.identify(save(long, tmp_path / "long.png"))[0].best_match
+
+    assert best_match(RED) == RED != best_match(OVATE)
+
+
+def test_a_phones_photo_is_read_upright(key, tmp_path):
+    upright, tags = draw_specimen(LOBED, 1), Image.Exif()
+    tags[0x0112] = 6
+    save(upright, tmp_path / "a.png")
+    save(upright.transpose(Image.Transpose.ROTATE_90), tmp_path / "b.png", exif=tags)
+    first, second = (key.read(key.decode(tmp_path / name)).evidence.logits for name in ("a.png", "b.png"))
+    np.testing.assert_array_equal(first, second)
+
+
+def test_csv_has_the_contracts_columns_and_paths_as_given(run, trained, drawn, answers):
+    process = run("identify", trained.path, "test", "--format", "csv", cwd=drawn)
+    rows = rows_of(process.stdout)
+    assert process.stderr == ""
+    assert list(rows[0])[: len(CONTRACT)] == CONTRACT
+    assert [Path(row["file"]) for row in rows] == [Path(each.file).relative_to(drawn) for each in answers]
+    assert [(row["status"], row["best_match"], float(row["confidence"])) for row in rows] == [
+        (each.status, each.best_match, each.confidence) for each in answers
+    ]
+
+
+def test_unreadable_files_keep_their_rows_and_give_exit_1(run, trained, answers, tmp_path):
+    (tmp_path / "empty.jpg").touch()
+    (tmp_path / "cut.jpg").write_bytes(Path(answers[0].file).read_bytes()[:3000])
+    photos = ["empty.jpg", answers[0].file, "cut.jpg"]
+    process = run("identify", trained.path, *photos, "-o", "out.json", cwd=tmp_path, code=1)
+    empty, whole, cut = json.loads((tmp_path / "out.json").read_text(encoding="utf-8"))
+
+    assert whole == answers[0].as_dict()
+    for row in (empty, cut):
+        assert (row["status"], row["best_match"], row["confidence"]) == ("unreadable", "", None)
+        assert row["hazard"] == "poisonous"
+        assert f"Could not read {row['file']}" in process.stderr
+    assert process.stdout == ""
+
+
+def test_the_table_shows_hazards_and_the_notice_once(run, trained, drawn):
+    shown = run("identify", trained.path, RED, cwd=drawn / "test").stdout
+    assert shown.count("poisonous") == 4
+    assert shown.count(OWN_SPECIES_NOTICE) == 1
+    assert "safe" not in shown.lower()
+
+
+@pytest.mark.parametrize("output", ["photos/1.jpg", "photos", "spare.key/key.json", "list.csv"])
+def test_the_output_never_overwrites_an_input(run, spare_key, tmp_path, output):
+    save(draw_specimen(RED, 0), tmp_path / "photos" / "1.jpg")
+    write_table(tmp_path / "list.csv", [["file"], ["photos/1.jpg"]])
+    before = snapshot(tmp_path)
+    assert "-o names" in run("identify", spare_key, "list.csv", "-o", output, cwd=tmp_path, code=2).stderr
+    assert snapshot(tmp_path) == before
+
+
+def test_copies_of_a_photo_add_no_confidence(key, answers, tmp_path):
+    photos = [each.file for each in answers[:2]]
+    copies = [shutil.copy(photos[0], tmp_path / f"{number}.jpg") for number in range(3)]
+    [pair], [padded] = key.identify(photos, together=True), key.identify(photos + copies, together=True)
+    assert pair.best_match == OVATE
+    assert padded == pair
+    assert key.identify(copies, together=True)[0].confidence == pytest.approx(answers[0].confidence, abs=2e-4)
+
+
+def test_photos_of_two_species_together_give_no_answer(key, answers):
+    clear = {each.answer: each.file for each in answers if each.status == "identified"}
+    [answer] = key.identify([clear[OVATE], clear[LOBED]], together=True)
+    assert (answer.status, answer.reason_code, answer.hazard) == ("unsure", "photos_disagree", "poisonous")
+
+
+def test_a_table_gives_one_row_a_specimen_with_its_columns(run, trained, drawn, tmp_path):
+    shutil.copytree(drawn / "test", tmp_path / "img")
+    table = [
+        ["File", "Specimen", "Latitude", "status", "Note"],
+        [f"img/{RED}/001.jpg", "007", "-33,92", "pressed", "=1+1"],
+        [f"img/{LOBED}/001.jpg", "8", "-1.5e-3", "", ""],
+        [f"img/{RED}/002.jpg", "007", "-33,92", "", "wet"],
+        ["img/gone.jpg", "8", "", "", ""],
+    ]
+    arguments = ["identify", trained.path, write_table(tmp_path / "finds.csv", table), "--together"]
+    process = run(*arguments, "--format", "csv", code=1)
+    names = ["Specimen", "best_match", "Latitude", "table_status", "Note"]
+    assert [[row[name] for name in names] for row in rows_of(process.stdout)] == [
+        ["007", RED, "-33,92", "pressed", "'=1+1; wet"],
+        ["8", LOBED, "-1.5e-3", "", ""],
+    ]
+    assert "gone.jpg" in process.stderr
+
+
+def test_a_local_list_hides_no_hazard(run, trained, drawn):
+    options = ["--only", OVATE, "--only", LOBED.lower(), "--format", "csv"]
+    rows = rows_of(run("identify", trained.path, drawn / "test" / RED, *options).stdout)
+    assert [row["hazard"] for row in rows] == ["poisonous"] * 4
+    assert {row["answer"] for row in rows} <= {"", "Simulacrum"}
+    assert {row["best_match"] for row in rows} <= {OVATE, LOBED}
+
+
+def test_bad_requests_are_refused_with_the_fix(key, answers, tmp_path):
+    photo = answers[0].file
+    table = write_table(tmp_path / "list.csv", [["file"], [photo]])
+    for photos, options, message in [
+        (photo, {"only": ["Exemplum ovatun"]}, f"Did you mean '{OVATE}'"),
+        (table, {"together": True}, "no 'specimen' column"),
+        ([table, photo], {}, "Give either, not both"),
+        (tmp_path / "nowhere", {}, "no file or folder"),
+        (tmp_path, {}, "No photos were found"),
+        ([], {}, "No photos were given"),
+    ]:
+        with pytest.raises(FieldkeyError, match=message):
+            key.stream(photos, **options)
+
+
+def test_odd_labels_and_names_stay_text(run, messy, odd_labels, tmp_path):
+    names = {f"={number} [bold].jpg": label for number, label in enumerate(odd_labels)}
+    for name, label in names.items():
+        shutil.copy(messy.photos / "train" / label / "0.jpg", tmp_path / name)
+    ascii_only = {"PYTHONIOENCODING": "ascii"}
+    rows = rows_of(run("identify", messy.path, *names, "--format", "csv", cwd=tmp_path, env=ascii_only).stdout)
+    table = run("identify", messy.path, *names, cwd=tmp_path).stdout
+
+    assert [row["best_match"] for row in rows] == [f"'{label}" if label[0] == "=" else label for label in odd_labels]
+    assert [row["file"] for row in rows] == [f"./{name}" for name in names]
+    assert all(text in table for text in [*names, *odd_labels])
+
+
+@pytest.mark.parametrize("cell", ["=1+1", "+A1", "-1+A1", "@SUM(A1)", " =1", "\t1", "-1e1+A1"])
+def test_a_formula_is_written_as_text(cell):
+    assert as_text(cell) == f"'{cell}"
+
+
+def test_identifying_imports_no_training_library(trained, answers):
+    command = [sys.executable, "-X", "importtime", "-m", "fieldkey", "identify", trained.path, "--together"]
+    log = subprocess.run([*command, answers[0].file, answers[1].file], capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip().split(".")[0] for line in log.stderr.splitlines()}
+    assert "numpy" in imported
+    assert not imported & {"scipy", "sklearn", "skimage", "matplotlib", "torch", "huggingface_hub", "jinja2"}
