@@ -28,7 +28,7 @@ def answers(key, drawn):
 def test_new_photos_are_identified_rightly_and_hazards_are_never_missed(answers):
     identified = [each for each in answers if each.status == "identified"]
     assert len(answers) == 24
-    assert len(identified) >= 9
+    assert len(identified) >= 15
     assert sum(bool(each.answer) for each in answers) >= 20
     assert [each.answer for each in identified] == [Path(each.file).parent.name for each in identified]
     assert [each.hazard for each in answers if Path(each.file).parent.name in (SPOTTED, RED)] == ["poisonous"] * 8

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 from sklearn.metrics import precision_recall_fscore_support
 from support import LABELS, LOBED, OVATE, PLAIN, RED, Recorder, json_of, rows_of, save, snapshot, write_table
 
 from fieldkey import FieldkeyError, Key, train
-from fieldkey.photos.drawings import draw_specimen
+from fieldkey.photos.drawings import draw_collection, draw_specimen
 
 
 def values_by(rows, group, column):
@@ -212,3 +212,31 @@ def test_altered_copies_do_not_raise_the_accuracy(shuffled, tmp_path):
     assert outcome.metrics["familiar"]["specimens"] == 48
     assert outcome.metrics["familiar"]["no_better_than_chance"]
     assert outcome.metrics["accuracy"] < shuffled.metrics["accuracy"] + 0.1  # one photo of 48 is two points
+
+
+def test_test_photos_of_a_trained_specimen_are_left_out_even_when_it_is_the_only_one(tmp_path):
+    draw_collection(tmp_path, 7, seed=9, labels=[OVATE, RED])
+    rows = [
+        [f"{label}/{number:03}.jpg", label, "a" if number < 7 else "b", "train" if number < 6 else "test"]
+        for label in (OVATE, RED)
+        for number in range(1, 8)
+    ]
+    table = write_table(tmp_path / "photos.csv", [["file", "label", "specimen", "split"], *rows])
+    metrics = train(table, tmp_path / "a.key", effort="fast").metrics
+    assert sorted(metrics["left_out"]) == [f"{OVATE}/006.jpg", f"{RED}/006.jpg"]
+    assert metrics["optimistic"]
+
+
+def test_a_key_made_with_the_accelerator_accepts_its_own_photos_without_it(tmp_path, monkeypatch):
+    pytest.importorskip("openvino")
+    random = np.random.default_rng(0)
+    for label, width in (("long", 14), ("round", 24)):  # grains on black differ by less than 8-bit rounding adds
+        for number in range(20):
+            grain, length = Image.new("RGB", (160, 160)), random.uniform(40, 44)
+            ImageDraw.Draw(grain).ellipse((80 - length, 80 - width, 80 + length, 80 + width), (220, 220, 210))
+            save(grain.rotate(random.uniform(0, 180)), tmp_path / "grains" / label / f"{number}.jpg")
+    monkeypatch.setenv("FIELDKEY_RUNTIME", "openvino")
+    train(tmp_path / "grains", tmp_path / "a.key", effort="fast")
+    monkeypatch.setenv("FIELDKEY_RUNTIME", "onnxruntime")
+    answers = Key.load(tmp_path / "a.key").identify(tmp_path / "grains")
+    assert sum(answer.reason_code in ("other_conditions", "other_subject") for answer in answers) <= 2

@@ -26,6 +26,9 @@ class Bf16Runner:
         )
         self._rest = OnnxRunner(rest.SerializeToString()) if rest else None
         self._thread = threading.local()
+        # OpenVINO's bindings deadlock when two threads make their first call at once.
+        port = self._compiled.input()
+        self(np.zeros(port.shape, port.element_type.to_dtype()))
 
     def __call__(self, value: Array) -> dict[str, Array]:
         if not hasattr(self._thread, "request"):

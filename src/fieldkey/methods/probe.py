@@ -22,7 +22,7 @@ from fieldkey.progress import Progress
 
 
 def _taps(patches_only: Sequence[int], both: Sequence[int]) -> tuple[Tap, ...]:
-    """Early class tokens hold little but rounding noise, so early blocks give only their patches."""
+    """Early class tokens say little of the species, so early blocks give only their patches."""
     patches = [Tap(block, "patches") for block in (*patches_only, *both)]
     return (*patches, *(Tap(block, "class") for block in both))
 
@@ -35,7 +35,7 @@ _OPTIONS = (
     _taps([3, 5, 7], [8]),
     _taps([3, 4, 5], [6]),
 )
-_CONDITIONS = Tap(3, "patches")
+_CONDITIONS = Tap(3, "class")  # too early to know the species, and quick to notice light, blur and scale
 _ALL_TAPS = sorted({_CONDITIONS, *(tap for taps in _OPTIONS for tap in taps)})
 
 
@@ -97,7 +97,10 @@ class Probe:
         present, classes = np.unique(data.classes[rows], return_inverse=True)
         weights = np.zeros((len(centre), len(data.labels)), np.float32)
         bias = np.full(len(data.labels), ABSENT, np.float32)
-        weights[:, present], bias[present] = fit_discriminant(features, classes, choice.ridge)
+        fitted, offsets = fit_discriminant(features, classes, choice.ridge)
+        # Raw logits shrink as photos are added. On one scale, the folds' thresholds suit the final model.
+        spread = float((features @ fitted + offsets).std(axis=1).mean()) + 1e-6
+        weights[:, present], bias[present] = fitted / spread, offsets / spread
         return ProbeModel(self, choice, centre, weights / scale[:, None], bias)
 
 

@@ -60,8 +60,13 @@ def find_specimens(
     surveys: Sequence[Survey],
     copies: Sequence[Copy],
     pattern: re.Pattern[str] | None = None,
+    *,
+    for_splitting: bool = True,
 ) -> Specimens:
-    """Join photos by table column, name pattern, subfolder, burst and copy. Names count within one label."""
+    """Join photos by table column, name pattern, subfolder, burst and copy. Names count within one label.
+
+    `for_splitting` gives up the specimens that are too few to split by.
+    """
     labels = [photo.label for photo in photos]
     copy_ids = copy_groups(len(photos), copies)
     sources = [
@@ -80,6 +85,8 @@ def find_specimens(
         return Specimens(copy_ids, copy_ids, notes, known=False, by_photo=False)
 
     ids = _join(len(photos), copies, sets)
+    if not for_splitting:
+        return Specimens(ids, copy_ids, notes, known=True, by_photo=False)
     pictures = _count_by_label(labels, copy_ids)
     lone = {label for label, count in _count_by_label(labels, ids).items() if count == 1 < pictures[label]}
     if ids.max() + 1 < MIN_SPECIMENS and ids.max() < copy_ids.max():

@@ -12,7 +12,7 @@ from fieldkey.report.findings import PhotoMap
 from fieldkey.scoring.splits import rows_by_value
 
 MOST_CLASSES = 60
-_MOST_POINTS = 420
+_MOST_POINTS = 340
 _INCHES_A_LETTER = 0.072
 _CONFIDENCE_EDGES = (0, 0.4, 0.55, 0.7, 0.8, 0.9, 0.97, 1.01)
 

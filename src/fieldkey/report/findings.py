@@ -29,6 +29,7 @@ class Training:
     new: Assessment
     held_out_column: str
     optimistic: bool
+    specimens_known: bool
     specimen_notes: Sequence[str]
     specimens_a_class: Mapping[str, int]
     audit: Sequence[str]

@@ -64,8 +64,12 @@ def _training_verdict(training: Training) -> list[str]:
     column = training.held_out_column
     held_out = f"a whole {column}" if column else "whole clusters of look-alike photos"
     lines = [
-        f"On photos like these, expect {_accuracy(training.familiar)}. That is for other specimens, "
-        "photographed in the same places and ways as the training photos.",
+        f"On photos like these, expect {_accuracy(training.familiar)}. That is for more photos from the same "
+        + (
+            "places and cameras, of other specimens."
+            if training.specimens_known
+            else "places and cameras; it is too high if several of your photos show one specimen."
+        ),
         f"In new conditions, expect nearer {_accuracy(training.new)}. That held out {held_out} at a time, "
         + (
             f"and applies to a {column} that the key has not seen."

@@ -11,7 +11,6 @@ from fieldkey.decision.answer import Answer
 from fieldkey.decision.rules import HeldOut, Rules, fit_rules
 from fieldkey.decision.taxonomy import Taxonomy
 from fieldkey.errors import FieldkeyError
-from fieldkey.key.tail import finish_graph
 from fieldkey.methods.interface import Method, TrainingSet
 from fieldkey.progress import Progress
 from fieldkey.report.assessment import Tally, tally
@@ -57,19 +56,6 @@ class Learnt:
 
     def answers(self, held: HeldOut) -> list[Answer]:
         return answers_of(held, self.scale, self.rules, self.taxonomy)
-
-    def graph(self) -> bytes:
-        fitted = self.fitted
-        body, outputs = fitted.model.body(), fitted.outputs
-        embeddings = {
-            name: (tensor, fitted.exemplars(values, fitted.rows))
-            for name, tensor, values in (
-                ("subject", body.subject, outputs.subject),
-                ("conditions", body.conditions, outputs.conditions),
-            )
-            if tensor is not None and values is not None
-        }
-        return finish_graph(body.graph, body.logits, self.scale, self.taxonomy, embeddings).SerializeToString()
 
     def unknown_hazards(self) -> dict[str, Tally]:
         """For each hazardous genus, or class without one: its photos that pass unwarned when it is left out."""

@@ -44,7 +44,9 @@ def find_leaks(
 ) -> dict[str, str]:
     """Why each leaked test photo is left out, by its name. The rows before `first_test_row` were trained on."""
     # train/Oak/1 and test/Oak/1 need not be one tree, so subfolders say nothing across a given split.
-    specimens = find_specimens([replace(photo, subfolder="") for photo in photos], surveys, copies, pattern).ids
+    specimens = find_specimens(
+        [replace(photo, subfolder="") for photo in photos], surveys, copies, pattern, for_splitting=False
+    ).ids
     leaks = {}
     for ids, relation in ((specimens, "Same specimen as"), (copy_groups(len(photos), copies), "A copy of")):
         trained = dict(zip(ids[:first_test_row], photos, strict=False))

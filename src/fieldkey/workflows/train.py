@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +12,6 @@ from fieldkey.arrays import Array
 from fieldkey.decision.taxonomy import Taxonomy
 from fieldkey.inspection import checks
 from fieldkey.inspection.finding import summarise, write_findings
-from fieldkey.key.assemble import assemble
-from fieldkey.key.manifest import Provenance
 from fieldkey.methods.catalogue import MethodOptions, create_method
 from fieldkey.photos.classes import ClassInfo, read_classes
 from fieldkey.photos.copies import copy_groups, find_copies
@@ -25,8 +22,7 @@ from fieldkey.report.assessment import Assessment
 from fieldkey.report.findings import Findings, PhotoMap, Training
 from fieldkey.report.key_report import REPORT, write_report
 from fieldkey.report.words import verdict
-from fieldkey.version import __version__
-from fieldkey.workflows import testing
+from fieldkey.workflows import shipping, testing
 from fieldkey.workflows.conditions import conditions_of
 from fieldkey.workflows.cross_validation import Trial
 from fieldkey.workflows.examining import examine
@@ -147,18 +143,7 @@ def _train(plan: Plan, options: MethodOptions, target: Path, command: str, progr
     data = training_set(sample, plan.taxonomy.labels, specimens.ids)
     conditions = conditions_of(sample.photos, plan.hold_out) if plan.hold_out else None
     learnt = learn(method, data, plan.taxonomy, conditions, options.seed, progress)
-    provenance = Provenance(
-        fieldkey=__version__,
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
-        method=method.name,
-        description=method.description,
-        settings=learnt.fitted.model.settings,
-        runtime=method.runtime,
-        seed=options.seed,
-        photos=count,
-        command=command,
-    )
-    new_key = assemble(learnt.graph(), plan.taxonomy.classes, method.preprocessing, learnt.rules, provenance)
+    new_key = shipping.new_key(learnt, sample.photos, options.seed, command)
 
     tests, unreadable = None, sample.unreadable | tested.unreadable
     if tested.photos:
@@ -212,6 +197,7 @@ def _training(
         new=_assessment(sample, learnt, learnt.new),
         held_out_column=hold_out,
         optimistic=specimens.by_photo,
+        specimens_known=specimens.known,
         specimen_notes=specimens.notes,
         specimens_a_class=dict(zip(data.labels, counts, strict=True)),
         audit=audit,

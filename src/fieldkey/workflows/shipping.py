@@ -1,0 +1,74 @@
+"""Turn what was learnt into the key that ships."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import numpy as np
+
+from fieldkey.decision import novelty
+from fieldkey.decision.rules import Rules
+from fieldkey.features.runtime import OnnxRunner
+from fieldkey.key.assemble import NewKey, assemble
+from fieldkey.key.manifest import Provenance
+from fieldkey.key.tail import finish_graph
+from fieldkey.parallel import map_in_order
+from fieldkey.photos.decode import decode
+from fieldkey.photos.labelled import LabelledPhoto
+from fieldkey.version import __version__
+from fieldkey.workflows.learning import Learnt
+
+_PHOTOS_ON_BOTH_RUNTIMES = 24
+_ROUNDING_COVERED = 0.9
+
+
+def new_key(learnt: Learnt, photos: Sequence[LabelledPhoto], seed: int, command: str) -> NewKey:
+    fitted, method = learnt.fitted, learnt.fitted.method
+    body = fitted.model.body()
+    tensors = {"subject": body.subject, "conditions": body.conditions}
+    embeddings = {
+        name: (tensor, fitted.exemplars(getattr(fitted.outputs, name), fitted.rows))
+        for name, tensor in tensors.items()
+        if tensor is not None
+    }
+    model = finish_graph(body.graph, body.logits, learnt.scale, learnt.taxonomy, embeddings).SerializeToString()
+    provenance = Provenance(
+        fieldkey=__version__,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        method=method.name,
+        description=method.description,
+        settings=fitted.model.settings,
+        runtime=method.runtime,
+        seed=seed,
+        photos=len(photos),
+        command=command,
+    )
+    rules = _allowing_for_rounding(learnt, model, photos) if method.runtime == "openvino" else learnt.rules
+    return assemble(model, learnt.taxonomy.classes, method.preprocessing, rules, provenance)
+
+
+def _allowing_for_rounding(learnt: Learnt, model: bytes, photos: Sequence[LabelledPhoto]) -> Rules:
+    """The accelerator does not round activations, but the graph as it ships does, which adds to each distance.
+
+    Among very uniform photos that is more than the photos differ by, so the limits are widened by it.
+    """
+    fitted, runner, preprocessing = learnt.fitted, OnnxRunner(model), learnt.fitted.method.preprocessing
+    rows = fitted.rows[:: -(-len(fitted.rows) // _PHOTOS_ON_BOTH_RUNTIMES)]
+    paths = [photos[row].path for row in rows]
+    stored = list(
+        map_in_order(lambda path: runner(preprocessing.prepare(decode(path, preprocessing.decode_size))), paths)
+    )
+
+    def widened(name: str, limit: float | None) -> float | None:
+        if limit is None:
+            return None
+        embeddings = getattr(fitted.outputs, name)
+        accelerated = novelty.distances(embeddings[rows], fitted.exemplars(embeddings, fitted.rows))
+        added = np.array([outputs[f"{name}_distance"].item() for outputs in stored]) - accelerated
+        return limit + max(float(np.quantile(added, _ROUNDING_COVERED)), 0)
+
+    return replace(
+        learnt.rules,
+        max_subject_distance=widened("subject", learnt.rules.max_subject_distance),
+        max_conditions_distance=widened("conditions", learnt.rules.max_conditions_distance),
+    )
