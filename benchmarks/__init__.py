@@ -1,0 +1,1 @@
+"""Measures the figures in docs/benchmarks.md: `python -m benchmarks PHOTOS`."""

@@ -1,0 +1,38 @@
+"""Run the sections, and print each as a Markdown table."""
+
+import argparse
+import re
+from pathlib import Path
+
+from benchmarks import default_key, trust
+from benchmarks.bench import Bench
+from fieldkey.features.runtime import choose_runtime
+from fieldkey.parallel import core_count
+
+SECTIONS = {
+    "accuracy": default_key.accuracy,
+    "statuses": trust.statuses,
+    "identifying": default_key.identifying_speed,
+    "training": default_key.training_speed,
+    "honesty": trust.honesty,
+    "fast": default_key.fast,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("photos", type=Path, help="the folder of sets that docs/benchmarks.md describes")
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
+    parser.add_argument("--scratch", type=Path, default=Path("benchmarks/results"))
+    arguments = parser.parse_args()
+    bench = Bench(arguments.photos, arguments.scratch)
+    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(f"{cpu[1] if cpu else 'Unnamed CPU'}, {core_count()} cores, {choose_runtime()}.")
+    for name in arguments.only:
+        print(f"\n### {name}\n\n| Measure | Target | Measured | Met |\n|---|---|---|---|")
+        for row in SECTIONS[name](bench):
+            print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,91 @@
+"""What every section needs: the photos, a scratch folder, timed processes, and keys made once."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+SETS = ("snakes", "bark", "leaves", "dates", "rice")
+
+
+@dataclass(frozen=True)
+class Row:
+    """`met` is None where there is no target."""
+
+    measure: str
+    target: str
+    measured: str
+    met: bool | None = None
+
+    def __str__(self) -> str:
+        verdict = "" if self.met is None else "yes" if self.met else "**no**"
+        return f"| {self.measure} | {self.target} | {self.measured} | {verdict} |"
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    gigabytes: float
+    output: str
+
+
+def percents(values: dict[str, float]) -> str:
+    return ", ".join(f"{name} {100 * value:.1f}" for name, value in values.items())
+
+
+class Bench:
+    """`photos` holds the sets, each with `train/` and `test/`."""
+
+    def __init__(self, photos: Path, scratch: Path) -> None:
+        self.photos, self.scratch = photos.resolve(), scratch.resolve()
+        self.scratch.mkdir(parents=True, exist_ok=True)
+        self.runs: dict[str, Run] = {}
+
+    def python(self, *arguments: object, env: dict[str, str] | None = None) -> Run:
+        """A whole process, from start to exit. Peak memory is read as Linux reports it."""
+        words = [sys.executable, *map(str, arguments)]
+        print("  ", *words[1:], file=sys.stderr)
+        with (self.scratch / "stderr.log").open("a") as log:
+            start = time.perf_counter()
+            process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=log, env=os.environ | (env or {}))
+            assert process.stdout
+            output = process.stdout.read().decode()
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise SystemExit(f"{words} failed; see {log.name}")
+        return Run(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9, output)
+
+    def fieldkey(self, *arguments: object, env: dict[str, str] | None = None) -> Run:
+        return self.python("-m", "fieldkey", *arguments, env=env)
+
+    def peer(self, *arguments: object) -> tuple[Run, Any]:
+        run = self.python(Path(__file__).with_name("peers.py"), *arguments)
+        return run, json.loads(run.output)
+
+    def identify(self, key: Path, *photos: Path, env: dict[str, str] | None = None) -> list[dict[str, Any]]:
+        return json.loads(self.fieldkey("identify", key, *photos, "--format", "json", env=env).output)
+
+    def key(self, name: str, options: Sequence[object] = ()) -> Path:
+        """The key trained on a set's `train` and scored on its `test`."""
+        path = self.scratch / ("_".join([name, *(str(option).strip("-") for option in options)]) + ".key")
+        if path.name not in self.runs:
+            folder = self.photos / name
+            classes = ["--classes", folder / "classes.csv"] if (folder / "classes.csv").exists() else []
+            sources = [folder / "train", "--test", folder / "test", *classes]
+            self.runs[path.name] = self.fieldkey("train", *sources, *options, "-o", path)
+        return path
+
+    def metrics(self, name: str, options: Sequence[object] = ()) -> dict[str, Any]:
+        return metrics_of(self.key(name, options))
+
+    def files(self, name: str, part: str) -> list[Path]:
+        return sorted((self.photos / name / part).glob("*/*"))
+
+
+def metrics_of(folder: Path) -> dict[str, Any]:
+    return json.loads((folder / "metrics.json").read_text())

@@ -1,0 +1,85 @@
+"""The default key's accuracy and speed."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from statistics import mean, median
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from benchmarks.bench import SETS, Bench, Row, percents
+from fieldkey import Key
+from fieldkey.features.runtime import RUNTIME_VARIABLE, RUNTIMES, choose_runtime
+from fieldkey.parallel import map_in_order
+
+_FLOORS = {"snakes": 0.87, "bark": 0.93, "leaves": 0.92, "dates": 0.96, "rice": 0.98}
+
+
+def accuracy(bench: Bench) -> Iterator[Row]:
+    scores = {name: bench.metrics(name)["accuracy_test"] for name in SETS}
+    met = all(scores[name] >= _FLOORS[name] for name in SETS)
+    yield Row("Test accuracy, %", percents(_FLOORS), percents(scores), met)
+    yield Row("Mean of these, %", "94.5", f"{100 * mean(scores.values()):.1f}", mean(scores.values()) >= 0.945)
+    peak = bench.runs[bench.key("leaves").name].gigabytes
+    yield Row("Peak memory, 1,900 training and 570 test photos", "1.5 GB", f"{peak:.2f} GB", peak <= 1.5)
+    test = bench.photos / "snakes" / "test"
+    first, second = (bench.identify(bench.key("snakes"), test, env={RUNTIME_VARIABLE: name}) for name in RUNTIMES)
+    same = mean(a["best_match"] == b["best_match"] for a, b in zip(first, second, strict=True))
+    yield Row("Same `best_match` from both runtimes, snakes", "98%", f"{same:.1%}", same >= 0.98)
+
+
+def fast(bench: Bench) -> Iterator[Row]:
+    scores = {name: bench.metrics(name, ["--effort", "fast"])["accuracy_test"] for name in SETS}
+    yield Row("Test accuracy with `--effort fast`, %", "", percents(scores | {"mean": mean(scores.values())}))
+
+
+def training_speed(bench: Bench) -> Iterator[Row]:
+    snakes = bench.photos / "snakes"
+    ours = bench.fieldkey("train", snakes / "train", "-o", bench.scratch / "timed.key").seconds
+    run, peer = bench.peer("fine_tune", "resnet34.tv_in1k", snakes, 224, 5)
+    theirs = run.seconds - peer["test_seconds"]
+    measured = f"{theirs / ours:.1f} times ({ours:.0f} s against {theirs:.0f} s)"
+    yield Row("`train` on snakes, against five epochs of ResNet-34", "10 times", measured, theirs / ours >= 10)
+    score = bench.metrics("snakes")["accuracy_test"]
+    yield Row("Accuracy of the two", "higher", f"{score:.1%} against {peer['accuracy']:.1%}", score > peer["accuracy"])
+
+
+def identifying_speed(bench: Bench) -> Iterator[Row]:
+    key, files = bench.key("snakes"), bench.files("snakes", "train") + bench.files("snakes", "test")
+    rate = len(files) / bench.fieldkey("identify", key, bench.photos / "snakes", "--format", "csv").seconds
+    bare, wanted = bench.peer("forward")[1]["rate"], 3 if choose_runtime() == "openvino" else 1.5
+    measured = f"{rate / bare:.2f} times ({rate:.1f} against {bare:.1f} photos a second)"
+    title = f"`identify` on {len(files):,} photos, against PyTorch's bare forward pass"
+    yield Row(title, f"{wanted} times", measured, rate / bare >= wanted)
+
+    one = median(bench.fieldkey("identify", key, files[0]).seconds for _ in range(3))
+    timm = median(bench.python("-c", "import timm").seconds for _ in range(3))
+    yield Row("`identify` on one photo, against `import timm`", "no longer", f"{one:.1f} s, {timm:.1f} s", one <= timm)
+    yield _large_photos(bench, Key.load(key))
+
+
+def _large_photos(bench: Bench, key: Key) -> Row:
+    grain = np.random.default_rng(0).integers(0, 12, (3000, 4000, 3), np.uint8)  # for a camera's file size
+    paths = []
+    for number, source in enumerate(bench.files("snakes", "test")[::40]):
+        pixels = np.asarray(Image.open(source).convert("RGB").resize((4000, 3000)))
+        paths.append(bench.scratch / f"large{number}.jpg")
+        Image.fromarray(np.minimum(pixels, 243) + grain).save(paths[-1], quality=92)
+    paths *= 10
+
+    def decode(path: Any) -> Image.Image:
+        image = Image.open(path)
+        image.draft("RGB", (224, 224))
+        return image.resize((224, 224))
+
+    def seconds(work: Callable[[Any], object], items: Sequence[Any]) -> float:
+        start = time.perf_counter()
+        list(map_in_order(work, items))
+        return time.perf_counter() - start
+
+    small = [key.decode(bench.files("snakes", "test")[0])] * len(paths)
+    rounds = [(seconds(decode, paths) + seconds(key.outputs, small), seconds(key.identify, [paths])) for _ in range(3)]
+    ratio = median(together / apart for apart, together in rounds)
+    title = "12-megapixel JPEGs, against decoding plus inference, each alone on all cores"
+    return Row(title, "no slower", f"{ratio:.2f} times as long", ratio <= 1)

@@ -1,0 +1,63 @@
+"""What a user would otherwise write, in plain PyTorch. Each prints JSON: `python peers.py NAME ARGUMENTS`."""
+
+import json
+import sys
+import time
+
+import timm
+import torch
+from torch.utils.data import DataLoader
+from torchvision import datasets, transforms
+
+
+def _loader(folder: str, size: int, *, training: bool) -> DataLoader:
+    steps = [
+        transforms.Resize((size, size)),
+        *([transforms.RandomHorizontalFlip()] if training else []),
+        transforms.ToTensor(),
+        transforms.Normalize(timm.data.IMAGENET_DEFAULT_MEAN, timm.data.IMAGENET_DEFAULT_STD),
+    ]
+    return DataLoader(datasets.ImageFolder(folder, transforms.Compose(steps)), batch_size=32, shuffle=training)
+
+
+def fine_tune(model_name: str, folder: str, size: str, epochs: str, most_steps: str = "0") -> dict[str, float]:
+    """AdamW with a one-cycle schedule. With `most_steps`, only the rate of training is measured."""
+    torch.manual_seed(0)
+    loader = _loader(f"{folder}/train", int(size), training=True)
+    model = timm.create_model(model_name, pretrained=True, num_classes=len(loader.dataset.classes))
+    optimiser = torch.optim.AdamW(model.parameters())
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-3, total_steps=int(epochs) * len(loader))
+    ends = []
+    for _ in range(int(epochs)):
+        for images, classes in loader:
+            optimiser.zero_grad()
+            torch.nn.functional.cross_entropy(model(images), classes).backward()
+            optimiser.step()
+            schedule.step()
+            ends.append(time.perf_counter())
+            if len(ends) == int(most_steps):
+                return {"rate": 32 * (len(ends) - 3) / (ends[-1] - ends[2])}
+    model.eval()
+    test = _loader(f"{folder}/test", int(size), training=False)
+    with torch.inference_mode():
+        right = sum(int((model(images).argmax(1) == classes).sum()) for images, classes in test)
+    return {"accuracy": right / len(test.dataset), "test_seconds": time.perf_counter() - ends[-1]}
+
+
+def forward() -> dict[str, float]:
+    """Photos a second of DINOv2-small's bare forward pass, at the better of two batch sizes."""
+    model = timm.create_model("vit_small_patch14_dinov2", img_size=224).eval()
+    rates = []
+    with torch.inference_mode():
+        for batch in (4, 16):
+            images = torch.randn(batch, 3, 224, 224)
+            model(images)
+            start = time.perf_counter()
+            for _ in range(96 // batch):
+                model(images)
+            rates.append(96 / (time.perf_counter() - start))
+    return {"rate": max(rates)}
+
+
+if __name__ == "__main__":
+    print(json.dumps({"fine_tune": fine_tune, "forward": forward}[sys.argv[1]](*sys.argv[2:])))
