@@ -4,7 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
-from benchmarks import default_key, trust
+from benchmarks import default_key, networks, trust
 from benchmarks.bench import Bench
 from fieldkey.features.runtime import choose_runtime
 from fieldkey.parallel import core_count
@@ -16,6 +16,8 @@ SECTIONS = {
     "training": default_key.training_speed,
     "honesty": trust.honesty,
     "fast": default_key.fast,
+    "networks": networks.accuracy,
+    "network-size": networks.size,
 }
 
 

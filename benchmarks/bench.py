@@ -49,7 +49,7 @@ class Bench:
     def python(self, *arguments: object, env: dict[str, str] | None = None) -> Run:
         """A whole process, from start to exit. Peak memory is read as Linux reports it."""
         words = [sys.executable, *map(str, arguments)]
-        print("  ", *words[1:], file=sys.stderr)
+        print("  ", *words[1:8], file=sys.stderr)
         with (self.scratch / "stderr.log").open("a") as log:
             start = time.perf_counter()
             process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=log, env=os.environ | (env or {}))

@@ -10,9 +10,11 @@ from fieldkey.version import __version__
 if TYPE_CHECKING:
     from fieldkey.decision.answer import Answer, Candidate
     from fieldkey.key.key import Key
+    from fieldkey.methods.settings import Settings
     from fieldkey.workflows.audit import audit
     from fieldkey.workflows.demo import demo
     from fieldkey.workflows.evaluate import evaluate
+    from fieldkey.workflows.masking import mask
     from fieldkey.workflows.outcome import Outcome
     from fieldkey.workflows.train import train
 
@@ -23,10 +25,12 @@ __all__ = [
     "Key",
     "Outcome",
     "Progress",
+    "Settings",
     "__version__",
     "audit",
     "demo",
     "evaluate",
+    "mask",
     "train",
 ]
 
@@ -39,6 +43,8 @@ _HOMES = {
     "audit": "workflows.audit",
     "demo": "workflows.demo",
     "evaluate": "workflows.evaluate",
+    "mask": "workflows.masking",
+    "Settings": "methods.settings",
     "train": "workflows.train",
 }
 

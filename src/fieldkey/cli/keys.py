@@ -7,7 +7,18 @@ from typing import Annotated
 from typer import Option
 
 import fieldkey
-from fieldkey.cli.options import KeyFolder, LabelledPhotos, Seed, SpecimenPattern, TestPhotos, Weights
+from fieldkey.cli import settings
+from fieldkey.cli.options import (
+    Classes,
+    HoldOut,
+    KeyFolder,
+    LabelledPhotos,
+    NewKey,
+    Seed,
+    SpecimenPattern,
+    TestPhotos,
+    Weights,
+)
 from fieldkey.cli.terminal import Terminal, say, show_outcome
 
 
@@ -28,23 +39,29 @@ def demo(
 
 def train(
     photos: LabelledPhotos,
-    output: Annotated[
-        Path,
-        Option("-o", "--output", metavar="KEY", help="The folder to write. Only another key is replaced."),
-    ],
+    output: NewKey,
     test: TestPhotos = None,
-    classes: Annotated[
-        Path | None, Option(metavar="TABLE", help="Names, genus, family and hazard for each label.")
-    ] = None,
-    hold_out: Annotated[
-        str | None,
-        Option(metavar="COLUMN", help="Measure new conditions by holding out each site, season..."),
-    ] = None,
+    classes: Classes = None,
+    hold_out: HoldOut = None,
     specimen_pattern: SpecimenPattern = None,
-    method: Annotated[str, Option(metavar="NAME", help="How to learn.")] = "probe",
+    method: Annotated[
+        str, Option(metavar="NAME", help="How to learn: the default, or a study's method such as mobilenetv2.")
+    ] = "probe",
     effort: Annotated[str, Option(metavar="fast|standard", help="Speed against accuracy.")] = "standard",
+    minutes: settings.Minutes = None,
     weights: Weights = None,
     seed: Seed = 0,
+    recipe: settings.Recipe = None,
+    epochs: settings.Epochs = None,
+    size: settings.Size = None,
+    cut: settings.Cut = None,
+    head: settings.Head = None,
+    learning_rate: settings.LearningRate = None,
+    hidden: settings.Hidden = None,
+    crops: settings.Crops = None,
+    augment: settings.Augment = None,
+    augment_to: settings.AugmentTo = None,
+    pretrained: settings.Pretrained = None,
 ) -> None:
     """Make a key from labelled photos, with a report of how good it is."""
     outcome = fieldkey.train(
@@ -56,8 +73,12 @@ def train(
         specimen_pattern=specimen_pattern,
         method=method,
         effort=effort,
+        minutes=minutes,
         weights=weights,
         seed=seed,
+        settings=fieldkey.Settings(
+            recipe, epochs, size, cut, head, learning_rate, hidden, crops, augment, augment_to, pretrained
+        ),
         progress=Terminal(),
     )
     show_outcome(outcome, "Key")

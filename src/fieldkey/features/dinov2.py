@@ -78,20 +78,28 @@ class Dinov2:
         """From uint8 pixels [1, size, size, 3] to [taps, width]. Blocks past the last tap are left out."""
         graph, patches = self._graph, self._side**2
         pooling = {"class": np.eye(1, patches + 1), "patches": np.r_[0, [1 / patches] * patches][None]}
-        tokens = self._embed(pixels)
-        normed = self._norm(tokens)
-        pooled = {}
-        for block in range(1, max(tap.block for tap in taps) + 1):
-            layer = f"encoder.layer.{block - 1}"
-            tokens = graph.op("Add", tokens, self._attention(normed, layer))
+        blocks = self._blocks(pixels, max(tap.block for tap in taps))
+        pooled = [graph.op("MatMul", pooling[tap.token], blocks[tap.block - 1]) for tap in taps]
+        return self._read_out(graph.reshape(graph.op("Concat", *pooled, axis=1), -1, self._width))
+
+    def tokens(self, pixels: str, block: int) -> str:
+        """From the same pixels to a block's tokens, [1, 1 + patches, width], the class token first."""
+        return self._read_out(self._blocks(pixels, block)[-1])
+
+    def _blocks(self, pixels: str, depth: int) -> list[str]:
+        """Each block's tokens, normalised and still rotated."""
+        graph, tokens = self._graph, self._embed(pixels)
+        normed = [self._norm(tokens)]
+        for index in range(depth):
+            layer = f"encoder.layer.{index}"
+            tokens = graph.op("Add", tokens, self._attention(normed[-1], layer))
             tokens = graph.op("Add", tokens, self._mlp(self._norm(tokens), layer))
-            normed = self._norm(tokens)
-            for tap in taps:
-                if tap.block == block:
-                    pooled[tap] = graph.op("MatMul", pooling[tap.token], normed)
-        stacked = graph.reshape(graph.op("Concat", *(pooled[tap] for tap in taps), axis=1), -1, self._width)
+            normed.append(self._norm(tokens))
+        return normed[1:]
+
+    def _read_out(self, normed: str) -> str:
         unturn = self._turn.T * self._tensor("layernorm.weight")
-        return graph.linear(stacked, unturn, self._tensor("layernorm.bias"))
+        return self._graph.linear(normed, unturn, self._tensor("layernorm.bias"))
 
     def _tensor(self, name: str) -> Floats:
         return self._file.get_tensor(name)

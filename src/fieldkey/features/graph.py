@@ -25,6 +25,11 @@ class Graph:
         self._constants: list[onnx.TensorProto] = []
         self._names = 0
 
+    def adopt(self, model: onnx.ModelProto) -> None:
+        """Add the nodes of a model that has this graph's input and opset. Its tensors keep their names."""
+        self._nodes += model.graph.node
+        self._constants += model.graph.initializer
+
     def _new_name(self) -> str:
         self._names += 1
         return f"t{self._names}"

@@ -58,7 +58,7 @@ def import_openvino() -> ModuleType:
 
 
 @cache
-def _cpu_has_bf16() -> bool:
+def cpu_has_bf16() -> bool:
     if find_spec("openvino") is None:
         return False
     return "BF16" in import_openvino().Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
@@ -67,7 +67,7 @@ def _cpu_has_bf16() -> bool:
 def choose_runtime() -> str:
     asked = os.environ.get(RUNTIME_VARIABLE, "").lower()
     if not asked:
-        return "openvino" if _cpu_has_bf16() else "onnxruntime"
+        return "openvino" if cpu_has_bf16() else "onnxruntime"
     if asked not in RUNTIMES:
         raise FieldkeyError(f"{RUNTIME_VARIABLE} is {asked!r}. Unset it, or use {' or '.join(RUNTIMES)}.")
     if find_spec(asked) is None:

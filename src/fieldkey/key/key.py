@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from fieldkey import folders
-from fieldkey.arrays import Array, Bools, Floats
+from fieldkey.arrays import Array, Bools, Floats, Ints
 from fieldkey.decision.answer import Answer
 from fieldkey.decision.decide import decide, decide_together, unreadable
 from fieldkey.decision.evidence import Evidence
@@ -33,6 +33,7 @@ class Reading:
     evidence: Evidence
     embedding: Floats
     survey: Survey | None
+    crop_matches: Ints | None
 
 
 class Key:
@@ -103,7 +104,9 @@ class Key:
         return decode(source, self.manifest.preprocessing.decode_size)
 
     def read(self, photo: Photo, *, surveyed: bool = False) -> Reading:
-        outputs = {name: value[0].copy() for name, value in self.outputs(photo).items()}
+        batched = self.outputs(photo)
+        crop_matches = batched["crop_logits"].argmax(axis=1) if "crop_logits" in batched else None
+        outputs = {name: value[0].copy() for name, value in batched.items()}
 
         def number(name: str) -> float:
             return float(outputs[name][0]) if name in outputs else 0
@@ -116,7 +119,9 @@ class Key:
             number("subject_distance"),
             number("conditions_distance"),
         )
-        return Reading(evidence, outputs.get("subject", evidence.logits), survey(photo) if surveyed else None)
+        return Reading(
+            evidence, outputs.get("subject", evidence.logits), survey(photo) if surveyed else None, crop_matches
+        )
 
     def decide(self, reading: Reading, listed: Bools | None = None) -> Answer:
         return decide(reading.evidence, self.manifest.thresholds, self.taxonomy, listed)

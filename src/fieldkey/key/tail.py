@@ -11,7 +11,12 @@ from fieldkey.features.graph import Graph, Shape, int64s
 
 
 def finish_graph(
-    graph: Graph, logits: str, scale: float, taxonomy: Taxonomy, embeddings: Mapping[str, tuple[str, Floats]]
+    graph: Graph,
+    logits: str,
+    scale: float,
+    taxonomy: Taxonomy,
+    embeddings: Mapping[str, tuple[str, Floats]],
+    crop_logits: str | None = None,
 ) -> onnx.ModelProto:
     """`embeddings` maps `subject` and `conditions`, where the method has them, to a tensor and exemplars."""
     outputs: dict[str, Shape] = {}
@@ -33,4 +38,6 @@ def finish_graph(
         output(graph.op("Sub", np.array(1.0), nearest), f"{name}_distance", 1)
         if name == "subject":
             output(unit, name, exemplars.shape[1])
+    if crop_logits:
+        outputs[graph.name(crop_logits, "crop_logits")] = ["crops", count]
     return graph.model(outputs)

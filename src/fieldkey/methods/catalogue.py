@@ -1,25 +1,41 @@
-"""The methods by name, and the choices that a user can make about them."""
-
-from dataclasses import dataclass
-from pathlib import Path
+"""The methods by name."""
 
 from fieldkey.errors import FieldkeyError
+from fieldkey.extras import require_extra
 from fieldkey.methods.interface import Method
+from fieldkey.methods.networks.recipes import NETWORKS, TIMM_PREFIX, recipe_for
 from fieldkey.methods.probe import EFFORTS, Probe
+from fieldkey.methods.settings import MethodOptions
+from fieldkey.photos.labels import nearest_spelling
 from fieldkey.progress import Progress
 
+NAMES = ("probe", *NETWORKS)
 
-@dataclass(frozen=True)
-class MethodOptions:
-    method: str = "probe"
-    effort: str = "standard"
-    weights: Path | None = None
-    seed: int = 0
+
+def method_name(typed: str) -> str:
+    if typed.lower().startswith(TIMM_PREFIX):
+        return TIMM_PREFIX + typed[len(TIMM_PREFIX) :]
+    name = typed.strip().lower().replace("_", "-")
+    if name not in NAMES:
+        near = nearest_spelling(name, NAMES)
+        hint = f" Did you mean {near}?" if near else ""
+        raise FieldkeyError(f"There is no method {typed!r}.{hint} The methods are: {', '.join(NAMES)}, timm:NAME.")
+    return name
 
 
 def create_method(options: MethodOptions, progress: Progress) -> Method:
-    if options.method.lower() != "probe":
-        raise FieldkeyError(f"There is no method {options.method!r}. The methods are: probe.")
+    """Refuses a bad choice, a missing extra or missing weights, before any photo is read."""
+    name = method_name(options.method)
     if options.effort not in EFFORTS:
         raise FieldkeyError(f"There is no effort {options.effort!r}. The efforts are: {', '.join(EFFORTS)}.")
-    return Probe(EFFORTS[options.effort], options.weights, options.seed, progress)
+    if name == "probe":
+        options.settings.check(name, ())
+        return Probe(EFFORTS[options.effort], options.weights, options.seed, progress)
+    if options.effort != "standard":
+        raise FieldkeyError(f"--effort applies to the default method only. For {name}, use --minutes.")
+
+    recipe = recipe_for(name, options.settings)
+    require_extra("networks", f"The method {name}")
+    from fieldkey.methods.networks.method import NetworkMethod
+
+    return NetworkMethod(name, recipe, options, progress)

@@ -1,5 +1,6 @@
 """What a method must do. Everything else about a key is built on this."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -36,11 +37,13 @@ class Outputs:
     Attributes:
         subject: An embedding of what the photo shows.
         conditions: An embedding of its light, background and scale.
+        crop_matches: Where the photo is cut into crops, the likeliest class of each.
     """
 
     logits: Floats
     subject: Floats | None = None
     conditions: Floats | None = None
+    crop_matches: Sequence[Ints] | None = None
 
 
 @dataclass(frozen=True)
@@ -51,12 +54,46 @@ class Body:
     logits: str
     subject: str | None = None
     conditions: str | None = None
+    crop_logits: str | None = None
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A figure for the report. `lines` holds the points of each named line."""
+
+    title: str
+    x_label: str
+    y_label: str
+    lines: Mapping[str, Sequence[tuple[float, float]]]
+
+
+@dataclass(frozen=True)
+class Record:
+    """How fitting went. `cut_short` means that time ran out before the method would have stopped."""
+
+    notes: Sequence[str] = ()
+    curves: Sequence[Curve] = ()
+    cut_short: bool = False
+
+
+@dataclass(frozen=True)
+class Budget:
+    """By `deadline`, a `time.monotonic()`, the model is to be fitted and run on `photos_after` photos."""
+
+    deadline: float | None = None
+    photos_after: int = 0
+
+
+UNLIMITED = Budget()
 
 
 class Model(Protocol):
     @property
     def settings(self) -> dict[str, JsonValue]:
         """What was chosen while fitting, for the key's provenance."""
+
+    @property
+    def record(self) -> Record: ...
 
     def outputs(self, inputs: list[Array]) -> Outputs: ...
 
@@ -68,15 +105,20 @@ class Method(Protocol):
     Attributes:
         description: A sentence for the report.
         runtime: What computed the features, or the gradients.
+        refits: Fitting is so quick that it can be repeated for every fold.
     """
 
     name: str
     description: str
     runtime: str
+    refits: bool
     preprocessing: Preprocessing
 
     def read(self, photo: Photo) -> Array:
         """The work on one photo that needs no label. Called from several threads."""
 
-    def fit(self, data: TrainingSet, rows: Ints, like: Model | None = None) -> Model:
+    def fit(self, data: TrainingSet, rows: Ints, like: Model | None = None, budget: Budget = UNLIMITED) -> Model:
         """Learn from these rows alone, choosing settings within them, or keeping those of `like`."""
+
+    def forget(self) -> None:
+        """Delete what was kept for resuming, once the results are on disk."""

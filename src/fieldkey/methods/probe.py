@@ -16,7 +16,7 @@ from fieldkey.features.weights import find_weights
 from fieldkey.key.preprocessing import Preprocessing, Whole
 from fieldkey.methods.block_choice import Choice, choose
 from fieldkey.methods.discriminant import fit_discriminant, standardise
-from fieldkey.methods.interface import Body, Model, Outputs, TrainingSet
+from fieldkey.methods.interface import UNLIMITED, Body, Budget, Model, Outputs, Record, TrainingSet
 from fieldkey.photos.decode import Photo
 from fieldkey.progress import Progress
 
@@ -60,6 +60,7 @@ def _columns(inputs: Sequence[Array], taps: Sequence[Tap]) -> Floats:
 
 class Probe:
     name = "probe"
+    refits = True
 
     def __init__(self, effort: Effort, weights: Path | None, seed: int, progress: Progress) -> None:
         self.preprocessing: Preprocessing = Whole(size=effort.size)
@@ -84,7 +85,7 @@ class Probe:
     def read(self, photo: Photo) -> Array:
         return self._runner(self.preprocessing.prepare(photo))[FEATURES].copy()
 
-    def fit(self, data: TrainingSet, rows: Ints, like: Model | None = None) -> "ProbeModel":
+    def fit(self, data: TrainingSet, rows: Ints, like: Model | None = None, budget: Budget = UNLIMITED) -> "ProbeModel":
         def features_of(rows: Ints, taps: Sequence[Tap]) -> Floats:
             return _columns([data.inputs[row] for row in rows], taps)
 
@@ -103,6 +104,9 @@ class Probe:
         weights[:, present], bias[present] = fitted / spread, offsets / spread
         return ProbeModel(self, choice, centre, weights / scale[:, None], bias)
 
+    def forget(self) -> None:
+        """Nothing is kept."""
+
 
 @dataclass(frozen=True)
 class ProbeModel:
@@ -111,6 +115,7 @@ class ProbeModel:
     centre: Floats
     weights: Floats
     bias: Floats
+    record = Record()
 
     @property
     def _subject(self) -> Tap:

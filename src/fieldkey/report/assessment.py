@@ -35,12 +35,16 @@ def tally(hits: Sequence[bool] | Bools) -> Tally:
 
 @dataclass(frozen=True)
 class Assessment:
-    """At least one photo, and every photo's label is one of the key's."""
+    """At least one photo, and every photo's label is one of the key's.
+
+    `crop_matches` holds, for a key that votes over crops, the likeliest class of each crop of each photo.
+    """
 
     photos: Sequence[LabelledPhoto]
     answers: Sequence[Answer]
     specimens: Ints
     taxonomy: Taxonomy
+    crop_matches: Sequence[Ints] = ()
 
     def _indices(self, labels: Sequence[str]) -> Ints:
         index = {label: row for row, label in enumerate(self.taxonomy.labels)}
@@ -68,6 +72,12 @@ class Assessment:
     @cached_property
     def accuracy(self) -> Share:
         return metrics.share(self.right, self.specimens)
+
+    @property
+    def crops_right(self) -> Tally:
+        return tally(
+            [crop == true for crops, true in zip(self.crop_matches, self.truth, strict=False) for crop in crops]
+        )
 
     @cached_property
     def confusion(self) -> Ints:
@@ -154,6 +164,8 @@ class Assessment:
             "mean_candidates": self.mean_candidates,
             "calibration_error": self.calibration_error,
         }
+        if self.crop_matches:
+            figures["accuracy_by_crop"] = self.crops_right.share
         if self.taxonomy.has_hazards:
             figures |= {
                 "hazard_misses": asdict(self.hazard_misses),

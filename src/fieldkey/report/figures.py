@@ -1,17 +1,20 @@
 """The figures of a key's report."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from fieldkey.arrays import Floats, Ints, unit_rows
+from fieldkey.methods.interface import Curve
 from fieldkey.report.assessment import Assessment
 from fieldkey.report.drawing import COLOURS, MARKERS, short
 from fieldkey.report.findings import PhotoMap
 from fieldkey.scoring.splits import rows_by_value
 
 MOST_CLASSES = 60
+_MOST_MARKED = 40
 _MOST_POINTS = 340
 _INCHES_A_LETTER = 0.072
 _CONFIDENCE_EDGES = (0, 0.4, 0.55, 0.7, 0.8, 0.9, 0.97, 1.01)
@@ -101,9 +104,13 @@ def reliability_figure(assessments: Mapping[str, Assessment]) -> Figure:
     return figure
 
 
-def learning_figure(curve: Sequence[tuple[int, float]]) -> Figure:
+def curve_figure(curve: Curve) -> Figure:
     figure = Figure(figsize=(4.6, 3.2))
     axes = figure.add_axes((0.16, 0.16, 0.8, 0.8))
-    axes.plot([photos for photos, _ in curve], [100 * accuracy for _, accuracy in curve], marker="o", ms=4)
-    axes.set(xlabel="Training photos", ylabel="Accuracy on held-out specimens, %", xlim=(0, None))
+    for (name, points), marker in zip(curve.lines.items(), cycle(MARKERS)):
+        places = [x for x, _ in points], [y for _, y in points]
+        axes.plot(*places, marker=marker if len(points) <= _MOST_MARKED else "", ms=3.5, label=short(name))
+    axes.set(xlabel=curve.x_label, ylabel=curve.y_label)
+    if len(curve.lines) > 1:
+        axes.legend()
     return figure

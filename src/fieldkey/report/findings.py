@@ -7,6 +7,7 @@ from typing import Any
 from fieldkey.arrays import Floats
 from fieldkey.decision.rules import COVERAGE
 from fieldkey.key.manifest import Manifest
+from fieldkey.methods.interface import Record
 from fieldkey.report.assessment import Assessment, Tally, Untrained
 
 SkippedPhotos = Mapping[str, str]  # the reason, by the photo's name
@@ -21,6 +22,7 @@ class Training:
         new: On held-out conditions.
         held_out_column: What the conditions were; empty for clusters of look-alikes.
         optimistic: Specimens were too few to split by.
+        fitted_once: The key itself was scored, on photos that it is never trained on.
         unknown_hazards: For each hazardous genus, its photos without a warning when it is not trained on.
         learning_curve: Photos fitted on, and the accuracy reached.
     """
@@ -33,6 +35,8 @@ class Training:
     specimen_notes: Sequence[str]
     specimens_a_class: Mapping[str, int]
     audit: Sequence[str]
+    record: Record
+    fitted_once: bool
     unknown_hazards: Mapping[str, Tally]
     learning_curve: Sequence[tuple[int, float]]
 
@@ -97,6 +101,8 @@ class Findings:
         if training := self.training:
             values |= {
                 "optimistic": training.optimistic,
+                "cut_short": training.record.cut_short,
+                "curves": {curve.title: curve.lines for curve in training.record.curves},
                 "unknown_hazards": {name: asdict(missed) for name, missed in training.unknown_hazards.items()},
                 "learning_curve": [{"photos": n, "accuracy": share} for n, share in training.learning_curve],
             }

@@ -7,6 +7,7 @@ from pathlib import Path
 from fieldkey.decision.answer import FIELDS, Answer
 from fieldkey.decision.rules import COVERAGE
 from fieldkey.key.answer_files import as_row
+from fieldkey.methods.interface import Curve
 from fieldkey.photos.labelled import LabelledPhoto
 from fieldkey.report import drawing, figures, words
 from fieldkey.report.assessment import Assessment
@@ -60,8 +61,12 @@ def _write_figures(folder: Path, findings: Findings) -> dict[str, str]:
             drawn["reliability"] = figures.reliability_figure({TITLES[n]: a for n, a in findings.assessments.items()})
         if findings.photo_map:
             drawn["map"] = figures.map_figure(findings.photo_map, findings.manifest.provenance.seed)
-        if findings.training and len(findings.training.learning_curve) > 1:
-            drawn["learning-curve"] = figures.learning_figure(findings.training.learning_curve)
+        if training := findings.training:
+            drawn |= {curve.title.lower(): figures.curve_figure(curve) for curve in training.record.curves}
+            if len(training.learning_curve) > 1:
+                lines = {"": [(photos, 100 * accuracy) for photos, accuracy in training.learning_curve]}
+                curve = Curve("Learning curve", "Training photos", "Accuracy on held-out specimens, %", lines)
+                drawn["learning-curve"] = figures.curve_figure(curve)
         return {name: drawing.save(figure, folder / f"{name}.svg") for name, figure in drawn.items()}
 
 

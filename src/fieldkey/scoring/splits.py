@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from fieldkey.arrays import Floats, Ints, group_means
+from fieldkey.arrays import Bools, Floats, Ints, group_means
 
 LOOK_ALIKE_CLUSTERS = 5
 _MOST_CLUSTERED = 1000  # specimens a class; Ward's method holds all their pairs
@@ -89,3 +89,20 @@ def share_of_each_class(classes: Ints, groups: Ints, share: float, seed: int) ->
         present = random.permutation(np.unique(groups[rows]))
         kept.append(rows[np.isin(groups[rows], present[: max(1, round(share * len(present)))])])
     return np.sort(np.concatenate(kept))
+
+
+def set_aside(rows: Ints, classes: Ints, groups: Ints, share: float, seed: int, *, leaving: int = 1) -> Split:
+    """Hold out about that share of each class's groups: one at least, as long as `leaving` of them remain."""
+    random = np.random.default_rng(seed)
+    chosen = []
+    for members in rows_by_value(classes[rows]):
+        present = random.permutation(np.unique(groups[rows[members]]))
+        chosen.append(present[: max(0, min(max(1, round(share * len(present))), len(present) - leaving))])
+    return holding_out(rows, np.isin(groups[rows], np.concatenate(chosen)), classes, groups)
+
+
+def holding_out(rows: Ints, held: Bools, classes: Ints, groups: Ints) -> Split:
+    """Hold out the marked rows, but for groups whose loss would leave a class with nothing to fit on."""
+    emptied = ~np.isin(classes[rows], classes[rows[~held]])
+    held = held & ~np.isin(groups[rows], groups[rows[emptied]])
+    return Split(rows[~held], rows[held])

@@ -7,7 +7,8 @@ from fieldkey import folders
 from fieldkey.decision.taxonomy import Taxonomy
 from fieldkey.inspection import checks
 from fieldkey.inspection.finding import UNREADABLE, Finding, by_kind, summarise, write_findings
-from fieldkey.methods.catalogue import MethodOptions, create_method
+from fieldkey.methods.catalogue import create_method
+from fieldkey.methods.settings import MethodOptions
 from fieldkey.photos.classes import ClassInfo
 from fieldkey.photos.copies import find_copies
 from fieldkey.photos.specimens import find_specimens

@@ -15,14 +15,15 @@ from fieldkey.decision.decide import decide
 from fieldkey.decision.evidence import evidence_of
 from fieldkey.decision.rules import HeldOut, Rules
 from fieldkey.decision.taxonomy import Taxonomy
-from fieldkey.methods.interface import Method, Model, TrainingSet
+from fieldkey.methods.interface import Budget, Method, Model, Outputs, TrainingSet
 from fieldkey.parallel import map_in_order
 from fieldkey.progress import Progress
-from fieldkey.scoring.splits import Split
+from fieldkey.scoring.splits import Split, share_of_each_class
 
 T = TypeVar("T")
 R = TypeVar("R")
 
+_EXEMPLAR_PHOTOS, _EXEMPLAR_PHOTOS_A_CLASS = 150, 8
 _MOST_PHOTOS_SIDE_BY_SIDE = 10_000  # above this, fits take turns, so that memory holds only one
 
 
@@ -42,12 +43,30 @@ class Trial:
 
 
 class Fitted:
-    """The model that ships, fitted on `rows`, and its outputs for every training photo."""
+    """The model that ships, and its outputs.
 
-    def __init__(self, method: Method, data: TrainingSet, rows: Ints) -> None:
-        self.method, self.data, self.rows = method, data, rows
-        self.model = method.fit(data, rows)
-        self.outputs = self.model.outputs(data.inputs)
+    Attributes:
+        rows: The fitted rows that its exemplars are made of.
+        known: The rows for which `outputs` is filled in. A slow model is run only on those that are needed.
+    """
+
+    def __init__(self, method: Method, data: TrainingSet, fit: Ints, held: Ints, budget: Budget) -> None:
+        self.method, self.data, self.rows = method, data, fit
+        if not method.refits:
+            share = max(_EXEMPLAR_PHOTOS, _EXEMPLAR_PHOTOS_A_CLASS * len(data.labels)) / len(fit)
+            self.rows = fit[share_of_each_class(data.look_alikes[fit], fit, share, seed=0)]
+        self.known = np.union1d(self.rows, held)
+        self.model = method.fit(data, fit, budget=replace(budget, photos_after=budget.photos_after + len(self.known)))
+        found = self.model.outputs([data.inputs[row] for row in self.known])
+
+        def spread_out(values: Floats) -> Floats:
+            full = np.zeros((len(data.classes), values.shape[1]), values.dtype)
+            full[self.known] = values
+            return full
+
+        subject, conditions = (None if each is None else spread_out(each) for each in (found.subject, found.conditions))
+        self.outputs = Outputs(spread_out(found.logits), subject, conditions)
+        self.crop_matches = dict(zip(self.known.tolist(), found.crop_matches or (), strict=False))
 
     def exemplars(self, embeddings: Floats, rows: Ints) -> Floats:
         return novelty.exemplars(embeddings[rows], self.data.look_alikes[rows])
@@ -55,6 +74,11 @@ class Fitted:
     def refitted(self, split: Split) -> HeldOut:
         """The outputs of a model with the same settings that is fitted on this split."""
         return self._held_out(self.method.fit(self.data, split.fit, like=self.model), split)
+
+    def trial_of(self, held: Ints) -> Trial:
+        """The model's own outputs for rows that it was not fitted on."""
+        outputs = self.with_distances(self.outputs.logits[held], Split(self.rows, held))
+        return Trial(held, np.zeros(len(held), int), outputs, outputs)
 
     def cross_validate(self, splits: Sequence[Split], title: str, progress: Progress) -> Trial:
         folds = list(progress.track(self.side_by_side(self._fold, splits), title, len(splits)))
@@ -82,15 +106,17 @@ class Fitted:
         factor = _spread(alike.logits) / _spread(own.logits)
         return alike, replace(own, logits=np.where(own.logits > ABSENT, own.logits * factor, ABSENT))
 
-    def _held_out(self, model: Model, split: Split) -> HeldOut:
+    def with_distances(self, logits: Floats, split: Split) -> HeldOut:
         def distances(embeddings: Floats | None) -> Floats | None:
             if embeddings is None:
                 return None
             return novelty.distances(embeddings[split.held], self.exemplars(embeddings, split.fit))
 
-        logits = model.outputs([self.data.inputs[row] for row in split.held]).logits
         truth = self.data.classes[split.held]
         return HeldOut(truth, logits, distances(self.outputs.subject), distances(self.outputs.conditions))
+
+    def _held_out(self, model: Model, split: Split) -> HeldOut:
+        return self.with_distances(model.outputs([self.data.inputs[row] for row in split.held]).logits, split)
 
 
 def answers_of(held: HeldOut, scale: float, rules: Rules, taxonomy: Taxonomy) -> list[Answer]:

@@ -8,15 +8,17 @@ import numpy as np
 
 from fieldkey.arrays import Array, Ints
 from fieldkey.decision.answer import Answer
+from fieldkey.decision.calibration import ABSENT
 from fieldkey.decision.rules import HeldOut, Rules, fit_rules
 from fieldkey.decision.taxonomy import Taxonomy
 from fieldkey.errors import FieldkeyError
-from fieldkey.methods.interface import Method, TrainingSet
+from fieldkey.methods.interface import UNLIMITED, Budget, Method, TrainingSet
 from fieldkey.progress import Progress
 from fieldkey.report.assessment import Tally, tally
 from fieldkey.scoring.splits import Split, assign_folds, look_alike_clusters, share_of_each_class, splits_of
 from fieldkey.workflows.cross_validation import Fitted, Trial, answers_of
 from fieldkey.workflows.reading import Sample
+from fieldkey.workflows.single_split import single_split
 
 FOLDS = 5
 _MOST_CONDITION_FOLDS = 10
@@ -58,8 +60,11 @@ class Learnt:
         return answers_of(held, self.scale, self.rules, self.taxonomy)
 
     def unknown_hazards(self) -> dict[str, Tally]:
-        """For each hazardous genus, or class without one: its photos that pass unwarned when it is left out."""
-        data, taxonomy = self.fitted.data, self.taxonomy
+        """For each hazardous genus, or class without one: its photos that pass unwarned when it is left out.
+
+        A method that cannot refit has that genus's outputs struck out instead.
+        """
+        fitted, data, taxonomy = self.fitted, self.fitted.data, self.taxonomy
         names = np.array([info.genus or info.label for info in taxonomy.classes])
         photos: dict[str, int] = defaultdict(int)
         for name in names[data.classes[taxonomy.hazardous[data.classes]]]:
@@ -67,9 +72,17 @@ class Learnt:
 
         def misses(name: str) -> Tally:
             left_out = names == name
-            rest = np.flatnonzero(~left_out[data.classes])
+            rest = fitted.rows[~left_out[data.classes[fitted.rows]]]
             held = np.flatnonzero((left_out & taxonomy.hazardous)[data.classes])
-            return tally([not answer.hazard for answer in self.answers(self.fitted.refitted(Split(rest, held)))])
+            if fitted.method.refits:
+                outputs = fitted.refitted(Split(rest, held))
+            elif len(held := np.intersect1d(held, np.r_[self.familiar.rows, self.new.rows])):
+                outputs = fitted.with_distances(
+                    np.where(left_out, ABSENT, fitted.outputs.logits[held]), Split(rest, held)
+                )
+            else:
+                return tally([])
+            return tally([not answer.hazard for answer in self.answers(outputs)])
 
         largest = sorted(photos, key=lambda name: -photos[name])[:_MOST_GENERA_LEFT_OUT]
         tried = [name for name in largest if (names != name).sum() > 1]
@@ -77,6 +90,8 @@ class Learnt:
 
     def learning_curve(self, seed: int) -> list[tuple[int, float]]:
         data = self.fitted.data
+        if not self.fitted.method.refits:
+            return []
 
         def point(share: float) -> tuple[int, float]:
             sizes, right = [], []
@@ -99,15 +114,22 @@ def learn(
     conditions: Ints | None,
     seed: int,
     progress: Progress,
+    budget: Budget = UNLIMITED,
 ) -> Learnt:
-    splits, new_splits = specimen_splits(data, seed), condition_splits(data, conditions, seed)
-    if not splits or not new_splits:
-        raise FieldkeyError(
-            "Nothing is left to measure the key on once each specimen, and every copy of a photo, is kept on "
-            "one side of a split. Add photos of more specimens."
-        )
-    fitted = Fitted(method, data, np.arange(len(data.classes)))
-    familiar = fitted.cross_validate(splits, "Holding out specimens", progress)
-    new = fitted.cross_validate(new_splits, "Holding out conditions", progress)
+    if method.refits:
+        splits, new_splits = specimen_splits(data, seed), condition_splits(data, conditions, seed)
+        if not splits or not new_splits:
+            raise FieldkeyError(
+                "Nothing is left to measure the key on once each specimen, and every copy of a photo, is kept on "
+                "one side of a split. Add photos of more specimens."
+            )
+        everything = np.arange(len(data.classes))
+        fitted = Fitted(method, data, everything, everything, budget)
+        familiar = fitted.cross_validate(splits, "Holding out specimens", progress)
+        new = fitted.cross_validate(new_splits, "Holding out conditions", progress)
+    else:
+        split, new_split = single_split(data, conditions, seed)
+        fitted = Fitted(method, data, split.fit, np.r_[split.held, new_split.held], budget)
+        splits, familiar, new = [split], fitted.trial_of(split.held), fitted.trial_of(new_split.held)
     scale, rules = fit_rules(familiar.for_thresholds, new.for_thresholds, taxonomy.hazardous)
     return Learnt(fitted, taxonomy, splits, familiar, new, scale, rules)

@@ -31,7 +31,9 @@ def new_key(learnt: Learnt, photos: Sequence[LabelledPhoto], seed: int, command:
         for name, tensor in tensors.items()
         if tensor is not None
     }
-    model = finish_graph(body.graph, body.logits, learnt.scale, learnt.taxonomy, embeddings).SerializeToString()
+    model = finish_graph(
+        body.graph, body.logits, learnt.scale, learnt.taxonomy, embeddings, body.crop_logits
+    ).SerializeToString()
     provenance = Provenance(
         fieldkey=__version__,
         created=datetime.now(UTC).isoformat(timespec="seconds"),

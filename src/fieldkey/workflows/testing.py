@@ -73,7 +73,8 @@ def score(
     scored = untrained = None
     if len(rows := np.flatnonzero(kept & trained)):
         answers = [key.decide(sample.values[row]) for row in rows]
-        scored = Assessment([sample.photos[row] for row in rows], answers, specimens[rows], key.taxonomy)
+        crops = [matches for row in rows if (matches := sample.values[row].crop_matches) is not None]
+        scored = Assessment([sample.photos[row] for row in rows], answers, specimens[rows], key.taxonomy, crops)
     if len(rows := np.flatnonzero(kept & ~trained)):
         photos = [sample.photos[row] for row in rows]
         described = {photo.label: classes.get(photo.label, ClassInfo(photo.label)) for photo in photos}

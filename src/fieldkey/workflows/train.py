@@ -1,6 +1,7 @@
 """From labelled photos to a key on disk."""
 
 import re
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +13,9 @@ from fieldkey.arrays import Array
 from fieldkey.decision.taxonomy import Taxonomy
 from fieldkey.inspection import checks
 from fieldkey.inspection.finding import summarise, write_findings
-from fieldkey.methods.catalogue import MethodOptions, create_method
+from fieldkey.methods.catalogue import create_method
+from fieldkey.methods.interface import Budget
+from fieldkey.methods.settings import DEFAULTS, MethodOptions, Settings, check_minutes
 from fieldkey.photos.classes import ClassInfo, read_classes
 from fieldkey.photos.copies import copy_groups, find_copies
 from fieldkey.photos.labelled import LabelledPhoto, with_unique_names
@@ -30,6 +33,8 @@ from fieldkey.workflows.folds_table import write_folds
 from fieldkey.workflows.learning import Learnt, learn, training_set
 from fieldkey.workflows.outcome import Outcome, as_path, check_seed, command_line
 from fieldkey.workflows.reading import Sample, Sources, as_list, collect, learnable_labels, read_photos
+
+_START_AND_REPORT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -54,8 +59,10 @@ def train(
     specimen_pattern: str | None = None,
     method: str = "probe",
     effort: str = "standard",
+    minutes: float | None = None,
     weights: str | Path | None = None,
     seed: int = 0,
+    settings: Settings = DEFAULTS,
     progress: Progress = QUIET,
 ) -> Outcome:
     """Make a key, with its report, in the folder `output`. An earlier key there is replaced.
@@ -66,17 +73,19 @@ def train(
         classes: A table of names, genera, families and hazards.
         hold_out: A table's column, such as `site`, whose values are held out one at a time.
         specimen_pattern: A regular expression that finds the specimen in a photo's name.
+        minutes: The time that the whole run may take, for a method that can fit itself to it.
         weights: A local copy of the pretrained weights.
+        settings: Departures from the method's defaults.
 
     Raises:
         FieldkeyError: With the cause and the fix. An earlier key is then untouched.
     """
-    target = Path(output)
+    target, deadline = Path(output), deadline_for(minutes)
     check_seed(seed)
     folders.check_target(target, "key")
     plan = make_plan(photos, test, as_path(classes), hold_out, specimen_pattern, progress)
     command = command_line(
-        "train",
+        "search" if settings.trials else "train",
         as_list(photos),
         {
             "--test": [Path(source) for source in as_list(test)],
@@ -84,12 +93,21 @@ def train(
             "--hold-out": hold_out,
             "--specimen-pattern": specimen_pattern,
             "--method": method,
-            "--effort": effort,
+            "--effort": None if effort == "standard" else effort,
+            "--minutes": minutes,
+            **settings.as_options(),
             "--seed": seed,
             "-o": target,
         },
     )
-    return _train(plan, MethodOptions(method, effort, as_path(weights), seed), target, command, progress)
+    options = MethodOptions(method, effort, as_path(weights), seed, settings)
+    return _train(plan, options, deadline, target, command, progress)
+
+
+def deadline_for(minutes: float | None) -> float | None:
+    """When the work must end for the program to have started and written its report in time."""
+    check_minutes(minutes)
+    return None if minutes is None else time.monotonic() + 60 * minutes - _START_AND_REPORT_SECONDS
 
 
 def make_plan(
@@ -125,8 +143,12 @@ def make_plan(
     return Plan(trained, tested, taxonomy, described, pattern, hold_out or "")
 
 
-def _train(plan: Plan, options: MethodOptions, target: Path, command: str, progress: Progress) -> Outcome:
+def _train(
+    plan: Plan, options: MethodOptions, deadline: float | None, target: Path, command: str, progress: Progress
+) -> Outcome:
     method = create_method(options, progress)
+    if deadline and method.refits:
+        progress.note("This method takes one pass over the photos, which --minutes does not shorten.")
     size = method.preprocessing.decode_size
     progress.note(f"Training on {len(plan.train):,} photos of {len(plan.taxonomy.labels)} classes.")
     sample = read_photos(plan.train, size, method.read, "Reading photos", progress)
@@ -142,7 +164,11 @@ def _train(plan: Plan, options: MethodOptions, target: Path, command: str, progr
 
     data = training_set(sample, plan.taxonomy.labels, specimens.ids)
     conditions = conditions_of(sample.photos, plan.hold_out) if plan.hold_out else None
-    learnt = learn(method, data, plan.taxonomy, conditions, options.seed, progress)
+    learnt = learn(
+        method, data, plan.taxonomy, conditions, options.seed, progress, Budget(deadline, len(tested.photos))
+    )
+    for note in learnt.fitted.model.record.notes:
+        progress.note(note)
     new_key = shipping.new_key(learnt, sample.photos, options.seed, command)
 
     tests, unreadable = None, sample.unreadable | tested.unreadable
@@ -162,22 +188,24 @@ def _train(plan: Plan, options: MethodOptions, target: Path, command: str, progr
             *examine(sample, learnt, familiar.answers, options.seed),
         ]
         training = _training(sample, learnt, specimens, familiar, summarise(audit), plan.hold_out, options.seed)
-        outputs = learnt.fitted.outputs
+        outputs, known = learnt.fitted.outputs, learnt.fitted.known
         embeddings = outputs.logits if outputs.subject is None else outputs.subject
-        photo_map = PhotoMap(embeddings, [photo.label for photo in sample.photos])
+        photo_map = PhotoMap(embeddings[known], [sample.photos[row].label for row in known])
         findings = Findings(target.resolve().name, new_key.manifest, command, training, tests, photo_map, unreadable)
         with folders.replacing(target, "key") as folder:
             new_key.write(folder)
             write_report(folder, findings)
             write_findings(folder / "audit.csv", audit, with_paths=False)
             write_folds(folder, sample, learnt)
+    method.forget()
     return Outcome(target, target / REPORT, verdict(findings), findings.metrics(), unreadable)
 
 
 def _assessment(sample: Sample[Array], learnt: Learnt, trial: Trial) -> Assessment:
     specimens = learnt.fitted.data.specimens[trial.rows]
     photos = [sample.photos[row] for row in trial.rows]
-    return Assessment(photos, learnt.answers(trial.for_scores), specimens, learnt.taxonomy)
+    crops = [learnt.fitted.crop_matches[row] for row in trial.rows] if learnt.fitted.crop_matches else ()
+    return Assessment(photos, learnt.answers(trial.for_scores), specimens, learnt.taxonomy, crops)
 
 
 def _training(
@@ -201,6 +229,8 @@ def _training(
         specimen_notes=specimens.notes,
         specimens_a_class=dict(zip(data.labels, counts, strict=True)),
         audit=audit,
+        record=learnt.fitted.model.record,
+        fitted_once=not learnt.fitted.method.refits,
         unknown_hazards=learnt.unknown_hazards(),
         learning_curve=learnt.learning_curve(seed),
     )

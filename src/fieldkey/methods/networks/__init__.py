@@ -1,0 +1,1 @@
+"""The studies' neural networks. Only `recipes` may be imported without the `networks` extra."""

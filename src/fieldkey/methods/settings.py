@@ -1,0 +1,87 @@
+"""The choices that a user can make about a method."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from fieldkey.errors import FieldkeyError
+
+_RANGES = {
+    "epochs": (1, 100_000),
+    "size": (16, 1024),
+    "cut": (1, 1000),
+    "learning_rate": (1e-9, 10),
+    "hidden": (1, 4096),
+    "augment_to": (1, 1_000_000),
+    "trials": (1, 10_000),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Departures from a method's defaults. A setting that the method has no use for is refused.
+
+    Attributes:
+        recipe: The study whose own settings to use: `bark`, `snakes`, `palms` or `seeds`.
+        epochs: The most passes over the photos. Without `minutes`, a run with this and a seed repeats.
+        size: The side of the input in pixels.
+        cut: How many of the backbone's stages to keep.
+        head: `linear`, `mlp`, `flatten` or `own`.
+        hidden: The units of `shallow-net`.
+        crops: Learn from square crops, and vote over them.
+        augment: False turns augmentation off.
+        augment_to: Fill each class up to this many photos with a fixed set of changed copies.
+        pretrained: False starts from random weights.
+        trials: Search this many choices of cut, head and learning rate first.
+    """
+
+    recipe: str | None = None
+    epochs: int | None = None
+    size: int | None = None
+    cut: int | None = None
+    head: str | None = None
+    learning_rate: float | None = None
+    hidden: int | None = None
+    crops: bool | None = None
+    augment: bool | None = None
+    augment_to: int | None = None
+    pretrained: bool | None = None
+    trials: int | None = None
+
+    def given(self) -> dict[str, object]:
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def as_options(self) -> dict[str, object]:
+        """As they are typed on the command line."""
+        return {_option(name, value): True if value is False else value for name, value in self.given().items()}
+
+    def check(self, method: str, usable: Collection[str]) -> None:
+        for name, value in self.given().items():
+            if name not in usable:
+                raise FieldkeyError(f"{_option(name, value)} does not apply to the method {method}. Leave it out.")
+            if name in _RANGES and not _RANGES[name][0] <= getattr(self, name) <= _RANGES[name][1]:
+                low, high = _RANGES[name]
+                raise FieldkeyError(f"{_option(name, value)} is {value}. Use a value from {low:,} to {high:,}.")
+
+
+def _option(name: str, value: object) -> str:
+    return f"--{'no-' if value is False else ''}{name.replace('_', '-')}"
+
+
+DEFAULTS = Settings()
+
+
+@dataclass(frozen=True)
+class MethodOptions:
+    method: str = "probe"
+    effort: str = "standard"
+    weights: Path | None = None
+    seed: int = 0
+    settings: Settings = DEFAULTS
+
+
+def check_minutes(minutes: float | None) -> None:
+    if minutes is not None and not 0 < minutes < math.inf:
+        raise FieldkeyError(f"--minutes is {minutes}. Use a number above 0.")

@@ -1,0 +1,57 @@
+"""Write copies of photos in which all but the trunk is black, as the bark study's photos were."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+
+from fieldkey import folders
+from fieldkey.errors import UnreadablePhotoError
+from fieldkey.methods.trunk import TrunkFinder
+from fieldkey.parallel import map_in_order
+from fieldkey.photos.decode import decode
+from fieldkey.photos.find import expand
+from fieldkey.progress import QUIET, Progress
+from fieldkey.workflows.outcome import as_path
+
+_SHORTER_SIDE = 662  # twice the paper's crops
+
+
+@dataclass(frozen=True)
+class Masked:
+    """For each photo, the share that was kept; and for each file that was skipped, the reason."""
+
+    path: Path
+    kept: dict[str, float]
+    unreadable: dict[str, str]
+
+
+def mask(
+    photos: str | Path, output: str | Path, *, weights: str | Path | None = None, progress: Progress = QUIET
+) -> Masked:
+    """Mask a photo, or a folder's photos. The copies keep their subfolders, and are named `NAME.png`."""
+    source, target = Path(photos), Path(output)
+    paths = [Path(path) for path in expand([photos])]
+    folders.check_target(target, "folder of masked photos")
+    finder = TrunkFinder(as_path(weights), progress)
+    result = Masked(target, {}, {})
+    with folders.replacing(target, "folder of masked photos") as staged:
+
+        def write(path: Path) -> float | str:
+            try:
+                image = decode(path, _SHORTER_SIDE).image
+            except UnreadablePhotoError as error:
+                return str(error)
+            trunk = finder.find(image)
+            copy = staged / f"{path.relative_to(source) if source.is_dir() else path.name}.png"
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            Image.composite(image, Image.new("RGB", image.size), Image.fromarray(trunk)).save(copy, compress_level=1)
+            return float(trunk.mean())
+
+        for outcome, path in zip(progress.track(map_in_order(write, paths), "Masking", len(paths)), paths, strict=True):
+            if isinstance(outcome, str):
+                result.unreadable[str(path)] = outcome
+                progress.warn(f"Skipped {path}: {outcome}")
+            else:
+                result.kept[str(path)] = outcome
+    return result

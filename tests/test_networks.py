@@ -1,0 +1,271 @@
+"""The studies' networks, at a tiny size."""
+
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import timm
+import torch
+from PIL import Image
+from safetensors.torch import save_file
+from support import OVATE, RED, Recorder, environment, json_of, rows_of, save
+
+from fieldkey import FieldkeyError, Key, Progress, Settings, mask, train
+from fieldkey.key.preprocessing import Crops, masked_share
+from fieldkey.methods.networks import export, loop
+from fieldkey.methods.networks.architectures import build_network
+from fieldkey.methods.networks.examples import Examples
+from fieldkey.methods.networks.pictures import random_crop
+from fieldkey.methods.networks.recipes import NETWORKS, PAPERS, recipe_for
+from fieldkey.photos.decode import decode
+from fieldkey.photos.drawings import draw_collection, draw_specimen
+
+DOWNLOADED = ("mobilenetv2", "efficientnet-b0")
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("FIELDKEY_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="module")
+def two(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("two")
+    draw_collection(folder / "train", 24, seed=5, labels=[OVATE, RED])
+    draw_collection(folder / "test", 6, seed=6, labels=[OVATE, RED])
+    return folder
+
+
+def settings_of(outcome):
+    return json_of(outcome.path / "key.json")["provenance"]["settings"]
+
+
+def model_of(outcome):
+    return json_of(outcome.path / "key.json")["model_sha256"]
+
+
+@pytest.mark.parametrize("method", [*NETWORKS, "timm:test_vit"])
+def test_every_method_trains_exports_and_identifies(method, tiny, tmp_path):
+    pretrained = None if method in (*DOWNLOADED, "small-cnn", "shallow-net") else False
+    settings = Settings(epochs=1, size=80 if method == "inceptionv3" else 32, pretrained=pretrained)
+    outcome = train(tiny, tmp_path / "a.key", method=method, settings=settings)
+    answers = Key.load(outcome.path).identify(tiny)
+    assert {answer.best_match for answer in answers} <= {OVATE, RED}
+    assert [answer.status != "unreadable" and 0.5 <= answer.confidence <= 1 for answer in answers] == [True] * 10
+    assert settings_of(outcome)["epochs"] == 1
+    assert (outcome.path / "figures" / "loss.svg").exists()
+
+
+def test_a_network_learns_and_its_key_needs_no_pytorch(run, drawn, tmp_path):
+    options = ["--method", "mobilenetv2", "--epochs", "3", "--size", "96", "--classes", drawn / "classes.csv"]
+    run("train", drawn, *options, "-o", tmp_path / "a.key")
+    metrics = json_of(tmp_path / "a.key" / "metrics.json")
+    assert metrics["accuracy_test"] >= 0.75
+    assert metrics["test"]["hazard_misses"]["count"] == 0
+    assert [epoch for epoch, _ in metrics["curves"]["Loss"]["Validation"]] == [0, 1, 2, 3]
+    held = [row for row in rows_of(tmp_path / "a.key" / "folds.csv") if row["fold"] or row["new_conditions_fold"]]
+    assert len(held) == metrics["familiar"]["photos"] + metrics["new_conditions"]["photos"]
+
+    without_torch = "import sys; sys.modules['torch'] = None; from fieldkey.cli.main import main; main()"
+
+    def call(*words):
+        command = [sys.executable, "-c", without_torch, *map(str, words)]
+        return subprocess.run(command, capture_output=True, encoding="utf-8", env=environment())
+
+    assert len(rows_of(call("identify", tmp_path / "a.key", drawn / "test", "--format", "csv").stdout)) == 24
+    refused = call("train", drawn, *options, "-o", tmp_path / "b.key")
+    assert refused.returncode == 2
+    assert 'pip install ".[networks]"' in refused.stderr
+
+
+def counts(method, classes, **settings):
+    network = build_network(recipe_for(method, Settings(**settings)), classes, None)
+    statistics = sum(value.numel() for name, value in network.named_buffers() if "running_" in name)
+    return sum(p.numel() for p in network.parameters()), statistics, network
+
+
+def test_dpxception_has_the_papers_parameters_and_map():
+    parameters, statistics, network = counts("dpxception", 4, recipe="palms")
+    assert (parameters, statistics) == (11_331_524, 34_528)
+    assert network.features(torch.zeros(1, 224, 224, 3, dtype=torch.uint8)).shape == (1, 728, 14, 14)
+
+
+def test_the_snake_networks_have_the_papers_parameters():
+    assert sum(counts("mobilenetv2", 6, recipe="snakes")[:2]) == 5_147_206
+    assert counts("vgg16", 6, recipe="snakes")[0] - (4096 + 1) * 6 == 134_260_544
+
+
+@pytest.mark.parametrize("method", ["mobilenetv2", "xception", "resnet50", "timm:vit_tiny_patch16_224"])
+def test_a_shallower_cut_is_a_smaller_network(method):
+    sizes = [counts(method, 2, size=64, cut=cut)[0] for cut in (2, 3, None)]
+    assert sizes[0] < sizes[1] < sizes[2]
+
+
+@pytest.mark.parametrize(
+    ("study", "method"), [(study, min(methods)) for study, methods in PAPERS.items() if study != "palms"]
+)
+def test_a_papers_recipe_trains(study, method, tiny, tmp_path):
+    outcome = train(tiny, tmp_path / "a.key", method=method, settings=Settings(study, epochs=1, size=32))
+    wanted = {"bark": ("adam", 1e-5, 8), "snakes": ("sgd", 1e-4, 32), "seeds": ("sgd", 0.01, 64)}[study]
+    assert tuple(settings_of(outcome)[name] for name in ("optimiser", "learning_rate", "batch")) == wanted
+
+
+def test_a_key_of_crops_votes_over_them(two, tmp_path):
+    settings = Settings(epochs=1, size=64, crops=True)
+    outcome = train(two, tmp_path / "a.key", method="efficientnet-b0", settings=settings)
+    assert outcome.metrics["test"]["accuracy"] >= outcome.metrics["test"]["accuracy_by_crop"] > 0.6
+    key = Key.load(outcome.path)
+    outputs = key.outputs(key.decode(save(draw_specimen(RED, 1, (200, 300)), tmp_path / "tall.jpg")))
+    assert outputs["crop_logits"].shape == (6, 2)
+    ratios = outputs["logits"][0] / outputs["crop_logits"].mean(axis=0)
+    assert ratios[0] == pytest.approx(ratios[1], rel=1e-3)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA"])
+def test_crops_keep_off_black_or_see_through_pixels(mode, tmp_path):
+    image = Image.new(mode, (200, 200))
+    image.paste(Image.new(mode, (150, 200), "tan"))
+    image.save(tmp_path / "trunk.png")
+    crops, random = Crops(size=100), np.random.default_rng(0)
+    assert [masked_share(crop) for crop in crops.prepare(decode(tmp_path / "trunk.png"))] == [0, 0]
+    drawn = [random_crop(crops.reduce(decode(tmp_path / "trunk.png")), random) for _ in range(100)]
+    assert all(80 <= len(crop) <= 120 and masked_share(crop) <= 0.05 for crop in drawn)
+    assert not random_crop(np.zeros((9, 9, 3), np.uint8), random).any()  # the drawing ends
+
+
+def test_the_mask_keeps_the_trunk_and_blacks_the_rest(tmp_path):
+    image = Image.new("RGB", (300, 400), "skyblue")
+    furrows = Image.fromarray(np.random.default_rng(0).integers(30, 160, (25, 50), np.uint8))
+    image.paste(furrows.resize((150, 400), Image.Resampling.BICUBIC), (75, 0))
+    save(image, tmp_path / "in" / "Oak" / "1.jpg")
+    mask(tmp_path / "in", tmp_path / "out")
+    kept = np.asarray(Image.open(tmp_path / "out" / "Oak" / "1.jpg.png")).any(axis=2)
+    assert kept[:, 95:205].mean() > 0.95
+    assert kept[:, :50].mean() + kept[:, 250:].mean() < 0.05
+
+
+def test_augmenting_fills_each_class_from_training_photos_alone(two, tmp_path, monkeypatch):
+    seen, batch = [], Examples.batch
+    monkeypatch.setattr(Examples, "batch", lambda self, step: seen.append((self, batch(self, step))) or seen[-1][1])
+    outcome = train(two, tmp_path / "a.key", method="small-cnn", settings=Settings("seeds", 2, 24, augment_to=50))
+    assert torch.cat([classes for _, (_, classes) in seen]).bincount().tolist() == [100, 100]
+    assert len({picture.numpy().tobytes() for _, (pixels, _) in seen for picture in pixels}) == 100
+    folds = rows_of(outcome.path / "folds.csv")
+    assert not any(folds[row]["fold"] or folds[row]["new_conditions_fold"] for row in seen[0][0].rows)
+
+
+def test_a_run_repeats_and_an_interrupted_one_resumes_to_the_same_key(two, tmp_path, cache, monkeypatch):
+    def made(name, seed=0, progress=None):
+        options = {"method": "small-cnn", "settings": Settings(epochs=4, size=24), "seed": seed}
+        return train(two / "train", tmp_path / name, progress=progress or Progress(), **options)
+
+    whole = model_of(made("a.key"))
+    assert model_of(made("b.key", seed=1)) != whole
+    batch = Examples.batch
+
+    def interrupted(self, step):
+        if step == 2 * self.steps_an_epoch:
+            raise KeyboardInterrupt
+        return batch(self, step)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Examples, "batch", interrupted)
+        patch.setattr(loop.Trainer, "_is_time_to_save", lambda *arguments: True)
+        made("c.key")
+    progress = Recorder()
+    assert model_of(made("c.key", progress=progress)) == whole
+    assert "Resuming small-cnn from epoch 2.0." in progress.messages
+    assert not list((cache / "checkpoints").iterdir())
+
+
+def test_the_best_epoch_is_kept_and_patience_stops_the_run(two, tmp_path):
+    settings = Settings("seeds", epochs=150, size=16, learning_rate=9)  # so high that it never settles
+    outcome = train(two / "train", tmp_path / "a.key", method="shallow-net", settings=settings)
+    losses = dict(outcome.metrics["curves"]["Loss"]["Validation"])
+    assert settings_of(outcome)["best_epoch"] == min(losses, key=losses.get) == max(losses) - 30
+
+
+def test_minutes_end_a_run_that_epochs_would_not(two, tmp_path, monkeypatch):
+    clock, batch = [0.0], Examples.batch
+
+    def slow(self, step):
+        clock[0] += 7
+        return batch(self, step)
+
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(Examples, "batch", slow)
+    outcome = train(two / "train", tmp_path / "a.key", method="small-cnn", minutes=2, settings=Settings(size=24))
+    assert 90 < clock[0] < 120
+    assert outcome.metrics["cut_short"]
+
+
+def test_a_graph_that_differs_from_pytorch_writes_no_key(tiny, tmp_path, monkeypatch):
+    run = export.OnnxRunner.__call__
+    monkeypatch.setattr(export.OnnxRunner, "__call__", lambda *a: {name: v + 1 for name, v in run(*a).items()})
+    with pytest.raises(FieldkeyError, match="does not give what PyTorch gives"):
+        train(tiny, tmp_path / "a.key", method="small-cnn", settings=Settings(epochs=1))
+    assert not (tmp_path / "a.key").exists()
+
+
+@pytest.mark.parametrize(("method", "name"), [("dpxception", "legacy_xception"), ("resnet50v2", "resnetv2_50")])
+def test_a_weights_file_is_really_loaded(method, name, tiny, tmp_path):
+    stored = timm.create_model(name).state_dict()
+    save_file(stored, tmp_path / "w.safetensors")
+    settings = Settings(epochs=1, size=32)
+    first = next(build_network(recipe_for(method, settings), 2, tmp_path / "w.safetensors").parameters())
+    assert torch.equal(first, next(iter(stored.values())))
+    outcome = train(tiny, tmp_path / "a.key", method=method, weights=tmp_path / "w.safetensors", settings=settings)
+    assert "pretrained weights" in json_of(outcome.path / "key.json")["provenance"]["description"]
+    with pytest.raises(FieldkeyError, match="does not hold timm's weights for mobilenetv2"):
+        train(tiny, tmp_path / "b.key", method="mobilenetv2", weights=tmp_path / "w.safetensors")
+
+
+@pytest.mark.parametrize("method", ["dpxception", "resnet50v2"])
+def test_missing_weights_are_refused_with_the_ways_out(method, run, tiny, tmp_path):
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": tmp_path, "HF_HUB_CACHE": tmp_path, "TORCH_HOME": tmp_path}
+    said = run("train", tiny, "--method", method, "-o", tmp_path / "a.key", env=offline, code=2).stderr
+    assert "--weights FILE" in said
+    assert "--no-pretrained" in said
+
+
+@pytest.mark.parametrize(
+    ("method", "settings", "message"),
+    [
+        ("mobilenet", {}, "Did you mean mobilenetv2"),
+        ("timm:resnet1", {}, "timm has no model 'resnet1'"),
+        ("probe", {"epochs": 3}, "--epochs does not apply"),
+        ("small-cnn", {"cut": 1}, "--cut does not apply"),
+        ("small-cnn", {"epochs": 0}, "--epochs is 0"),
+        ("mobilenetv2", {"recipe": "bark"}, "Its recipes are: snakes"),
+        ("mobilenetv2", {"cut": 9}, "has 5 stages"),
+        ("inceptionv3", {"size": 32, "pretrained": False}, "larger --size"),
+    ],
+)
+def test_bad_choices_are_refused(method, settings, message, tiny, tmp_path):
+    with pytest.raises(FieldkeyError, match=message):
+        train(tiny, tmp_path / "a.key", method=method, settings=Settings(**settings))
+
+
+def test_a_search_prunes_resumes_and_ends_with_a_key(two, tmp_path, monkeypatch):
+    runs, run = [], loop.Trainer.run
+
+    def counted(self, *arguments):
+        runs.append(self)
+        if len(runs) == 4:
+            raise KeyboardInterrupt
+        run(self, *arguments)
+
+    monkeypatch.setattr(loop.Trainer, "run", counted)
+    options = {"method": "mobilenetv2", "settings": Settings(epochs=2, size=32, trials=8), "progress": Recorder()}
+    with pytest.raises(KeyboardInterrupt):
+        train(two, tmp_path / "a.key", **options)
+    outcome = train(two, tmp_path / "a.key", **options)
+    said = " ".join(options["progress"].messages)
+    assert "Resuming the search after 3 trials." in said
+    assert "The search ran 8 of 8 trials" in said
+    assert "stopped 0 of them" not in said
+    assert len(runs) == 8 + 1 + 1  # the interrupted trial, and the final training
+    assert Key.load(outcome.path).manifest.provenance.command.startswith("fieldkey search")
