@@ -4,8 +4,8 @@ import argparse
 import re
 from pathlib import Path
 
-from benchmarks import default_key, networks, trust
-from benchmarks.bench import Bench
+from benchmarks import default_key, networks, studies, trust
+from benchmarks.bench import SETS, Bench
 from fieldkey.features.runtime import choose_runtime
 from fieldkey.parallel import core_count
 
@@ -18,6 +18,9 @@ SECTIONS = {
     "fast": default_key.fast,
     "networks": networks.accuracy,
     "network-size": networks.size,
+    "fmgoa": studies.fmgoa,
+    "thorough": studies.thorough,
+    "studies": studies.studies,
 }
 
 
@@ -26,8 +29,10 @@ def main() -> None:
     parser.add_argument("photos", type=Path, help="the folder of sets that docs/benchmarks.md describes")
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--scratch", type=Path, default=Path("benchmarks/results"))
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS, help="for `thorough` and `studies`")
+    parser.add_argument("--minutes", type=float, default=15, help="for each study")
     arguments = parser.parse_args()
-    bench = Bench(arguments.photos, arguments.scratch)
+    bench = Bench(arguments.photos, arguments.scratch, arguments.sets, arguments.minutes)
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{cpu[1] if cpu else 'Unnamed CPU'}, {core_count()} cores, {choose_runtime()}.")
     for name in arguments.only:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from fieldkey.key.key import Key
     from fieldkey.methods.settings import Settings
     from fieldkey.workflows.audit import audit
+    from fieldkey.workflows.compare import compare
     from fieldkey.workflows.demo import demo
     from fieldkey.workflows.evaluate import evaluate
     from fieldkey.workflows.masking import mask
@@ -28,6 +29,7 @@ __all__ = [
     "Settings",
     "__version__",
     "audit",
+    "compare",
     "demo",
     "evaluate",
     "mask",
@@ -41,6 +43,7 @@ _HOMES = {
     "Key": "key.key",
     "Outcome": "workflows.outcome",
     "audit": "workflows.audit",
+    "compare": "workflows.compare",
     "demo": "workflows.demo",
     "evaluate": "workflows.evaluate",
     "mask": "workflows.masking",

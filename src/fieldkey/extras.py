@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from fieldkey.errors import FieldkeyError
 
-_MODULES = {"networks": ("torch", "torchvision", "timm", "optuna")}
+_MODULES = {"networks": ("torch", "torchvision", "timm", "optuna"), "surf": ("mahotas",)}
 
 
 def has_extra(extra: str) -> bool:

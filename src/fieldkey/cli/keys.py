@@ -47,7 +47,7 @@ def train(
     method: Annotated[
         str, Option(metavar="NAME", help="How to learn: the default, or a study's method such as mobilenetv2.")
     ] = "probe",
-    effort: Annotated[str, Option(metavar="fast|standard", help="Speed against accuracy.")] = "standard",
+    effort: Annotated[str, Option(metavar="fast|standard|thorough", help="Speed against accuracy.")] = "standard",
     minutes: settings.Minutes = None,
     weights: Weights = None,
     seed: Seed = 0,
@@ -62,6 +62,10 @@ def train(
     augment: settings.Augment = None,
     augment_to: settings.AugmentTo = None,
     pretrained: settings.Pretrained = None,
+    validation: settings.Validation = None,
+    components: settings.Components = None,
+    neighbours: settings.Neighbours = None,
+    descriptor: settings.Descriptor = None,
 ) -> None:
     """Make a key from labelled photos, with a report of how good it is."""
     outcome = fieldkey.train(
@@ -77,7 +81,21 @@ def train(
         weights=weights,
         seed=seed,
         settings=fieldkey.Settings(
-            recipe, epochs, size, cut, head, learning_rate, hidden, crops, augment, augment_to, pretrained
+            recipe=recipe,
+            epochs=epochs,
+            size=size,
+            cut=cut,
+            head=head,
+            learning_rate=learning_rate,
+            hidden=hidden,
+            crops=crops,
+            augment=augment,
+            augment_to=augment_to,
+            pretrained=pretrained,
+            validation=validation,
+            components=components,
+            neighbours=neighbours,
+            descriptor=descriptor,
         ),
         progress=Terminal(),
     )

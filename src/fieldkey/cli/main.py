@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from fieldkey.cli import identify, keys, networks
+from fieldkey.cli import compare, identify, keys, networks
 from fieldkey.cli.terminal import REFUSED, say
 from fieldkey.errors import FieldkeyError
 from fieldkey.version import __version__
@@ -23,7 +23,16 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit codes: 0 done; 1 done, but some files were unreadable; 2 refused; 130 interrupted.",
 )
-for command in (keys.demo, keys.train, identify.identify, keys.evaluate, keys.audit, networks.search, networks.mask):
+for command in (
+    keys.demo,
+    keys.train,
+    identify.identify,
+    keys.evaluate,
+    keys.audit,
+    compare.compare,
+    networks.search,
+    networks.mask,
+):
     app.command()(command)
 
 

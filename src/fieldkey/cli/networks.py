@@ -44,7 +44,7 @@ def search(
         minutes=minutes,
         weights=weights,
         seed=seed,
-        settings=fieldkey.Settings(recipe, epochs, size, pretrained=pretrained, trials=trials),
+        settings=fieldkey.Settings(recipe=recipe, epochs=epochs, size=size, pretrained=pretrained, trials=trials),
         progress=Terminal(),
     )
     show_outcome(outcome, "Key")

@@ -41,6 +41,16 @@ SMALL = Backbone(
     width=384,
 )
 
+BASE = Backbone(
+    PinnedWeights(
+        "facebook/dinov2-base",
+        "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
+        "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841",
+        megabytes=346,
+    ),
+    width=768,
+)
+
 
 class Tap(NamedTuple):
     """One vector read from a block, counted from 1: its class token, or the mean of its patch tokens."""

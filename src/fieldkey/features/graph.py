@@ -1,5 +1,6 @@
 """Write ONNX graphs as plain expressions."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -23,6 +24,7 @@ class Graph:
         self._input = helper.make_tensor_value_info(input_name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
+        self._stored: dict[object, str] = {}
         self._names = 0
 
     def adopt(self, model: onnx.ModelProto) -> None:
@@ -35,10 +37,13 @@ class Graph:
         return f"t{self._names}"
 
     def constant(self, value: Array) -> str:
-        name = self._new_name()
+        """Equal values are stored once, so two passes of one network share its weights."""
         stored = value.astype(np.float32) if value.dtype.kind == "f" else value
-        self._constants.append(numpy_helper.from_array(stored, name))
-        return name
+        content = (stored.dtype.str, stored.shape, hashlib.sha256(stored.tobytes()).digest())
+        if content not in self._stored:
+            self._stored[content] = self._new_name()
+            self._constants.append(numpy_helper.from_array(stored, self._stored[content]))
+        return self._stored[content]
 
     def multi(self, kind: str, outputs: int, *inputs: Operand, **attributes: Any) -> list[str]:
         """Add a node with several outputs."""

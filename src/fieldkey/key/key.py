@@ -14,9 +14,11 @@ from fieldkey.decision.decide import decide, decide_together, unreadable
 from fieldkey.decision.evidence import Evidence
 from fieldkey.decision.taxonomy import Taxonomy
 from fieldkey.errors import FieldkeyError, UnreadablePhotoError
+from fieldkey.extras import require_extra
 from fieldkey.features.runtime import RUNTIME_VARIABLE, open_runner
 from fieldkey.key import self_check
 from fieldkey.key.manifest import MANIFEST, MODEL, Manifest, damaged, read_manifest
+from fieldkey.key.preprocessing import Leaf
 from fieldkey.key.requests import Request, Source, requests_for
 from fieldkey.parallel import map_in_order
 from fieldkey.photos.copies import copy_groups, find_copies
@@ -34,12 +36,15 @@ class Reading:
     embedding: Floats
     survey: Survey | None
     crop_matches: Ints | None
+    diseased_share: float | None
 
 
 class Key:
     """A species identifier. One instance may serve several threads."""
 
     def __init__(self, manifest: Manifest, model: bytes) -> None:
+        if isinstance(manifest.preprocessing, Leaf) and manifest.preprocessing.extractor == "surf":
+            require_extra("surf", "This key")
         self.manifest = manifest
         self.taxonomy = Taxonomy(manifest.classes)
         self._runner = open_runner(model)
@@ -104,7 +109,10 @@ class Key:
         return decode(source, self.manifest.preprocessing.decode_size)
 
     def read(self, photo: Photo, *, surveyed: bool = False) -> Reading:
-        batched = self.outputs(photo)
+        steps = self.manifest.preprocessing
+        prepared = steps.prepare(photo)
+        share = steps.diseased_share(prepared) if isinstance(steps, Leaf) else None
+        batched = self._runner(prepared)
         crop_matches = batched["crop_logits"].argmax(axis=1) if "crop_logits" in batched else None
         outputs = {name: value[0].copy() for name, value in batched.items()}
 
@@ -120,7 +128,7 @@ class Key:
             number("conditions_distance"),
         )
         return Reading(
-            evidence, outputs.get("subject", evidence.logits), survey(photo) if surveyed else None, crop_matches
+            evidence, outputs.get("subject", evidence.logits), survey(photo) if surveyed else None, crop_matches, share
         )
 
     def decide(self, reading: Reading, listed: Bools | None = None) -> Answer:
@@ -144,7 +152,18 @@ class Key:
                 named = zip(request.names, results, strict=True)
                 skipped = {name: str(result) for name, result in named if not isinstance(result, Reading)}
                 answer = self._answer(results, listed)
-                yield replace(answer, file=request.names[0], columns=request.columns, unreadable=skipped)
+                yield replace(
+                    answer,
+                    file=request.names[0],
+                    columns={**request.columns, **self._measures(results)},
+                    unreadable=skipped,
+                )
+
+    def _measures(self, results: Sequence[Reading | UnreadablePhotoError]) -> dict[str, str]:
+        if not isinstance(self.manifest.preprocessing, Leaf):
+            return {}
+        shares = [result.diseased_share or 0 for result in results if isinstance(result, Reading)]
+        return {"diseased_share": f"{np.mean(shares):.3f}" if shares else ""}
 
     def _answer(self, results: Sequence[Reading | UnreadablePhotoError], listed: Bools | None) -> Answer:
         rules = self.manifest.thresholds

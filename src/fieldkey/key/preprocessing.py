@@ -32,6 +32,55 @@ class Whole(BaseModel, frozen=True):
         return np.asarray(photo.image.resize((self.size, self.size), Image.Resampling.BICUBIC))[None]
 
 
+class View(BaseModel, frozen=True):
+    """The central `share` of each side, squeezed into a square."""
+
+    size: int = Field(gt=0, le=LARGEST_SIZE)
+    share: float = Field(default=1, gt=0, le=1)
+    mirrored: bool = False
+
+
+class Views(BaseModel, frozen=True):
+    """Several views, each in the top left corner of a square as large as the largest."""
+
+    kind: Literal["views"] = "views"
+    views: tuple[View, ...] = Field(min_length=1, max_length=_MOST_CROPS)
+
+    @property
+    def decode_size(self) -> int:
+        return max(round(view.size / view.share) for view in self.views)
+
+    def prepare(self, photo: Photo) -> Array:
+        side, (width, height) = max(view.size for view in self.views), photo.image.size
+        pixels = np.zeros((len(self.views), side, side, 3), np.uint8)
+        for square, view in zip(pixels, self.views, strict=True):
+            left, top = width * (1 - view.share) / 2, height * (1 - view.share) / 2
+            box = (left, top, width - left, height - top)
+            resized = np.asarray(photo.image.resize((view.size, view.size), Image.Resampling.BICUBIC, box))
+            square[: view.size, : view.size] = resized[:, ::-1] if view.mirrored else resized
+        return pixels
+
+
+class Leaf(BaseModel, frozen=True):
+    """The leaf study's descriptors, which ONNX cannot compute: `fieldkey.features.leaf` does."""
+
+    kind: Literal["leaf"] = "leaf"
+    size: int = Field(ge=32, le=LARGEST_SIZE)
+    extractor: Literal["sift", "surf"]
+
+    @property
+    def decode_size(self) -> int:
+        return self.size
+
+    def prepare(self, photo: Photo) -> Array:
+        from fieldkey.features.leaf import extract
+
+        return extract(photo.image, self.size, self.extractor)
+
+    def diseased_share(self, prepared: Array) -> float:
+        return float(prepared[0, -1])
+
+
 class Crops(BaseModel, frozen=True):
     """Squares of half the photo's width, side by side (Kim, Hong and Ryu 2022). Black or see-through is masked."""
 
@@ -78,4 +127,4 @@ def masked_share(pixels: Pixels) -> float:
     return float((pixels[::2, ::2].max(axis=2) <= _BLACK).mean())
 
 
-Preprocessing = Annotated[Whole | Crops, Field(discriminator="kind")]
+Preprocessing = Annotated[Whole | Views | Leaf | Crops, Field(discriminator="kind")]

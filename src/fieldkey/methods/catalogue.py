@@ -2,14 +2,16 @@
 
 from fieldkey.errors import FieldkeyError
 from fieldkey.extras import require_extra
+from fieldkey.methods.classical.names import LEAF_METHODS, PIXEL_METHODS
+from fieldkey.methods.efforts import EFFORTS
 from fieldkey.methods.interface import Method
 from fieldkey.methods.networks.recipes import NETWORKS, TIMM_PREFIX, recipe_for
-from fieldkey.methods.probe import EFFORTS, Probe
+from fieldkey.methods.probe import Probe
 from fieldkey.methods.settings import MethodOptions
 from fieldkey.photos.labels import nearest_spelling
 from fieldkey.progress import Progress
 
-NAMES = ("probe", *NETWORKS)
+NAMES = ("probe", *NETWORKS, *PIXEL_METHODS, *LEAF_METHODS)
 
 
 def method_name(typed: str) -> str:
@@ -32,7 +34,17 @@ def create_method(options: MethodOptions, progress: Progress) -> Method:
         options.settings.check(name, ())
         return Probe(EFFORTS[options.effort], options.weights, options.seed, progress)
     if options.effort != "standard":
-        raise FieldkeyError(f"--effort applies to the default method only. For {name}, use --minutes.")
+        raise FieldkeyError(f"--effort applies to the default method only. Leave it out for {name}.")
+    if options.weights and name in (*PIXEL_METHODS, *LEAF_METHODS):
+        raise FieldkeyError(f"{name} has no pretrained weights. Leave out --weights.")
+    if name in PIXEL_METHODS:
+        from fieldkey.methods.classical.pixels import PixelMethod
+
+        return PixelMethod(name, options)
+    if name in LEAF_METHODS:
+        from fieldkey.methods.classical.leaves import LeafMethod
+
+        return LeafMethod(name, options)
 
     recipe = recipe_for(name, options.settings)
     require_extra("networks", f"The method {name}")

@@ -13,7 +13,7 @@ from fieldkey.arrays import Floats, Ints, group_means
 _ROWS_AT_ONCE = 4096
 
 
-def _solve(matrix: Floats, ridge: float, right: Floats) -> Floats:
+def solve_with_ridge(matrix: Floats, ridge: float, right: Floats) -> Floats:
     shifted = matrix.copy()
     shifted.flat[:: len(matrix) + 1] += ridge
     # The transpose of a symmetric matrix is itself, in the order that LAPACK wants.
@@ -29,7 +29,7 @@ def dual_solutions(gram: Floats, classes: Ints, ridges: Sequence[float]) -> Iter
     between_residuals = gram - to_means.T[classes]
     between_residuals -= residuals_to_means[:, classes]
     for ridge in ridges:
-        solved = _solve(between_residuals, ridge * len(gram), residuals_to_means)
+        solved = solve_with_ridge(between_residuals, ridge * len(gram), residuals_to_means)
         weights = (averaging - solved + (averaging.T @ solved)[classes]) / ridge
         yield weights, -(to_means * weights).sum(axis=0) / 2
 
@@ -46,16 +46,16 @@ def fit_discriminant(features: Floats, classes: Ints, ridge: float) -> tuple[Flo
         part = slice(start, start + _ROWS_AT_ONCE)
         residuals = features[part] - means[classes[part]]
         scatter += residuals.T @ residuals
-    weights = _solve(scatter / count, ridge, means.T)
+    weights = solve_with_ridge(scatter / count, ridge, means.T)
     return weights, -(means.T * weights).sum(axis=0) / 2
 
 
-def standardise(features: Floats) -> tuple[Floats, Floats]:
-    """Centre and scale the columns in place. Returns the centre and the scale."""
+def standardise(features: Floats, floor: float = 0.01) -> tuple[Floats, Floats]:
+    """Centre and scale the columns in place. Returns the centre and the scale, at least `floor` of the mean one."""
     centre = features.mean(axis=0, dtype=np.float64).astype(features.dtype)
     features -= centre
     spread = np.sqrt(np.einsum("ij,ij->j", features, features) / len(features))
     # A column that barely varies must not have its rounding noise blown up.
-    scale = np.maximum(spread, max(0.01 * float(spread.mean()), 1e-4))
+    scale = np.maximum(spread, max(floor * float(spread.mean()), 1e-4))
     features /= scale
     return centre, scale

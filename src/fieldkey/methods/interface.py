@@ -1,7 +1,7 @@
 """What a method must do. Everything else about a key is built on this."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from pydantic import JsonValue
@@ -69,11 +69,15 @@ class Curve:
 
 @dataclass(frozen=True)
 class Record:
-    """How fitting went. `cut_short` means that time ran out before the method would have stopped."""
+    """How fitting went. `cut_short` means that time ran out before the method would have stopped.
+
+    `figures` are worth averaging over repeated fits.
+    """
 
     notes: Sequence[str] = ()
     curves: Sequence[Curve] = ()
     cut_short: bool = False
+    figures: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -115,7 +119,10 @@ class Method(Protocol):
     preprocessing: Preprocessing
 
     def read(self, photo: Photo) -> Array:
-        """The work on one photo that needs no label. Called from several threads."""
+        """The work on one photo that needs no label. Called from several threads.
+
+        Its result also serves any other living method of the same class and preprocessing.
+        """
 
     def fit(self, data: TrainingSet, rows: Ints, like: Model | None = None, budget: Budget = UNLIMITED) -> Model:
         """Learn from these rows alone, choosing settings within them, or keeping those of `like`."""

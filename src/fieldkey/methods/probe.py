@@ -1,7 +1,9 @@
 """The default method: a linear head on a frozen DINOv2, cut after the last block that the head reads."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -9,53 +11,31 @@ from pydantic import JsonValue
 
 from fieldkey.arrays import Array, Floats, Ints
 from fieldkey.decision.calibration import ABSENT
-from fieldkey.features.dinov2 import SMALL, Dinov2, Tap
+from fieldkey.features.dinov2 import Dinov2, Tap
 from fieldkey.features.graph import Graph, int64s
 from fieldkey.features.runtime import FEATURES, open_runner
 from fieldkey.features.weights import find_weights
-from fieldkey.key.preprocessing import Preprocessing, Whole
+from fieldkey.key.preprocessing import Preprocessing, Views, Whole
 from fieldkey.methods.block_choice import Choice, choose
 from fieldkey.methods.discriminant import fit_discriminant, standardise
+from fieldkey.methods.efforts import Effort, Look, Option, Source
 from fieldkey.methods.interface import UNLIMITED, Body, Budget, Model, Outputs, Record, TrainingSet
 from fieldkey.photos.decode import Photo
 from fieldkey.progress import Progress
 
-
-def _taps(patches_only: Sequence[int], both: Sequence[int]) -> tuple[Tap, ...]:
-    """Early class tokens say little of the species, so early blocks give only their patches."""
-    patches = [Tap(block, "patches") for block in (*patches_only, *both)]
-    return (*patches, *(Tap(block, "class") for block in both))
-
-
-_OPTIONS = (
-    _taps([6, 9], [11, 12]),
-    _taps([3, 6], [9, 12]),
-    _taps([], [11, 12]),
-    _taps([], [12]),
-    _taps([3, 5, 7], [8]),
-    _taps([3, 4, 5], [6]),
-)
 _CONDITIONS = Tap(3, "class")  # too early to know the species, and quick to notice light, blur and scale
-_ALL_TAPS = sorted({_CONDITIONS, *(tap for taps in _OPTIONS for tap in taps)})
 
 
-@dataclass(frozen=True)
-class Effort:
-    """The side of the input in pixels, and the loss in Brier score that a shallower graph may cost."""
-
-    size: int
-    tolerance: float
+def _embeddings(option: Option) -> tuple[Source, Source]:
+    """The sources that tell another subject, and other conditions."""
+    subject = max((source for source in option if source.tap.token == "class"), key=lambda source: source.tap.block)
+    return subject, Source(subject.looks[:1], _CONDITIONS)
 
 
-EFFORTS = {"fast": Effort(size=154, tolerance=0.03), "standard": Effort(size=224, tolerance=0.005)}
-
-
-def _columns(inputs: Sequence[Array], taps: Sequence[Tap]) -> Floats:
-    wanted = np.array([_ALL_TAPS.index(tap) for tap in taps])
-    columns = np.empty((len(inputs), len(taps), SMALL.width), np.float32)
-    for row, features in zip(columns, inputs, strict=True):
-        features.take(wanted, axis=0, out=row, mode="clip")
-    return columns.reshape(len(inputs), -1)
+def _places(sources: Sequence[Source]) -> dict[Source, Ints]:
+    """Where each source lies when they are laid end to end."""
+    widths = [source.looks[0].backbone.width for source in sources]
+    return {s: np.arange(end - width, end) for s, width, end in zip(sources, widths, accumulate(widths), strict=True)}
 
 
 class Probe:
@@ -63,37 +43,63 @@ class Probe:
     refits = True
 
     def __init__(self, effort: Effort, weights: Path | None, seed: int, progress: Progress) -> None:
-        self.preprocessing: Preprocessing = Whole(size=effort.size)
+        self._effort, self._seed = effort, seed
+        sources = list(dict.fromkeys(s for option in effort.options for s in (*option, *_embeddings(option))))
+        self._places = _places(sources)
+        looks = list(dict.fromkeys(look for source in sources for look in source.looks))
+        self._views = list(dict.fromkeys(look.view for look in looks))
+        self.preprocessing: Preprocessing = (
+            Views(views=tuple(self._views)) if looks[1:] else Whole(size=looks[0].view.size)
+        )
         self.description = (
-            f"A frozen DINOv2-small (Oquab and others 2024) at {effort.size} px, with a regularised linear "
-            "discriminant on its class and mean patch tokens. Blocks and regularisation were chosen by "
+            "A regularised linear discriminant on the class and mean patch tokens of a frozen DINOv2 (Oquab and "
+            f"others 2024). {'Backbones, views, blocks' if looks[1:] else 'Blocks'} and regularisation were chosen by "
             "cross-validation, afresh within each training fold."
         )
-        self._effort = effort
-        self._seed = seed
-        self._weights = find_weights(SMALL.weights, weights, progress)
-        model = self.backbone(_ALL_TAPS).model({FEATURES: [len(_ALL_TAPS), SMALL.width]})
-        self._runner = open_runner(model.SerializeToString())
+        backbones = dict.fromkeys(look.backbone for look in looks)
+        self._weights = {backbone: find_weights(backbone.weights, weights, progress) for backbone in backbones}
+        self._runner = open_runner(self.backbone(sources).model({FEATURES: [1, "width"]}).SerializeToString())
         self.runtime = self._runner.name
 
-    def backbone(self, taps: Sequence[Tap]) -> Graph:
-        size = self._effort.size
-        graph = Graph("pixels", np.uint8, [1, size, size, 3])
-        graph.name(Dinov2(graph, self._weights, size).features("pixels", taps), FEATURES)
+    def backbone(self, sources: Sequence[Source]) -> Graph:
+        """A graph whose `features` are these sources, end to end."""
+        side = max(view.size for view in self._views)
+        graph = Graph("pixels", np.uint8, [len(self._views), side, side, 3])
+        taps: dict[Look, list[Tap]] = defaultdict(list)
+        for source in sources:
+            for look in source.looks:
+                taps[look].append(source.tap)
+        features = {}
+        for look, wanted in taps.items():
+            index, size = self._views.index(look.view), look.view.size
+            pixels = graph.op("Slice", "pixels", int64s(index, 0, 0), int64s(index + 1, size, size))
+            features[look] = Dinov2(graph, self._weights[look.backbone], size).features(pixels, wanted)
+
+        def vector(source: Source) -> str:
+            rows = (graph.op("Gather", features[look], int64s(taps[look].index(source.tap))) for look in source.looks)
+            return graph.op("Mean", *rows)
+
+        graph.name(graph.op("Concat", *map(vector, sources), axis=1), FEATURES)
         return graph
 
     def read(self, photo: Photo) -> Array:
-        return self._runner(self.preprocessing.prepare(photo))[FEATURES].copy()
+        return self._runner(self.preprocessing.prepare(photo))[FEATURES][0].copy()
+
+    def columns(self, inputs: Sequence[Array], sources: Sequence[Source]) -> Floats:
+        wanted = np.concatenate([self._places[source] for source in sources])
+        columns = np.empty((len(inputs), len(wanted)), np.float32)
+        for row, features in zip(columns, inputs, strict=True):
+            features.take(wanted, out=row, mode="clip")
+        return columns
 
     def fit(self, data: TrainingSet, rows: Ints, like: Model | None = None, budget: Budget = UNLIMITED) -> "ProbeModel":
-        def features_of(rows: Ints, taps: Sequence[Tap]) -> Floats:
-            return _columns([data.inputs[row] for row in rows], taps)
+        def features_of(rows: Ints, sources: Sequence[Source]) -> Floats:
+            return self.columns([data.inputs[row] for row in rows], sources)
 
-        if isinstance(like, ProbeModel):
-            choice = like.choice
-        else:
-            choice = choose(data, rows, features_of, _OPTIONS, self._effort.tolerance, self._seed)
-        features = features_of(rows, choice.taps)
+        choice = (
+            like.choice if isinstance(like, ProbeModel) else choose(data, rows, features_of, self._effort, self._seed)
+        )
+        features = features_of(rows, choice.option)
         centre, scale = standardise(features)
         present, classes = np.unique(data.classes[rows], return_inverse=True)
         weights = np.zeros((len(centre), len(data.labels)), np.float32)
@@ -118,29 +124,31 @@ class ProbeModel:
     record = Record()
 
     @property
-    def _subject(self) -> Tap:
-        return Tap(self.choice.depth, "class")
-
-    @property
     def settings(self) -> dict[str, JsonValue]:
+        option = self.choice.option
+        looks = dict.fromkeys(look for source in option for look in source.looks)
         return {
-            "backbone": f"{SMALL.weights.repository}@{SMALL.weights.revision}",
-            "blocks": [*sorted({tap.block for tap in self.choice.taps})],
+            "backbone": " + ".join(map(str, looks)),
+            "revision": " + ".join(dict.fromkeys(look.backbone.weights.revision for look in looks)),
+            "blocks": [*sorted({source.tap.block for source in option})],
+            "features": len(self.centre),
             "ridge": self.choice.ridge,
         }
 
     def outputs(self, inputs: list[Array]) -> Outputs:
-        features = _columns(inputs, self.choice.taps)
+        features = self.probe.columns(inputs, self.choice.option)
         features -= self.centre
         logits = np.where(self.bias > ABSENT, features @ self.weights + self.bias, ABSENT)
-        return Outputs(logits, _columns(inputs, [self._subject]), _columns(inputs, [_CONDITIONS]))
+        subject, conditions = (self.probe.columns(inputs, [source]) for source in _embeddings(self.choice.option))
+        return Outputs(logits, subject, conditions)
 
     def body(self) -> Body:
-        taps = list(dict.fromkeys([*self.choice.taps, _CONDITIONS]))
-        graph = self.probe.backbone(taps)
+        option, (subject, conditions) = self.choice.option, _embeddings(self.choice.option)
+        sources = [*option, conditions]
+        graph, places = self.probe.backbone(sources), _places(sources)
 
-        def columns(*wanted: Tap) -> str:
-            return graph.reshape(graph.op("Gather", FEATURES, int64s(*map(taps.index, wanted))), 1, -1)
+        def columns(first: Source, last: Source) -> str:
+            return graph.op("Slice", FEATURES, places[first][:1], places[last][-1:] + 1, int64s(1))
 
-        logits = graph.linear(graph.op("Sub", columns(*self.choice.taps), self.centre), self.weights, self.bias)
-        return Body(graph, logits, columns(self._subject), columns(_CONDITIONS))
+        logits = graph.linear(graph.op("Sub", columns(option[0], option[-1]), self.centre), self.weights, self.bias)
+        return Body(graph, logits, columns(subject, subject), columns(conditions, conditions))

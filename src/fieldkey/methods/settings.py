@@ -15,6 +15,9 @@ _RANGES = {
     "hidden": (1, 4096),
     "augment_to": (1, 1_000_000),
     "trials": (1, 10_000),
+    "validation": (0.01, 0.5),
+    "components": (1, 4000),
+    "neighbours": (1, 1000),
 }
 
 
@@ -23,7 +26,7 @@ class Settings:
     """Departures from a method's defaults. A setting that the method has no use for is refused.
 
     Attributes:
-        recipe: The study whose own settings to use: `bark`, `snakes`, `palms` or `seeds`.
+        recipe: The study whose own settings to use: `bark`, `snakes`, `palms`, `seeds` or `leaves`.
         epochs: The most passes over the photos. Without `minutes`, a run with this and a seed repeats.
         size: The side of the input in pixels.
         cut: How many of the backbone's stages to keep.
@@ -34,6 +37,10 @@ class Settings:
         augment_to: Fill each class up to this many photos with a fixed set of changed copies.
         pretrained: False starts from random weights.
         trials: Search this many choices of cut, head and learning rate first.
+        validation: The share of a network's specimens that it stops on.
+        components: How many axes PCA or LDA keeps.
+        neighbours: The k of kNN.
+        descriptor: The leaf study's `sift` or `surf`.
     """
 
     recipe: str | None = None
@@ -48,6 +55,10 @@ class Settings:
     augment_to: int | None = None
     pretrained: bool | None = None
     trials: int | None = None
+    validation: float | None = None
+    components: int | None = None
+    neighbours: int | None = None
+    descriptor: str | None = None
 
     def given(self) -> dict[str, object]:
         values = {each.name: getattr(self, each.name) for each in fields(self)}

@@ -28,3 +28,7 @@ CHANGES: dict[str, Callable[[Image.Image], Image.Image]] = {
     "darker": lambda image: ImageEnhance.Brightness(image).enhance(0.5),
     "warmer_light": lambda image: image.convert("RGB", (1.2, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0.7, 0)),
 }
+STUDY_CHANGES: dict[str, Callable[[Image.Image], Image.Image]] = {
+    "shifted": _shifted,
+    "flipped and zoomed": lambda image: _zoomed(ImageOps.flip(image)),
+}

@@ -91,13 +91,15 @@ def share_of_each_class(classes: Ints, groups: Ints, share: float, seed: int) ->
     return np.sort(np.concatenate(kept))
 
 
-def set_aside(rows: Ints, classes: Ints, groups: Ints, share: float, seed: int, *, leaving: int = 1) -> Split:
+def set_aside(
+    rows: Ints, classes: Ints, groups: Ints, share: float, seed: int, *, leaving: int = 1, most: int | None = None
+) -> Split:
     """Hold out about that share of each class's groups: one at least, as long as `leaving` of them remain."""
     random = np.random.default_rng(seed)
     chosen = []
     for members in rows_by_value(classes[rows]):
         present = random.permutation(np.unique(groups[rows[members]]))
-        chosen.append(present[: max(0, min(max(1, round(share * len(present))), len(present) - leaving))])
+        chosen.append(present[: max(0, min(max(1, round(share * len(present))), len(present) - leaving))][:most])
     return holding_out(rows, np.isin(groups[rows], np.concatenate(chosen)), classes, groups)
 
 

@@ -17,8 +17,8 @@ from fieldkey.report.page import write_page
 from fieldkey.workflows.examining import examine
 from fieldkey.workflows.learning import learn, training_set
 from fieldkey.workflows.outcome import Outcome, as_path, check_seed
+from fieldkey.workflows.plan import make_plan
 from fieldkey.workflows.reading import Sources, as_list, read_photos
-from fieldkey.workflows.train import make_plan
 
 _MOST_SHOWN = 48
 

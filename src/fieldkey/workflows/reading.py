@@ -1,5 +1,6 @@
 """Open labelled photos, naming those that cannot be read."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,9 +9,11 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from fieldkey.errors import FieldkeyError, UnreadablePhotoError
-from fieldkey.parallel import map_in_order
+from fieldkey.methods.interface import Method
+from fieldkey.parallel import core_count, map_in_order
 from fieldkey.photos.collection import Collection, LabelledPhoto, read_collection
-from fieldkey.photos.decode import Photo, decode
+from fieldkey.photos.decode import Photo, PhotoFacts, decode
+from fieldkey.photos.drawings import draw_other_subject
 from fieldkey.photos.listing import list_some
 from fieldkey.photos.survey import Survey, survey
 from fieldkey.progress import Progress
@@ -99,3 +102,12 @@ def learnable_labels(photos: Sequence[LabelledPhoto], progress: Progress) -> lis
     if single := [label for label in readable if readable[label] == 1]:
         progress.warn(f"One photo can be learnt but not scored. Add more of: {list_some(single)}.")
     return [label for label in readable if readable[label]]
+
+
+def seconds_to_read(method: Method, photos: int) -> float:
+    """An estimate, from a few drawings on all cores."""
+    drawing = Photo(draw_other_subject(0), PhotoFacts(256, 256, None, ""))
+    list(map_in_order(method.read, [drawing] * core_count()))  # a runtime's first call is slow
+    start, rounds = time.monotonic(), 2
+    list(map_in_order(method.read, [drawing] * core_count() * rounds))
+    return (time.monotonic() - start) * photos / (core_count() * rounds)

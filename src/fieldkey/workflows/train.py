@@ -1,25 +1,20 @@
 """From labelled photos to a key on disk."""
 
-import re
-import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from fieldkey import folders
 from fieldkey.arrays import Array
-from fieldkey.decision.taxonomy import Taxonomy
 from fieldkey.inspection import checks
 from fieldkey.inspection.finding import summarise, write_findings
 from fieldkey.methods.catalogue import create_method
 from fieldkey.methods.interface import Budget
-from fieldkey.methods.settings import DEFAULTS, MethodOptions, Settings, check_minutes
-from fieldkey.photos.classes import ClassInfo, read_classes
+from fieldkey.methods.settings import DEFAULTS, MethodOptions, Settings
 from fieldkey.photos.copies import copy_groups, find_copies
-from fieldkey.photos.labelled import LabelledPhoto, with_unique_names
-from fieldkey.photos.specimens import Specimens, compile_pattern, find_specimens
+from fieldkey.photos.specimens import Specimens, find_specimens
 from fieldkey.progress import QUIET, Progress
 from fieldkey.report.assessment import Assessment
 from fieldkey.report.findings import Findings, PhotoMap, Training
@@ -32,21 +27,8 @@ from fieldkey.workflows.examining import examine
 from fieldkey.workflows.folds_table import write_folds
 from fieldkey.workflows.learning import Learnt, learn, training_set
 from fieldkey.workflows.outcome import Outcome, as_path, check_seed, command_line
-from fieldkey.workflows.reading import Sample, Sources, as_list, collect, learnable_labels, read_photos
-
-_START_AND_REPORT_SECONDS = 10
-
-
-@dataclass(frozen=True)
-class Plan:
-    """The inputs of a training run, checked as far as they can be without reading every photo."""
-
-    train: list[LabelledPhoto]
-    test: list[LabelledPhoto]
-    taxonomy: Taxonomy
-    classes: Mapping[str, ClassInfo]
-    pattern: re.Pattern[str] | None
-    hold_out: str
+from fieldkey.workflows.plan import Plan, deadline_for, make_plan
+from fieldkey.workflows.reading import Sample, Sources, as_list, read_photos, seconds_to_read
 
 
 def train(
@@ -104,51 +86,14 @@ def train(
     return _train(plan, options, deadline, target, command, progress)
 
 
-def deadline_for(minutes: float | None) -> float | None:
-    """When the work must end for the program to have started and written its report in time."""
-    check_minutes(minutes)
-    return None if minutes is None else time.monotonic() + 60 * minutes - _START_AND_REPORT_SECONDS
-
-
-def make_plan(
-    photos: Sources,
-    test: Sources,
-    classes: Path | None,
-    hold_out: str | None,
-    specimen_pattern: str | None,
-    progress: Progress,
-) -> Plan:
-    collection = collect(photos, progress)
-    tested = list(collection.test)
-    if as_list(test):
-        given = collect(test, progress)
-        tested += [replace(p, name=f"test/{p.name.removeprefix('test/')}") for p in given.test or given.train]
-    labels = learnable_labels(collection.train, progress)
-    named = with_unique_names(collection.train + testing.spelt_as(tested, labels))
-    trained, tested = named[: len(collection.train)], named[len(collection.train) :]
-    extra = testing.warn_of_other_labels(tested, labels, progress)
-
-    described = {label: ClassInfo(label) for label in labels}
-    if classes:
-        table = read_classes(classes, labels, also_known=extra)
-        described = table.classes
-        for warning in table.warnings:
-            progress.warn(warning)
-        for line in table.describe_hazards():
-            progress.note(line)
-    if hold_out is not None:
-        conditions_of(trained, hold_out)
-    pattern = None if specimen_pattern is None else compile_pattern(specimen_pattern, trained)
-    taxonomy = Taxonomy([described[label] for label in labels])
-    return Plan(trained, tested, taxonomy, described, pattern, hold_out or "")
-
-
 def _train(
     plan: Plan, options: MethodOptions, deadline: float | None, target: Path, command: str, progress: Progress
 ) -> Outcome:
     method = create_method(options, progress)
-    if deadline and method.refits:
-        progress.note("This method takes one pass over the photos, which --minutes does not shorten.")
+    if options.effort == "thorough" or (deadline and method.refits):
+        seconds = seconds_to_read(method, len(plan.train) + len(plan.test))
+        fixed = ", which --minutes does not shorten" if deadline else ""
+        progress.note(f"This will take about {math.ceil(seconds / 60)} min{fixed}.")
     size = method.preprocessing.decode_size
     progress.note(f"Training on {len(plan.train):,} photos of {len(plan.taxonomy.labels)} classes.")
     sample = read_photos(plan.train, size, method.read, "Reading photos", progress)

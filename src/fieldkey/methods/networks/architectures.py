@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from fieldkey.errors import FieldkeyError
-from fieldkey.methods.networks.recipes import DPXCEPTION, SHALLOW_NET, SMALL_CNN, XCEPTION, Recipe
+from fieldkey.methods.networks.recipes import DPXCEPTION, MOST_HIDDEN, SHALLOW_NET, SMALL_CNN, XCEPTION, Recipe
 
 _XCEPTION_BLOCKS = 12
 _OUTLINE_SIDE = 4  # our own networks' embedding is their map, pooled to this many cells a side
@@ -124,7 +124,8 @@ def _xception(model: Any, recipe: Recipe) -> nn.Sequential:
 
 def _head(recipe: Recipe, width: int, classes: int) -> nn.Module:
     if recipe.architecture == SHALLOW_NET:
-        head = nn.Sequential(nn.Linear(width, recipe.hidden), nn.Sigmoid(), nn.Linear(recipe.hidden, classes))
+        units = recipe.hidden or MOST_HIDDEN
+        head = nn.Sequential(nn.Linear(width, units), nn.Sigmoid(), nn.Linear(units, classes))
         for parameter in head.parameters():
             nn.init.normal_(parameter, std=0.05)
         return head

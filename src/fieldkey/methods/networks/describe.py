@@ -52,4 +52,6 @@ def record_of(state: State, recipe: Recipe, trained: int, validated: int, search
             "Accuracy", "Epoch", "Right, %", {name: [(e, 100 * v) for e, _, v in part] for name, part in parts.items()}
         ),
     ]
-    return Record([*search.notes, note], [*curves, *search.curves], state.out_of_time or search.cut_short)
+    figures = {"epochs": epochs, **search.figures}
+    figures |= {f"{name.lower()} accuracy": state.at_best(part)[2] for name, part in parts.items() if part}
+    return Record([*search.notes, note], [*curves, *search.curves], state.out_of_time or search.cut_short, figures)

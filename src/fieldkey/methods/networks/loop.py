@@ -46,6 +46,9 @@ class State:
     training: list[tuple[float, float, float]] = field(default_factory=list)  # epoch, loss, accuracy
     validation: list[tuple[float, float, float]] = field(default_factory=list)
 
+    def at_best(self, history: list[tuple[float, float, float]]) -> tuple[float, float, float]:
+        return min(history, key=lambda point: abs(point[0] - self.best_epoch))
+
 
 class Trainer:
     """Trains on `examples`, stops on the `validation` rows, and leaves the best weights in the network."""

@@ -28,7 +28,7 @@ from fieldkey.methods.networks.loop import State, Trainer
 from fieldkey.methods.networks.pictures import Pictures
 from fieldkey.methods.networks.pretrained import check_name, find_pretrained
 from fieldkey.methods.networks.recipes import Recipe
-from fieldkey.methods.networks.search import Search
+from fieldkey.methods.networks.search import Search, choose_units
 from fieldkey.methods.settings import MethodOptions
 from fieldkey.parallel import map_in_order
 from fieldkey.photos.decode import Photo
@@ -36,11 +36,11 @@ from fieldkey.progress import Progress
 from fieldkey.scoring.splits import set_aside
 from fieldkey.version import __version__
 
-_VALIDATION_SHARE = 0.1
 _MOST_VALIDATION_PHOTOS = 1000
 _PHOTOS_CHECKED = 6
 _SEARCH_TIME_SHARE = 0.6
-_EXPORT_SECONDS, _EXPORT_SECONDS_A_TENSOR, _EXPORT_SECONDS_A_PARAMETER = 1.0, 0.008, 1.2e-7
+_UNITS_TIME_SHARE = 0.85
+_EXPORT_SECONDS, _EXPORT_SECONDS_A_TENSOR, _EXPORT_SECONDS_A_PARAMETER = 0.3, 0.008, 1.2e-7
 
 
 class NetworkMethod:
@@ -63,7 +63,7 @@ class NetworkMethod:
             network = build_network(recipe, 2, self._weights).eval()
             if name.startswith("timm:") or recipe.head == "own":
                 export.export(network, [blank])
-        self._pictures = Pictures(self.preprocessing)
+        self._pictures = Pictures.shared(self.preprocessing)
         self._kept: list[Path] = []
 
     def read(self, photo: Photo) -> Array:
@@ -76,7 +76,7 @@ class NetworkMethod:
         if budget.deadline is None and recipe.minutes and not self._options.settings.trials:
             budget = replace(budget, deadline=time.monotonic() + 60 * recipe.minutes)
         split = set_aside(
-            rows, data.classes, data.specimens, min(_VALIDATION_SHARE, _MOST_VALIDATION_PHOTOS / len(rows)), seed
+            rows, data.classes, data.specimens, min(recipe.validation, _MOST_VALIDATION_PHOTOS / len(rows)), seed
         )
         if not len(split.held):
             raise FieldkeyError(f"{self.name} needs specimens to stop on. Add more: five a class at the least.")
@@ -91,6 +91,10 @@ class NetworkMethod:
         searched = Record()
         if trials := self._options.settings.trials:
             recipe, searched = self._search(trials, lambda recipe: trainer_for(recipe)[0], run, budget)
+        elif recipe.hidden is None:
+            recipe, searched = choose_units(
+                recipe, lambda recipe: trainer_for(recipe)[0], _part_of(budget, _UNITS_TIME_SHARE)
+            )
         trainer, examples = trainer_for(recipe)
         checkpoint = self._keep(f"{run}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:8]}.pt")
         if trainer.resume(checkpoint):
@@ -116,10 +120,8 @@ class NetworkMethod:
     def _search(
         self, trials: int, trainer_for: Callable[[Recipe], Trainer], run: str, budget: Budget
     ) -> tuple[Recipe, Record]:
-        now = time.monotonic()
-        deadline = None if budget.deadline is None else now + _SEARCH_TIME_SHARE * (budget.deadline - now)
         search = Search(self._recipe, self._options, stage_count(self._recipe), trainer_for)
-        return search.run(trials, deadline, self._keep(f"{run}.sqlite"), self._progress)
+        return search.run(trials, _part_of(budget, _SEARCH_TIME_SHARE), self._keep(f"{run}.sqlite"), self._progress)
 
     def _keep(self, name: str) -> Path:
         self._kept.append(cache_folder("checkpoints") / name)
@@ -134,6 +136,11 @@ class NetworkMethod:
         for row in rows:
             digest.update(self._pictures.pixels(data.inputs[row])[::4].tobytes())
         return digest.hexdigest()[:24]
+
+
+def _part_of(budget: Budget, share: float) -> float | None:
+    now = time.monotonic()
+    return None if budget.deadline is None else now + share * (budget.deadline - now)
 
 
 def _export_seconds(network: torch.nn.Module) -> float:

@@ -16,6 +16,7 @@ from fieldkey.photos.decode import Photo
 
 _CROP_SHARES = (0.4, 0.6)  # of the photo's width
 _MOST_DRAWS = 20
+_IN_USE: "weakref.WeakValueDictionary[Preprocessing, Pictures]" = weakref.WeakValueDictionary()
 
 
 class Pictures:
@@ -26,6 +27,11 @@ class Pictures:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as this object
         weakref.finalize(self, self._file.close)
         self._lock = threading.Lock()
+
+    @classmethod
+    def shared(cls, preprocessing: Preprocessing) -> "Pictures":
+        """Networks that live at the same time, and see photos alike, can use each other's tickets."""
+        return _IN_USE.setdefault(preprocessing, cls(preprocessing))
 
     def add(self, photo: Photo) -> Ints:
         """Returns a ticket for the photo."""

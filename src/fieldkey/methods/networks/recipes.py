@@ -18,6 +18,7 @@ from fieldkey.methods.settings import Settings
 
 TIMM_PREFIX = "timm:"
 SHALLOW_NET, SMALL_CNN, XCEPTION, DPXCEPTION = "shallow-net", "small-cnn", "legacy_xception", "dpxception"
+MOST_HIDDEN = 15
 HEADS = ("linear", "mlp", "flatten", "own")
 
 
@@ -45,6 +46,7 @@ class Recipe:
     """
     Attributes:
         architecture: A timm name, or one of ours.
+        hidden: The shallow net's units. None tries every number up to `MOST_HIDDEN`, and keeps the best.
         frozen: The share of a pretrained backbone's layers, from the input, that is not trained.
         fitted_head: Start the head at a discriminant of the pretrained features, so that a short run is useful.
         annealed: The learning rate warms up and then falls to zero as the epochs or the minutes run out.
@@ -58,7 +60,8 @@ class Recipe:
     pretrained: bool = True
     cut: int | None = None
     head: str = "linear"
-    hidden: int = 15
+    hidden: int | None = MOST_HIDDEN
+    validation: float = 0.1
     crops: bool = False
     frozen: float = 0.35
     fitted_head: bool = True
@@ -163,12 +166,13 @@ PAPERS: dict[str, dict[str, dict[str, Any]]] = {
     },
     "palms": dict.fromkeys(PALM_NETWORKS, _PALMS),
     "seeds": {
-        SHALLOW_NET: _SEEDS | {"hidden": 14, "optimiser": "sgd", "learning_rate": 0.01, "epochs": 200, "patience": 30},
+        SHALLOW_NET: _SEEDS
+        | {"hidden": None, "optimiser": "sgd", "learning_rate": 0.01, "epochs": 200, "patience": 30},
         SMALL_CNN: _SEEDS | {"learning_rate": 1e-3, "epochs": 20, "patience": 20},
     },
 }
 
-_FOR_ALL = ("recipe", "epochs", "size", "learning_rate", "crops", "augment", "augment_to", "pretrained")
+_FOR_ALL = ("recipe", "epochs", "size", "learning_rate", "crops", "augment", "augment_to", "pretrained", "validation")
 
 
 def recipe_for(method: str, settings: Settings) -> Recipe:

@@ -16,7 +16,7 @@ from optuna.trial import TrialState
 
 from fieldkey.methods.interface import Curve, Record
 from fieldkey.methods.networks.loop import State, Trainer
-from fieldkey.methods.networks.recipes import Recipe
+from fieldkey.methods.networks.recipes import MOST_HIDDEN, Recipe
 from fieldkey.methods.settings import MethodOptions
 from fieldkey.progress import Progress
 
@@ -92,6 +92,25 @@ class Search:
             study.tell(trial, state=TrialState.PRUNED)
         else:
             study.tell(trial, _lowest_loss(trainer.state))
+
+
+def choose_units(
+    recipe: Recipe, trainer_for: Callable[[Recipe], Trainer], deadline: float | None
+) -> tuple[Recipe, Record]:
+    """The seed study's own search: every size of hidden layer, compared on validation loss."""
+    states = {}
+    for units in range(1, MOST_HIDDEN + 1):
+        trainer, now = trainer_for(replace(recipe, hidden=units)), time.monotonic()
+        trainer.run(deadline and now + (deadline - now) / (MOST_HIDDEN + 1 - units), None, lambda state: None)
+        states[units] = trainer.state
+    best = min(states, key=lambda units: _lowest_loss(states[units]))
+    accuracies = [(units, 100 * state.at_best(state.validation)[2]) for units, state in states.items()]
+    return replace(recipe, hidden=best), Record(
+        [f"Of 1 to {MOST_HIDDEN} hidden units, {best} had the lowest validation loss."],
+        [Curve("Units", "Hidden units", "Validation accuracy, %", {"": accuracies})],
+        any(state.out_of_time for state in states.values()),
+        {"hidden units": best},
+    )
 
 
 def _lowest_loss(state: State) -> float:

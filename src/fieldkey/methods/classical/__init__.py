@@ -1,0 +1,1 @@
+"""The studies' methods that need no neural-network library."""

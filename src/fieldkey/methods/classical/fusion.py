@@ -1,0 +1,34 @@
+"""Fuse features whose sigmoid similarity is high (after Likavec, Lombardi and Cena 2019).
+
+The formula is from memory of that paper, and is unverified. How it applies to columns is ours: a feature is
+present in the photos where it lies above its median.
+"""
+
+import numpy as np
+
+from fieldkey.arrays import Bools, Floats
+
+SIMILAR = 0.8  # three quarters of the photos that have either feature have both
+
+
+def sigmoid_similarity(common: Floats, first_alone: Floats, second_alone: Floats) -> Floats:
+    return np.tanh(common / 2) / (1 + first_alone + second_alone)
+
+
+def similarities(features: Floats) -> Floats:
+    """What two features share is a count of photos; what each has alone is a share of those with either."""
+    present = (features > np.median(features, axis=0)).astype(np.float32)
+    common = present.T @ present
+    alone = common.diagonal()[:, None] - common
+    either = np.maximum(common + alone + alone.T, 1)
+    return sigmoid_similarity(common, alone / either, alone.T / either)
+
+
+def fusing_matrix(mask: Bools, similar: Bools) -> Floats:
+    """Features times this are the kept ones, each averaged into the first kept feature that it is similar to."""
+    kept = np.flatnonzero(mask)
+    leaders = (similar[np.ix_(kept, kept)] | np.eye(len(kept), dtype=bool)).argmax(axis=1)
+    groups = np.unique(leaders, return_inverse=True)[1]
+    matrix = np.zeros((len(mask), groups.max() + 1), np.float32)
+    matrix[kept, groups] = 1 / np.bincount(groups)[groups]
+    return matrix

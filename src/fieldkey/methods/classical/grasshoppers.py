@@ -1,0 +1,65 @@
+"""Select features by grasshopper optimisation (Saremi, Mirjalili and Lewis 2017), as the leaf study does.
+
+Departures from the leaf study: agents start at random, since from its all-ones start none can move; each
+draws its mask from its position, with a little mutation, since steps are too short to cross a fixed cut; only
+the social term is multiplied by random values; and no mask keeps more than `MOST_KEPT` of the features.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fieldkey.arrays import Bools, Floats
+
+AGENTS, ROUNDS = 16, 30
+MOST_KEPT = 0.6
+_LAST_C = 1e-4
+_MUTATIONS = 2  # features a mask, on average
+
+Fitness = Callable[[Bools], float]  # lower is better
+
+
+@dataclass(frozen=True)
+class Found:
+    """The best mask, and the best fitness after each round of `AGENTS` evaluations."""
+
+    mask: Bools
+    progress: list[float]
+
+
+def social_force(distance: Floats) -> Floats:
+    """Repulsion below 2.079, and attraction above."""
+    return 0.5 * np.exp(-distance / 1.5) - np.exp(-distance)
+
+
+def swarm_search(fitness: Fitness, features: int, seed: int) -> Found:
+    random = np.random.default_rng(seed)
+    positions = random.random((AGENTS, features))
+    best, progress = np.ones(features, bool), [np.inf]
+    for c in np.linspace(1, _LAST_C, ROUNDS):
+        flips = random.random(positions.shape) < _MUTATIONS / features
+        best = _better((random.random(positions.shape) < positions) ^ flips, best, progress, fitness, random)
+        apart = positions[None] - positions[:, None]
+        social = (c / 2 * social_force(2 + np.abs(apart) % 2) * np.sign(apart)).sum(axis=1)
+        positions = np.clip(best + c * social * random.uniform(0, 2, social.shape), 0, 1)
+    return Found(best, progress[1:])
+
+
+def random_search(fitness: Fitness, features: int, seed: int) -> Found:
+    """As many evaluations as the swarm has, of masks drawn as its first ones are."""
+    random = np.random.default_rng(seed)
+    best, progress = np.ones(features, bool), [np.inf]
+    for _ in range(ROUNDS):
+        best = _better(random.random((AGENTS, features)) < 0.5, best, progress, fitness, random)
+    return Found(best, progress[1:])
+
+
+def _better(masks: Bools, best: Bools, progress: list[float], fitness: Fitness, random: np.random.Generator) -> Bools:
+    """The best of the masks and the best so far. Appends its fitness to `progress`."""
+    for mask in masks:
+        mask[random.permutation(np.flatnonzero(mask))[max(1, int(MOST_KEPT * len(mask))) :]] = False
+        mask[random.integers(len(mask))] |= not mask.any()
+    scores = [fitness(mask) for mask in masks]
+    progress.append(min(progress[-1], *scores))
+    return masks[np.argmin(scores)] if min(scores) == progress[-1] else best

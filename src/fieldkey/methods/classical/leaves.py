@@ -1,0 +1,174 @@
+"""The leaf study's method: visual words of the diseased region, selected, fused, and classified twice.
+
+From Al-bayati and Üstündağ, "Fused and Modified Evolutionary Optimization of Multiple Intelligent Systems Using
+ANN, SVM Approaches", as we read it. Departures, beside those of its parts: a mask's fitness is the error of a
+linear discriminant, which is quick enough to try hundreds; and SIFT stands in for SURF unless that is asked for.
+"""
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+from pydantic import JsonValue
+from sklearn.cluster import KMeans
+from threadpoolctl import threadpool_limits
+
+from fieldkey.arrays import Array, Bools, Floats, Ints, group_means
+from fieldkey.errors import FieldkeyError
+from fieldkey.extras import require_extra
+from fieldkey.features.graph import Graph, int64s
+from fieldkey.features.leaf import SHARE_COLUMN, WIDTH, Descriptor
+from fieldkey.key.preprocessing import Leaf, Preprocessing
+from fieldkey.methods.classical import classifiers, conjugate_gradient, fusion, grasshoppers
+from fieldkey.methods.classical.graph_model import GraphModel, capped
+from fieldkey.methods.classical.names import LEAF_METHODS
+from fieldkey.methods.discriminant import solve_with_ridge, standardise
+from fieldkey.methods.interface import UNLIMITED, Budget, Curve, Model, Record, TrainingSet
+from fieldkey.methods.settings import MethodOptions
+from fieldkey.photos.decode import Photo
+from fieldkey.photos.listing import list_some
+from fieldkey.scoring.splits import assign_folds, rows_by_value, splits_of
+
+SIZE = 192
+_WORDS = 128
+_DESCRIPTORS_A_WORD = 80
+_INNER_FOLDS = 3
+_FITNESS_RIDGE = 0.2
+_ERROR_WEIGHT = 0.99
+_SVM_PENALTY = 10
+_SVM_LOGITS = 3.0  # a margin of 1 either way is about as sure as the network gets
+
+
+class LeafMethod:
+    refits = False
+    runtime = "NumPy"
+
+    def __init__(self, name: str, options: MethodOptions) -> None:
+        options.settings.check(name, ["descriptor", "recipe"])
+        recipe = options.settings.recipe
+        if recipe and recipe.lower() != "leaves":
+            raise FieldkeyError(f"{name} has no recipe {recipe!r}. Its recipes are: leaves.")
+        descriptor = (options.settings.descriptor or ("surf" if recipe else "sift")).lower()
+        if descriptor not in ("sift", "surf"):
+            raise FieldkeyError(f"There is no descriptor {descriptor!r}. The descriptors are: sift, surf.")
+        if descriptor == "surf":
+            require_extra("surf", "SURF")
+        self.name, self._recipe, self._seed = name, LEAF_METHODS[name], options.seed
+        self.preprocessing: Preprocessing = Leaf(size=SIZE, extractor=cast(Descriptor, descriptor))
+        self.description = (
+            f"The leaf study's {name}, on colours and {descriptor.upper()} words of the diseased region. The "
+            "vocabulary, scaling, selection and fusion were fitted on training photos alone."
+        )
+        classifiers.ignore_slow_convergence()
+
+    def read(self, photo: Photo) -> Array:
+        return self.preprocessing.prepare(photo)
+
+    @threadpool_limits.wrap(1)  # type: ignore[untyped-decorator]  # the matrices are too small to share
+    def fit(self, data: TrainingSet, rows: Ints, like: Model | None = None, budget: Budget = UNLIMITED) -> GraphModel:
+        rows, notes = capped(data, rows, self._seed)
+        present, classes = np.unique(data.classes[rows], return_inverse=True)
+        inputs = [data.inputs[row] for row in rows]
+        words = _vocabulary(inputs, self._seed)
+        features = np.stack([_pooled(value, words) for value in inputs])
+        shares = features[:, SHARE_COLUMN].copy()
+        centre, scale = standardise(features, floor=0.3)  # a colour that few photos have must not outweigh the rest
+        fusing, searched = self._select(features, classes, data.specimens[rows])
+        parts = self._classify(features @ fusing, classes, data.specimens[rows])
+
+        def build() -> tuple[Graph, str]:
+            graph = Graph("descriptors", np.float16, ["rows", WIDTH])
+            point = graph.op("MatMul", graph.op("Sub", _add_pooling(graph, words), centre), fusing / scale[:, None])
+            opinions = [graph.op("Softmax", add(graph, point), axis=1) for add in parts]
+            return graph, graph.op("Log", graph.op("Add", graph.op("Mean", *opinions), np.array(1e-9)))
+
+        medians = {data.labels[present[classes[own[0]]]]: np.median(shares[own]) for own in rows_by_value(classes)}
+        diseased = list_some(medians, lambda label: f"{label} {medians[label]:.0%}", 60)
+        kept = int(fusing.any(axis=1).sum())
+        notes += [*searched.notes, f"The diseased region's median share of the leaf: {diseased}."]
+        settings: dict[str, JsonValue] = {"features": len(fusing), "kept": kept, "after_fusion": fusing.shape[1]}
+        figures = {"features kept": kept / len(fusing), "features after fusion": fusing.shape[1] / len(fusing)}
+        record = Record(notes, searched.curves, figures=figures | dict(searched.figures))
+        return GraphModel(build, present, len(data.labels), settings, record)
+
+    def forget(self) -> None:
+        """Nothing is kept."""
+
+    def _select(self, features: Floats, classes: Ints, specimens: Ints) -> tuple[Floats, Record]:
+        width = features.shape[1]
+        if not self._recipe.select:
+            return np.eye(width, dtype=np.float32), Record()
+        similar = self._recipe.fuse & (fusion.similarities(features) >= fusion.SIMILAR)
+        fitness = _fitness(features, classes, specimens, similar, self._seed)
+        swarm, blind = (
+            search(fitness, width, self._seed) for search in (grasshoppers.swarm_search, grasshoppers.random_search)
+        )
+        fusing = fusion.fusing_matrix(swarm.mask, similar)
+        evaluations = range(grasshoppers.AGENTS, grasshoppers.AGENTS * grasshoppers.ROUNDS + 1, grasshoppers.AGENTS)
+        found = {"Grasshoppers": swarm, "Random search": blind}
+        lines = {name: list(zip(evaluations, each.progress, strict=True)) for name, each in found.items()}
+        note = (
+            f"The swarm kept {swarm.mask.sum()} of {width} features, and fusion left {fusing.shape[1]}. Its fitness "
+            f"reached {swarm.progress[-1]:.3f}, where random search with as many evaluations reached "
+            f"{blind.progress[-1]:.3f}; lower is better."
+        )
+        figures = {"swarm's fitness": swarm.progress[-1], "random search's fitness": blind.progress[-1]}
+        return fusing, Record([note], [Curve("Selection", "Evaluations", "Best fitness", lines)], figures=figures)
+
+    def _classify(self, points: Floats, classes: Ints, specimens: Ints) -> list[classifiers.AddLogits]:
+        first = second = np.ones(len(points), bool)
+        if self._recipe.halves:
+            half = assign_folds(classes, specimens, 2, self._seed) == 0
+            # A class that lies in one half only is shown to both.
+            first, second = (part | ~np.isin(classes, classes[part]) for part in (half, ~half))
+        parts = []
+        if self._recipe.network:
+            parts.append(conjugate_gradient.network(points[first], classes[first], self._seed))
+        if self._recipe.svm:
+            margins = classifiers.svm(points[second], classes[second], "rbf", _SVM_PENALTY)
+            parts.append(lambda graph, point: graph.op("Mul", margins(graph, point), np.array(_SVM_LOGITS)))
+        return parts
+
+
+def _vocabulary(inputs: Sequence[Array], seed: int) -> Floats:
+    random, each = np.random.default_rng(seed), -(-_WORDS * _DESCRIPTORS_A_WORD // len(inputs))
+    sample = np.concatenate([random.permutation(value[1:])[:each] for value in inputs]).astype(np.float32)
+    return (
+        KMeans(min(_WORDS, len(sample)), init="random", n_init=1, max_iter=15, random_state=seed)
+        .fit(sample)
+        .cluster_centers_
+    )
+
+
+def _pooled(value: Array, words: Floats) -> Floats:
+    nearest = (value[1:].astype(np.float32) @ words.T - (words**2).sum(axis=1) / 2).argmax(axis=1)
+    return np.r_[value[0], np.sqrt(np.bincount(nearest, minlength=len(words)) / len(nearest))].astype(np.float32)
+
+
+def _add_pooling(graph: Graph, words: Floats) -> str:
+    """`_pooled`, in the graph."""
+    rows = graph.to_float("descriptors")
+    closeness = graph.linear(graph.op("Slice", rows, int64s(1), int64s(2**31)), words.T, -(words**2).sum(axis=1) / 2)
+    counts = graph.op("Sqrt", graph.op("ReduceMean", graph.op("Hardmax", closeness, axis=1), int64s(0)))
+    return graph.op("Concat", graph.op("Slice", rows, int64s(0), int64s(1)), counts, axis=1)
+
+
+def _fitness(features: Floats, classes: Ints, specimens: Ints, similar: Bools, seed: int) -> grasshoppers.Fitness:
+    folds = []
+    for split in splits_of(assign_folds(classes, specimens, _INNER_FOLDS, seed), classes, specimens):
+        present, fitted = np.unique(classes[split.fit], return_inverse=True)
+        means = group_means(features[split.fit], fitted)
+        residuals = features[split.fit] - means[fitted]
+        truth = np.searchsorted(present, classes[split.held])
+        folds.append((means, residuals.T @ residuals / len(residuals), features[split.held], truth))
+
+    def fitness(mask: Bools) -> float:
+        fusing, wrong, count = fusion.fusing_matrix(mask, similar), 0, 0
+        for means, scatter, held, truth in folds:
+            fused = (means @ fusing).T
+            weights = solve_with_ridge(fusing.T @ scatter @ fusing, _FITNESS_RIDGE, fused)
+            said = (held @ (fusing @ weights) - (fused * weights).sum(axis=0) / 2).argmax(axis=1)
+            wrong, count = wrong + int((said != truth).sum()), count + len(truth)
+        return _ERROR_WEIGHT * wrong / max(count, 1) + (1 - _ERROR_WEIGHT) * fusing.shape[1] / len(mask)
+
+    return fitness

@@ -1,0 +1,29 @@
+"""What the classical methods' names stand for."""
+
+from dataclasses import dataclass
+
+REDUCTIONS = ("raw", "pca", "lda")
+KERNELS = {"svm": "rbf", "svm-linear": "linear", "svm-poly": "poly", "svm-sigmoid": "sigmoid"}
+CLASSIFIERS = ("knn", *KERNELS, "logistic")
+PIXEL_METHODS = {f"{first}-{second}": (first, second) for first in REDUCTIONS for second in CLASSIFIERS}
+
+
+@dataclass(frozen=True)
+class LeafRecipe:
+    """With `halves`, the network and the SVM each learn from half of the specimens."""
+
+    select: bool = True
+    fuse: bool = True
+    network: bool = True
+    svm: bool = True
+    halves: bool = False
+
+
+LEAF_METHODS = {
+    "fmgoa": LeafRecipe(),
+    "mgoa": LeafRecipe(fuse=False),
+    "leaf-plain": LeafRecipe(select=False, fuse=False),
+    "foann": LeafRecipe(svm=False),
+    "fosvm": LeafRecipe(network=False),
+    "fmgoa-halves": LeafRecipe(halves=True),
+}

@@ -1,0 +1,1 @@
+"""Run several methods, or a study's experiment, on the same splits."""

@@ -1,0 +1,150 @@
+"""`compare`: shared splits, fair tests, budgets, failures and the five studies."""
+
+import time
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+from support import LOBED, OVATE, PLAIN, RED, TOOTHED, Recorder, rows_of, write_table
+
+from fieldkey import FieldkeyError, compare
+from fieldkey.methods.classical.pixels import PixelMethod
+from fieldkey.methods.networks import recipes
+from fieldkey.photos.drawings import draw_collection
+from fieldkey.scoring.paired import holm, paired_p_value
+from fieldkey.workflows.comparing import studies
+
+LABELS = [OVATE, LOBED, PLAIN, RED]
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("FIELDKEY_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="module")
+def photos(tmp_path_factory):
+    """Five specimens of two photos for each of four labels, in two groups; and a species that is not trained."""
+    folder = tmp_path_factory.mktemp("compared")
+    draw_collection(folder, 10, seed=11, labels=LABELS)
+    draw_collection(folder / "unseen", 3, seed=11, labels=[TOOTHED])
+    rows = [[f"{label}/{n + 1:03}.jpg", label, n // 2] for label in LABELS for n in range(10)]
+    write_table(folder / "photos.csv", [["file", "label", "specimen"], *rows])
+    classes = [[label, label.split()[0], "ab"[n % 2], "toxic" * (label == RED)] for n, label in enumerate(LABELS)]
+    write_table(
+        folder / "classes.csv", [["label", "genus", "group", "hazard"], *classes, [TOOTHED, "Exemplum", "a", ""]]
+    )
+    return folder
+
+
+def test_methods_share_splits_by_specimen_and_a_failure_stops_no_other(photos, tmp_path):
+    answers = [
+        [f"C:\\pics\\{label}\\{n + 1:03}.jpg", OVATE.upper() if n else "Pine"] for label in LABELS for n in range(10)
+    ]
+    other = write_table(tmp_path / "other.csv", [["File", "Prediction"], *answers])
+    methods = ["probe:fast", "pca-knn", "timm:no_such_model"]
+    outcome = compare(photos / "photos.csv", tmp_path / "out", methods=methods, predictions=other)
+    rows = {row["method"]: row for row in outcome.metrics["methods"]}
+    assert rows["probe:fast"]["accuracy"] >= 0.9
+    assert rows["other.csv"]["accuracy"] == 9 / 40
+    assert rows["timm:no_such_model"]["remark"].startswith("Failed: timm has no model")
+    assert any(line.startswith("probe:fast is really better than other.csv") for line in outcome.summary)
+
+    held = defaultdict(set)
+    for row in rows_of(outcome.path / "predictions.csv"):
+        held[row["method"]].add((row["fold"], row["file"]))
+    assert held["probe:fast"] == held["pca-knn"] == held["other.csv"]
+    folds = rows_of(outcome.path / "folds.csv")
+    assert len({(row["specimen"], row["fold"]) for row in folds}) == len({row["specimen"] for row in folds}) == 20
+
+
+def test_a_run_resumes_at_the_split_where_it_stopped(photos, tmp_path, monkeypatch):
+    fits, fit = [], PixelMethod.fit
+
+    def counted(self, *arguments, **options):
+        fits.append(self.name)
+        if len(fits) == 8:
+            raise KeyboardInterrupt
+        return fit(self, *arguments, **options)
+
+    options = {"methods": ["raw-knn", "pca-knn"], "progress": Recorder()}
+    whole = compare(photos / "photos.csv", tmp_path / "whole", **options)
+    monkeypatch.setattr(PixelMethod, "fit", counted)
+    with pytest.raises(KeyboardInterrupt):
+        compare(photos / "photos.csv", tmp_path / "out", **options)
+    resumed = compare(photos / "photos.csv", tmp_path / "out", **options)
+    assert fits == ["raw-knn"] * 5 + ["pca-knn"] * 6
+    assert rows_of(resumed.path / "predictions.csv") == rows_of(whole.path / "predictions.csv")
+
+
+def test_minutes_are_shared_and_a_method_that_is_cut_short_says_so(photos, tmp_path, monkeypatch):
+    clock, fit = [1.0], PixelMethod.fit
+
+    def slow(self, *arguments, **options):
+        clock[0] += 20
+        return fit(self, *arguments, **options)
+
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(PixelMethod, "fit", slow)
+    outcome = compare(photos / "photos.csv", tmp_path / "out", methods=["raw-knn", "pca-knn"], minutes=2)
+    assert clock[0] < 120
+    assert [row["remark"] for row in outcome.metrics["methods"]] == [f"Cut short: {n} of 5 splits" for n in (2, 3)]
+
+
+@pytest.mark.parametrize(
+    ("name", "tables", "figures"),
+    [
+        ("bark", ["untrained", "2-efficientnet-b0-untrained"], ["2-efficientnet-b0-loss"]),
+        ("snakes", ["grid", "grid-best", "robustness", "hazards"], ["pca", "lda", "grid-test-accuracy-against-k"]),
+        ("palms", ["fitting"], ["2-resnet50-accuracy"]),
+        ("seeds", ["fitting"], ["6-shallow-net-units"]),
+        ("leaves", ["groups", "fitting"], ["3-fmgoa-selection"]),
+    ],
+)
+def test_a_study_gives_its_tables_and_figures(name, tables, figures, photos, tmp_path, monkeypatch):
+    def shrunk(entry):
+        settings = entry.settings
+        if entry.method in recipes.NETWORKS:
+            pretrained = None if entry.method.startswith(("small", "shallow")) else False
+            settings = replace(
+                settings, epochs=1, size=32, pretrained=pretrained, augment_to=settings.augment_to and 12
+            )
+        scheme = replace(entry.scheme, repeats=min(entry.scheme.repeats, 2), folds=min(entry.scheme.folds, 2))
+        return replace(
+            entry, settings=settings, scheme=scheme, effort="fast" if entry.method == "probe" else "standard"
+        )
+
+    quick = {"probe", "efficientnet-b0", "mobilenetv2", "resnet50", "lda-svm", "small-cnn", "shallow-net"}
+    entries = [shrunk(e) for e in studies.STUDIES[name].entries if e.method in quick or name == "leaves"]
+    monkeypatch.setitem(studies.STUDIES, name, replace(studies.STUDIES[name], entries=tuple(entries)))
+    options = {"study": name, "classes": photos / "classes.csv", "test": photos / "unseen"}
+    outcome = compare(photos / "photos.csv", tmp_path / "out", **options)
+    assert [row["remark"] for row in outcome.metrics["methods"] if row["failed"]] == []
+    assert outcome.metrics["methods"][0]["method"] == "default key"
+    assert all(rows_of(outcome.path / "tables" / f"{table}.csv") for table in ["methods", "averages", "pairs", *tables])
+    assert {*figures, "accuracy"} <= {path.stem for path in (outcome.path / "figures").iterdir()}
+    assert "Its photos differ from these" in outcome.report.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", studies.STUDIES)
+def test_every_network_of_a_study_has_its_papers_recipe(name):
+    for entry in studies.study_named(name, paper_recipes=True).entries:
+        assert entry.settings.recipe == (None if entry.method == "probe" else name)
+        if entry.method in recipes.NETWORKS:
+            assert not recipes.recipe_for(entry.method, entry.settings).annealed
+
+
+def test_an_ambiguous_prediction_is_refused(photos, tmp_path):
+    table = write_table(tmp_path / "other.csv", [["file", "prediction"], ["001.jpg", RED]])
+    with pytest.raises(FieldkeyError, match=r"line 2: '001\.jpg' could be any of"):
+        compare(photos / "photos.csv", tmp_path / "out", methods=["pca-knn"], predictions=table)
+
+
+def test_the_paired_test_is_mcnemars_and_counts_specimens():
+    gaps = np.repeat([1.0, -1, 0], [12, 3, 20])
+    assert paired_p_value(gaps, np.arange(35)) == pytest.approx(binomtest(12, 15).pvalue)
+    assert paired_p_value(np.repeat(gaps, 9), np.repeat(np.arange(35), 9)) == pytest.approx(binomtest(12, 15).pvalue)
+    assert paired_p_value(np.array([3.0, 2, 1]), np.arange(3)) == pytest.approx(2 / 8, abs=0.01)
+    assert holm([0.01, 0.04, 0.03]) == pytest.approx([0.03, 0.06, 0.06])
