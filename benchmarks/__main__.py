@@ -15,6 +15,7 @@ SECTIONS = {
     "identifying": default_key.identifying_speed,
     "training": default_key.training_speed,
     "honesty": trust.honesty,
+    "cost": trust.cost,
     "fast": default_key.fast,
     "networks": networks.accuracy,
     "network-size": networks.size,

@@ -81,6 +81,11 @@ class Bench:
             self.runs[path.name] = self.fieldkey("train", *sources, *options, "-o", path)
         return path
 
+    def default_accuracy(self, name: str) -> float:
+        """It does not depend on the clock, so a key left in the scratch folder by `accuracy` serves."""
+        path = self.scratch / f"{name}.key"
+        return metrics_of(path if path.exists() else self.key(name))["accuracy_test"]
+
     def metrics(self, name: str, options: Sequence[object] = ()) -> dict[str, Any]:
         return metrics_of(self.key(name, options))
 

@@ -29,7 +29,7 @@ def thorough(bench: Bench) -> Iterator[Row]:
     for name in bench.sets:
         key = bench.key(name, ["--effort", "thorough"])
         score = metrics_of(key)["accuracy_test"]
-        target = 0.932 if name == "snakes" else bench.metrics(name)["accuracy_test"] - 0.01
+        target = 0.932 if name == "snakes" else bench.default_accuracy(name) - 0.01
         measured = f"{score:.1%} in {bench.runs[key.name].seconds / 60:.0f} min"
         yield Row(f"`--effort thorough` on {name}", f"{target:.1%}", measured, score >= target)
 

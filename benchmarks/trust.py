@@ -83,7 +83,6 @@ def honesty(bench: Bench) -> Iterator[Row]:
     said = bench.fieldkey("train", stream.name, "-o", bench.scratch / "shuffled.key").output
     measured = f"{metrics_of(bench.scratch / 'shuffled.key')['accuracy']:.1%} on five classes"
     yield Row("Shuffled labels", "called chance", measured, "no better than chance" in said)
-    yield _cost(bench)
 
 
 def _altered(image: Image.Image, chance: random.Random) -> Image.Image:
@@ -94,7 +93,7 @@ def _altered(image: Image.Image, chance: random.Random) -> Image.Image:
     return ImageOps.mirror(image) if chance.random() < 0.5 else image
 
 
-def _cost(bench: Bench) -> Row:
+def cost(bench: Bench) -> Iterator[Row]:
     """Clocks, within one run, the steps that a key with a single accuracy figure could do without."""
     spent: list[float] = []
 
@@ -122,4 +121,4 @@ def _cost(bench: Bench) -> Row:
         start = time.perf_counter()
         fieldkey.train(snakes / "train", bench.scratch / "timed.key", classes=snakes / "classes.csv")
     extra = sum(spent) / (time.perf_counter() - start - sum(spent))
-    return Row("Specimens, audit and thresholds lengthen training by", "25% or less", f"{extra:.0%}", extra <= 0.25)
+    yield Row("Specimens, audit and thresholds lengthen training by", "25% or less", f"{extra:.0%}", extra <= 0.25)

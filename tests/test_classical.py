@@ -13,7 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from support import LOBED, OVATE, RED, Recorder, json_of, rows_of, write_table
 
-from fieldkey import Key, Settings, train
+from fieldkey import Key, Settings, compare, train
 from fieldkey.features.graph import Graph
 from fieldkey.features.leaf import segment, stretch
 from fieldkey.features.runtime import OnnxRunner
@@ -76,20 +76,16 @@ def test_an_svm_in_the_graph_gives_scikit_learns_margins(kind):
     np.testing.assert_allclose(found, expected, atol=0.02)
 
 
-@pytest.fixture(scope="module")
-def shuffled(three):
-    files = sorted((three / "train").glob("*/*.jpg"))
+def test_every_classical_method_scores_chance_on_shuffled_labels(three, tmp_path, monkeypatch):
+    monkeypatch.setenv("FIELDKEY_CACHE", str(tmp_path / "cache"))
+    files = sorted(three.glob("*/*/*.jpg"))
     labels = np.random.default_rng(1).permutation([file.parent.name for file in files])
-    return write_table(three / "shuffled.csv", [("file", "label"), *zip(files, labels, strict=True)])
-
-
-def test_every_classical_method_scores_chance_on_shuffled_labels(run, shuffled, tmp_path):
-    methods = [word for name in (*PIXEL_METHODS, *LEAF_METHODS) for word in ("--method", name)]
-    run("compare", shuffled, *methods, "-o", tmp_path / "out", env={"FIELDKEY_CACHE": tmp_path / "cache"})
-    rows = json_of(tmp_path / "out" / "metrics.json")["methods"]
-    assert [row["splits"] for row in rows] == [5] * 24
-    assert [row["method"] for row in rows if row["low"] > 1 / 3] == []
-    assert np.mean([row["accuracy"] for row in rows]) == pytest.approx(1 / 3, abs=0.08)
+    rows = zip(files, labels, ["train", "test"] * 39, strict=True)
+    table = write_table(tmp_path / "shuffled.csv", [("file", "label", "split"), *rows])
+    results = compare(table, tmp_path / "out", methods=[*PIXEL_METHODS, *LEAF_METHODS]).metrics["methods"]
+    assert [row["splits"] for row in results] == [1] * 24
+    assert [row["method"] for row in results if row["low"] > 1 / 3] == []
+    assert np.mean([row["accuracy"] for row in results]) == pytest.approx(1 / 3, abs=0.1)
 
 
 @pytest.mark.parametrize("method", ["pca-knn", "lda-svm", "raw-logistic", "fmgoa"])

@@ -162,8 +162,14 @@ class Dinov2:
 
     def _mlp(self, normed: str, layer: str) -> str:
         hidden = self._linear(self._quantise(normed), *self._reading(f"{layer}.norm2", f"{layer}.mlp.fc1"))
-        active = self._quantise(self._graph.op("Gelu", hidden))
-        return self._linear(active, *self._writing(f"{layer}.mlp.fc2", f"{layer}.layer_scale2"))
+        graph, active = self._graph, self._graph.op("Gelu", hidden)
+        weights, bias = self._writing(f"{layer}.mlp.fc2", f"{layer}.layer_scale2")
+        if not (self._quantised and self._width > SMALL.width):
+            return self._linear(self._quantise(active), weights, bias)
+        # In the larger model a few tokens are a hundred times the rest, which one shared scale would round to zero.
+        peaks = graph.op("Max", graph.op("ReduceMax", active, int64s(-1)), np.array(1.0))
+        even = self._quantise(graph.op("Mul", active, graph.op("Reciprocal", peaks)))
+        return graph.op("Add", graph.op("Mul", self._linear(even, weights, np.zeros_like(bias)), peaks), bias)
 
     def _reading(self, norm: str, linear: str) -> tuple[Floats, Floats]:
         """A layer that reads rotated tokens, with its norm's scale and shift folded in."""
