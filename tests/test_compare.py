@@ -97,7 +97,7 @@ def test_minutes_are_shared_and_a_method_that_is_cut_short_says_so(photos, tmp_p
     ("name", "tables", "figures"),
     [
         ("bark", ["untrained", "2-efficientnet-b0-untrained"], ["2-efficientnet-b0-loss"]),
-        ("snakes", ["grid", "grid-best", "robustness", "hazards"], ["pca", "lda", "grid-test-accuracy-against-k"]),
+        ("snakes", ["grid", "grid-summary", "robustness", "hazards"], ["pca", "lda", "grid-test-accuracy-against-k"]),
         ("palms", ["fitting"], ["2-resnet50-accuracy"]),
         ("seeds", ["fitting"], ["6-shallow-net-units"]),
         ("leaves", ["groups", "fitting"], ["3-fmgoa-selection"]),
@@ -148,3 +148,9 @@ def test_the_paired_test_is_mcnemars_and_counts_specimens():
     assert paired_p_value(np.repeat(gaps, 9), np.repeat(np.arange(35), 9)) == pytest.approx(binomtest(12, 15).pvalue)
     assert paired_p_value(np.array([3.0, 2, 1]), np.arange(3)) == pytest.approx(2 / 8, abs=0.01)
     assert holm([0.01, 0.04, 0.03]) == pytest.approx([0.03, 0.06, 0.06])
+
+
+def test_true_labels_beside_other_columns_are_not_taken_for_predictions(photos, tmp_path):
+    table = write_table(tmp_path / "other.csv", [["file", "label", "guess"], [f"{RED}/001.jpg", RED, OVATE]])
+    with pytest.raises(FieldkeyError, match="no column of answers"):
+        compare(photos / "photos.csv", tmp_path / "out", methods=["pca-knn"], predictions=table)

@@ -223,3 +223,11 @@ def test_a_few_flawless_answers_do_not_give_certainty():
     truth = np.arange(10) % 2
     logits = np.eye(2)[truth] * 50
     assert 0.8 < softmax(logits * fit_scale(logits, truth)).max() < 0.95
+
+
+def test_tied_votes_are_accepted_or_refused_together():
+    truth = np.r_[np.zeros(40, int), np.ones(10, int)]  # all vote for the first class, and the early ones rightly
+    held = HeldOut(truth, np.tile([3.0, 0], (50, 1)), None, None)
+    scale, rules = fit_rules(held, held, np.array([False, True]))
+    assert rules.min_confidence > 1
+    assert rules.min_hazard < 1 / (1 + np.exp(3 * scale))

@@ -10,7 +10,7 @@ import timm
 import torch
 from PIL import Image
 from safetensors.torch import save_file
-from support import OVATE, RED, Recorder, environment, json_of, rows_of, save
+from support import LOBED, OVATE, RED, Recorder, environment, json_of, rows_of, save
 
 from fieldkey import FieldkeyError, Key, Progress, Settings, mask, train
 from fieldkey.key.preprocessing import Crops, masked_share
@@ -140,9 +140,12 @@ def test_the_mask_keeps_the_trunk_and_blacks_the_rest(tmp_path):
     image = Image.new("RGB", (300, 400), "skyblue")
     furrows = Image.fromarray(np.random.default_rng(0).integers(30, 160, (25, 50), np.uint8))
     image.paste(furrows.resize((150, 400), Image.Resampling.BICUBIC), (75, 0))
-    save(image, tmp_path / "in" / "Oak" / "1.jpg")
+    tags = Image.Exif()
+    tags[0x110], tags[0x8769] = "Camera", {0x9003: "2020:05:06 07:08:09"}
+    save(image, tmp_path / "in" / "Oak" / "1.jpg", exif=tags)
     mask(tmp_path / "in", tmp_path / "out")
     kept = np.asarray(Image.open(tmp_path / "out" / "Oak" / "1.jpg.png")).any(axis=2)
+    assert decode(tmp_path / "out" / "Oak" / "1.jpg.png").facts == decode(tmp_path / "in" / "Oak" / "1.jpg").facts
     assert kept[:, 95:205].mean() > 0.95
     assert kept[:, :50].mean() + kept[:, 250:].mean() < 0.05
 
@@ -269,3 +272,14 @@ def test_a_search_prunes_resumes_and_ends_with_a_key(two, tmp_path, monkeypatch)
     assert "stopped 0 of them" not in said
     assert len(runs) == 8 + 1 + 1  # the interrupted trial, and the final training
     assert Key.load(outcome.path).manifest.provenance.command.startswith("fieldkey search")
+
+
+def test_the_bark_recipe_flattens_efficientnets_last_activation():
+    assert counts("efficientnet-b0", 2, recipe="bark")[2].head[1].in_features == 1280 * 11 * 11
+
+
+def test_a_class_too_small_to_score_is_named_in_the_verdict(tiny, tmp_path):
+    draw_collection(tmp_path / "rare", 2, labels=[LOBED])
+    outcome = train([tiny, tmp_path / "rare"], tmp_path / "a.key", method="shallow-net", settings=Settings(epochs=1))
+    assert any(line.startswith("No figure or threshold") and LOBED in line for line in outcome.summary)
+    assert any("cannot tell other subjects" in line for line in outcome.summary)

@@ -11,6 +11,7 @@ COVERAGE = 0.95  # `candidates` holds the true label at least this often
 PRECISION = 0.96  # `identified` is right at least this often
 NEVER = 2.0  # a confidence that nothing reaches
 
+_ROUNDING = 1e-5  # no threshold may sit on a value that the graph could round either way
 _LOWEST_CONFIDENCE = 0.7
 _LOWEST_TAXON_CONFIDENCE = 0.9
 _ALWAYS_A_CANDIDATE = 0.02
@@ -95,10 +96,15 @@ def _min_confidence(probabilities: Floats, truth: Ints) -> float:
     precision = np.cumsum((probabilities.argmax(axis=1) == truth)[order]) / answered
     # A short run of right answers at the top can be luck.
     good = (precision >= PRECISION) & (answered >= min(20, len(order) / 2)) & (confidence >= _LOWEST_CONFIDENCE)
+    good &= np.r_[-np.diff(confidence) > _ROUNDING, True]  # votes give ties, which a threshold cannot part
     if not good.any():
         return NEVER
     last = np.flatnonzero(good)[-1]
-    return _LOWEST_CONFIDENCE if last + 1 == (confidence >= _LOWEST_CONFIDENCE).sum() else float(confidence[last])
+    return (
+        _LOWEST_CONFIDENCE
+        if last + 1 == (confidence >= _LOWEST_CONFIDENCE).sum()
+        else float(confidence[last] - _ROUNDING / 2)
+    )
 
 
 def _margins(logits: Floats) -> Floats:
@@ -132,7 +138,7 @@ def _lower_limit(values: Floats, misses: float, highest: float) -> float:
     if not len(values):
         return highest
     rank = max(int(misses * (len(values) + 1)) - 1, 0)
-    return float(min(np.sort(values)[rank], highest))
+    return float(min(np.sort(values)[rank] * (1 - 100 * _ROUNDING), highest))
 
 
 def _upper_limit(values: Floats | None, kept: float) -> float | None:

@@ -24,6 +24,10 @@ class PinnedWeights:
     megabytes: int
 
     @property
+    def name(self) -> str:
+        return self.repository.split("/")[-1]
+
+    @property
     def address(self) -> str:
         return f"https://huggingface.co/{self.repository}/resolve/{self.revision}/{FILE_NAME}"
 
@@ -35,6 +39,11 @@ def find_weights(pinned: PinnedWeights, local: Path | None, progress: Progress) 
     path = _from_hub(pinned, progress) if local is None else _from_folder(pinned, local)
     with path.open("rb") as stream:
         if hashlib.file_digest(stream, "sha256").hexdigest() != pinned.sha256:
+            if local is not None and path.parent.name != pinned.name:  # it may be another backbone's, and sound
+                raise FieldkeyError(
+                    f"{path} is damaged, or is not the weights of {pinned.repository}. Download them from "
+                    f"{pinned.address} to {path.parent / pinned.name / FILE_NAME}"
+                )
             raise FieldkeyError(
                 f"{path} is damaged, or is not the weights of {pinned.repository}. "
                 f"Delete it, and download it again from {pinned.address}"
@@ -43,7 +52,7 @@ def find_weights(pinned: PinnedWeights, local: Path | None, progress: Progress) 
 
 
 def _from_folder(pinned: PinnedWeights, local: Path) -> Path:
-    for path in (local / pinned.repository.split("/")[-1] / FILE_NAME, local / FILE_NAME, local):
+    for path in (local / pinned.name / FILE_NAME, local / FILE_NAME, local):
         if path.is_file():
             return path
     raise FieldkeyError(f"There is no {FILE_NAME} in {local}. Download it from {pinned.address}")

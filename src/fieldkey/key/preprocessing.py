@@ -78,7 +78,9 @@ class Leaf(BaseModel, frozen=True):
         return extract(photo.image, self.size, self.extractor)
 
     def diseased_share(self, prepared: Array) -> float:
-        return float(prepared[0, -1])
+        from fieldkey.features.leaf import SHARE_COLUMN
+
+        return float(prepared[0, SHARE_COLUMN])
 
 
 class Crops(BaseModel, frozen=True):

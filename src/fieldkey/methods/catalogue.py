@@ -25,6 +25,10 @@ def method_name(typed: str) -> str:
     return name
 
 
+def is_network(name: str) -> bool:
+    return name in NETWORKS or name.startswith(TIMM_PREFIX)
+
+
 def create_method(options: MethodOptions, progress: Progress) -> Method:
     """Refuses a bad choice, a missing extra or missing weights, before any photo is read."""
     name = method_name(options.method)

@@ -68,6 +68,13 @@ class Settings:
         """As they are typed on the command line."""
         return {_option(name, value): True if value is False else value for name, value in self.given().items()}
 
+    def study(self, method: str, studies: Collection[str]) -> str | None:
+        """The recipe, refused unless it is one of the method's studies."""
+        if self.recipe is not None and self.recipe.lower() not in studies:
+            fix = f"Its recipes are: {', '.join(studies)}." if studies else "Leave out --recipe."
+            raise FieldkeyError(f"{method} has no recipe {self.recipe!r}. {fix}")
+        return self.recipe and self.recipe.lower()
+
     def check(self, method: str, usable: Collection[str]) -> None:
         for name, value in self.given().items():
             if name not in usable:
@@ -91,6 +98,7 @@ class MethodOptions:
     weights: Path | None = None
     seed: int = 0
     settings: Settings = DEFAULTS
+    minutes: float | None = None
 
 
 def check_minutes(minutes: float | None) -> None:

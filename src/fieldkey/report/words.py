@@ -46,6 +46,8 @@ def verdict(findings: Findings) -> list[str]:
                 f"{misses.count:,} of {misses.of:,} photos of hazardous classes got no warning, and "
                 f"{alarms.count:,} of the {alarms.of:,} others got one. {OWN_SPECIES_NOTICE}"
             )
+        if not findings.test:
+            lines.append("The thresholds were set on those same held-out photos, so new ones may fare a little worse.")
     if testing and testing.untrained:
         lines.append(_untrained(testing.untrained))
     if findings.manifest.thresholds.min_confidence == NEVER:
@@ -62,7 +64,9 @@ def verdict(findings: Findings) -> list[str]:
 
 def _training_verdict(training: Training) -> list[str]:
     column = training.held_out_column
-    held_out = f"a whole {column}" if column else "whole clusters of look-alike photos"
+    held_out = f"a whole {column} at a time" if column else "whole clusters of look-alike photos"
+    if column and training.fitted_once:
+        held_out = f"just one {column}, with {len(set(training.new.truth))} of the classes"
     lines = [
         f"On photos like these, expect {_accuracy(training.familiar)}. That is for more photos from the same "
         + (
@@ -70,13 +74,17 @@ def _training_verdict(training: Training) -> list[str]:
             if training.specimens_known
             else "places and cameras; it is too high if several of your photos show one specimen."
         ),
-        f"In new conditions, expect nearer {_accuracy(training.new)}. That held out {held_out} at a time, "
+        f"In new conditions, expect nearer {_accuracy(training.new)}. That held out {held_out}, "
         + (
             f"and applies to a {column} that the key has not seen."
             if column
             else "and applies to another site, season or camera; it is too low if your photos already span many."
         ),
     ]
+    familiar = training.familiar
+    if unscored := [info for info, n in zip(familiar.taxonomy.classes, familiar.scores.photos, strict=True) if not n]:
+        named = list_some(unscored, lambda info: info.label + " (hazardous)" * bool(info.hazard))
+        lines.append(f"No figure or threshold covers these classes, whose specimens were too few to hold out: {named}.")
     if training.optimistic:
         lines.append("These figures are optimistic: specimens were too few to keep each on one side of a split.")
     if median(training.specimens_a_class.values()) < FEW_SPECIMENS:

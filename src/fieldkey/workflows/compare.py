@@ -7,10 +7,10 @@ from pathlib import Path
 
 from fieldkey import folders
 from fieldkey.errors import FieldkeyError
-from fieldkey.methods.catalogue import method_name
+from fieldkey.methods.catalogue import is_network, method_name
 from fieldkey.methods.efforts import EFFORTS
-from fieldkey.methods.networks.recipes import NETWORKS, TIMM_PREFIX
-from fieldkey.methods.settings import MethodOptions
+from fieldkey.methods.networks.recipes import TIMM_PREFIX
+from fieldkey.methods.settings import DEFAULTS, MethodOptions
 from fieldkey.progress import QUIET, Progress
 from fieldkey.report.comparison.results import Comparison
 from fieldkey.report.comparison.writing import REPORT, write_comparison
@@ -79,7 +79,9 @@ def compare(
 
     results, grid = [], None
     for entry in entries:
-        options = MethodOptions(entry.method, entry.effort, _weights_of(entry, as_path(weights)), seed, entry.settings)
+        options = MethodOptions(
+            entry.method, entry.effort, _weights_of(entry, as_path(weights)), seed, entry.settings, minutes
+        )
         results.append(contest.run(entry, options, next_share()))
         if protocol.grid and grid is None:
             grid = snake_grid(contest, field.settled(protocol.grid), next_share())
@@ -112,6 +114,7 @@ def compare(
         results=results,
         grid=grid,
         notes=field.notes,
+        cautions=field.cautions(by_group=entries[0].scheme.by_group),
         segmentations=segmentations(field) if protocol.segmentations else [],
         unreadable=field.unreadable,
     )
@@ -136,13 +139,12 @@ def _protocol(study: str | None, methods: Sequence[str], paper_recipes: bool) ->
             added.append(Entry(f"probe:{effort}", "probe", scheme, effort=effort))
         else:
             name = method_name(typed)
-            added.append(Entry(DEFAULT_KEY if study and name == "probe" else name, name, scheme, least_seconds=20))
+            title = DEFAULT_KEY if study and name == "probe" else name
+            if any(entry.title == title and entry.settings != DEFAULTS for entry in protocol.entries):
+                title += ", its own defaults"
+            added.append(Entry(title, name, scheme, least_seconds=20))
     # Methods that take what they take go first, so that those that fit their schedule know what is left.
-    return replace(protocol, entries=(*protocol.entries, *sorted(added, key=_is_network)))
-
-
-def _is_network(entry: Entry) -> bool:
-    return entry.method in NETWORKS or entry.method.startswith(TIMM_PREFIX)
+    return replace(protocol, entries=(*protocol.entries, *sorted(added, key=lambda entry: is_network(entry.method))))
 
 
 def _without_repeats(entries: Sequence[Entry]) -> list[Entry]:

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from PIL import Image
+from PIL import ExifTags, Image
 
 from fieldkey import folders
 from fieldkey.errors import UnreadablePhotoError
 from fieldkey.methods.trunk import TrunkFinder
 from fieldkey.parallel import map_in_order
-from fieldkey.photos.decode import decode
+from fieldkey.photos.decode import PhotoFacts, decode
 from fieldkey.photos.find import expand
 from fieldkey.progress import QUIET, Progress
 from fieldkey.workflows.outcome import as_path
@@ -39,13 +39,14 @@ def mask(
 
         def write(path: Path) -> float | str:
             try:
-                image = decode(path, _SHORTER_SIDE).image
+                photo = decode(path, _SHORTER_SIDE)
             except UnreadablePhotoError as error:
                 return str(error)
-            trunk = finder.find(image)
+            trunk = finder.find(photo.image)
             copy = staged / f"{path.relative_to(source) if source.is_dir() else path.name}.png"
             copy.parent.mkdir(parents=True, exist_ok=True)
-            Image.composite(image, Image.new("RGB", image.size), Image.fromarray(trunk)).save(copy, compress_level=1)
+            masked = Image.composite(photo.image, Image.new("RGB", photo.image.size), Image.fromarray(trunk))
+            masked.save(copy, compress_level=1, exif=_time_and_camera(photo.facts))
             return float(trunk.mean())
 
         for outcome, path in zip(progress.track(map_in_order(write, paths), "Masking", len(paths)), paths, strict=True):
@@ -55,3 +56,12 @@ def mask(
             else:
                 result.kept[str(path)] = outcome
     return result
+
+
+def _time_and_camera(facts: PhotoFacts) -> Image.Exif:
+    """Bursts are found by these, and must still stay on one side of a split."""
+    tags = Image.Exif()
+    tags[ExifTags.Base.Model] = facts.camera
+    if facts.taken:
+        tags[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeOriginal: f"{facts.taken:%Y:%m:%d %H:%M:%S}"}
+    return tags

@@ -10,7 +10,7 @@ from fieldkey import folders
 from fieldkey.arrays import Array
 from fieldkey.inspection import checks
 from fieldkey.inspection.finding import summarise, write_findings
-from fieldkey.methods.catalogue import create_method
+from fieldkey.methods.catalogue import create_method, is_network
 from fieldkey.methods.interface import Budget
 from fieldkey.methods.settings import DEFAULTS, MethodOptions, Settings
 from fieldkey.photos.copies import copy_groups, find_copies
@@ -82,7 +82,7 @@ def train(
             "-o": target,
         },
     )
-    options = MethodOptions(method, effort, as_path(weights), seed, settings)
+    options = MethodOptions(method, effort, as_path(weights), seed, settings, minutes)
     return _train(plan, options, deadline, target, command, progress)
 
 
@@ -90,10 +90,11 @@ def _train(
     plan: Plan, options: MethodOptions, deadline: float | None, target: Path, command: str, progress: Progress
 ) -> Outcome:
     method = create_method(options, progress)
-    if options.effort == "thorough" or (deadline and method.refits):
+    if options.effort == "thorough":
         seconds = seconds_to_read(method, len(plan.train) + len(plan.test))
-        fixed = ", which --minutes does not shorten" if deadline else ""
-        progress.note(f"This will take about {math.ceil(seconds / 60)} min{fixed}.")
+        progress.note(f"This will take about {math.ceil(seconds / 60)} min.")
+    if deadline and not is_network(method.name):
+        progress.note("Only a network fits itself to --minutes. This method takes the time that it needs.")
     size = method.preprocessing.decode_size
     progress.note(f"Training on {len(plan.train):,} photos of {len(plan.taxonomy.labels)} classes.")
     sample = read_photos(plan.train, size, method.read, "Reading photos", progress)

@@ -40,10 +40,10 @@ class GraphModel:
         return Outputs(np.concatenate([runner(value)[body.logits] for value in inputs]))
 
 
-def capped(data: TrainingSet, rows: Ints, seed: int) -> tuple[Ints, list[str]]:
+def capped(data: TrainingSet, rows: Ints, seed: int, most_photos: int | None = None) -> tuple[Ints, list[str]]:
     """These models store their training photos' features, and a key must not grow with its photos."""
     members = [rows[part] for part in rows_by_value(data.classes[rows])]
-    most = max(2, min(MOST_PHOTOS_A_CLASS, _MOST_PHOTOS // len(members)))
+    most = max(2, min(MOST_PHOTOS_A_CLASS, min(most_photos or _MOST_PHOTOS, _MOST_PHOTOS) // len(members)))
     random = np.random.default_rng(seed)
     kept = np.sort(np.concatenate([random.permutation(own)[:most] for own in members]))
     return kept, [f"This method keeps at most {most} photos a class: {len(kept):,} in all."] * (len(kept) < len(rows))

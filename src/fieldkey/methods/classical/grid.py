@@ -7,12 +7,11 @@ import numpy as np
 
 from fieldkey.arrays import Floats, Ints
 from fieldkey.methods.classical import classifiers, reductions
-from fieldkey.methods.classical.names import KERNELS
+from fieldkey.methods.classical.names import KERNELS, TOLERANCES
 from fieldkey.scoring.splits import Split
 
 PCA_COMPONENTS = (2, 5, 10, 20, 50, 100, 200)
 MOST_NEIGHBOURS = 30
-TOLERANCES = (1e-2, 1e-3, 1e-4)
 _MOST_LDA_SIZES = 12
 
 Cell = tuple[str, int, str, str]  # reduction; components, 0 for raw; classifier; k, kernel or tolerance

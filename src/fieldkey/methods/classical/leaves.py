@@ -45,9 +45,7 @@ class LeafMethod:
 
     def __init__(self, name: str, options: MethodOptions) -> None:
         options.settings.check(name, ["descriptor", "recipe"])
-        recipe = options.settings.recipe
-        if recipe and recipe.lower() != "leaves":
-            raise FieldkeyError(f"{name} has no recipe {recipe!r}. Its recipes are: leaves.")
+        recipe = options.settings.study(name, ["leaves"])
         descriptor = (options.settings.descriptor or ("surf" if recipe else "sift")).lower()
         if descriptor not in ("sift", "surf"):
             raise FieldkeyError(f"There is no descriptor {descriptor!r}. The descriptors are: sift, surf.")

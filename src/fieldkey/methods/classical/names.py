@@ -5,6 +5,8 @@ from dataclasses import dataclass
 REDUCTIONS = ("raw", "pca", "lda")
 KERNELS = {"svm": "rbf", "svm-linear": "linear", "svm-poly": "poly", "svm-sigmoid": "sigmoid"}
 CLASSIFIERS = ("knn", *KERNELS, "logistic")
+COMPONENTS, NEIGHBOURS = 50, 5  # of PCA and kNN, unless the user says otherwise
+TOLERANCES = (1e-2, 1e-3, 1e-4)
 PIXEL_METHODS = {f"{first}-{second}": (first, second) for first in REDUCTIONS for second in CLASSIFIERS}
 
 

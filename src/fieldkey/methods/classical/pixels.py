@@ -14,13 +14,14 @@ from fieldkey.features.graph import Graph
 from fieldkey.key.preprocessing import Preprocessing, Whole
 from fieldkey.methods.classical import classifiers, reductions
 from fieldkey.methods.classical.graph_model import GraphModel, capped
-from fieldkey.methods.classical.names import KERNELS, PIXEL_METHODS
+from fieldkey.methods.classical.names import COMPONENTS, KERNELS, NEIGHBOURS, PIXEL_METHODS
 from fieldkey.methods.interface import UNLIMITED, Budget, Model, Record, TrainingSet
 from fieldkey.methods.settings import MethodOptions
 from fieldkey.photos.decode import Photo
 
 PAPER_SIZE = 224
-_SIZE, _COMPONENTS, _NEIGHBOURS = 64, 50, 5
+_SIZE = 64
+_MOST_RAW_VALUES = 100_000_000  # the graph stores them as floats
 _WORDS = {"raw": "Raw pixels", "pca": "Principal components of pixels", "lda": "Linear discriminants of pixels"}
 
 
@@ -33,9 +34,7 @@ class PixelMethod:
         self._reduction, self._classifier = PIXEL_METHODS[name]
         usable = ["size", "recipe"] + ["components"] * (self._reduction != "raw")
         options.settings.check(name, usable + ["neighbours"] * (self._classifier == "knn"))
-        recipe = options.settings.recipe
-        if recipe and recipe.lower() != "snakes":
-            raise FieldkeyError(f"{name} has no recipe {recipe!r}. Its recipes are: snakes.")
+        recipe = options.settings.study(name, ["snakes"])
         self._size = options.settings.size or (PAPER_SIZE if recipe else _SIZE)
         if self._size > PAPER_SIZE:
             raise FieldkeyError(f"--size is {self._size}. {name} stores every pixel, so use at most {PAPER_SIZE}.")
@@ -47,7 +46,9 @@ class PixelMethod:
         return self.preprocessing.prepare(photo)
 
     def fit(self, data: TrainingSet, rows: Ints, like: Model | None = None, budget: Budget = UNLIMITED) -> GraphModel:
-        rows, notes = capped(data, rows, self._seed)
+        rows, notes = capped(
+            data, rows, self._seed, _MOST_RAW_VALUES // (3 * self._size**2) if self._reduction == "raw" else None
+        )
         present, classes = np.unique(data.classes[rows], return_inverse=True)
         inputs = [data.inputs[row] for row in rows]
         points = np.stack([pixels.ravel() for pixels in inputs]).astype(np.float32)
@@ -59,14 +60,15 @@ class PixelMethod:
             axes = reductions.pca(gram)
             if self._reduction == "lda":
                 axes = reductions.lda(axes, gram, classes)
-            count = self._settings.components or (_COMPONENTS if self._reduction == "pca" else len(data.labels) - 1)
-            axes, settings["components"] = axes.leading(count, gram), count
+            count = self._settings.components or (COMPONENTS if self._reduction == "pca" else len(data.labels) - 1)
+            axes = axes.leading(count, gram)
+            settings["components"] = len(axes.bias)
             centre = points.mean(axis=0)
             points -= centre
             projection, points = (centre, points.T @ axes.weights.astype(np.float32)), axes(gram)
         add_logits = self._classify(points, classes)
         if self._classifier == "knn":
-            settings["neighbours"] = self._settings.neighbours or _NEIGHBOURS
+            settings["neighbours"] = self._settings.neighbours or NEIGHBOURS
 
         def build() -> tuple[Graph, str]:
             graph = Graph("pixels", np.uint8, [1, self._size, self._size, 3])
@@ -82,7 +84,7 @@ class PixelMethod:
 
     def _classify(self, points: Floats, classes: Ints) -> classifiers.AddLogits:
         if self._classifier == "knn":
-            return classifiers.nearest_neighbours(points, classes, self._settings.neighbours or _NEIGHBOURS)
+            return classifiers.nearest_neighbours(points, classes, self._settings.neighbours or NEIGHBOURS)
         if self._classifier == "logistic":
             return classifiers.logistic(points, classes)
         return classifiers.svm(points, classes, KERNELS[self._classifier])

@@ -15,7 +15,7 @@ _OUTLINE_SIDE = 4  # our own networks' embedding is their map, pooled to this ma
 
 
 class Network(nn.Module):
-    """From uint8 pixels [n, size, size, 3] to logits. `trunk` gives a map [n, c, h, w] or a vector [n, c]."""
+    """From uint8 pixels [n, size, size, 3] to logits. `trunk` gives a map, tokens or a vector."""
 
     mean: Tensor
     std: Tensor
@@ -38,7 +38,7 @@ class Network(nn.Module):
         if self._outline:
             cell = max(1, int(features.shape[2]) // _OUTLINE_SIDE)
             return nn.functional.avg_pool2d(features, cell).flatten(1)
-        return features.mean((2, 3)) if features.dim() == 4 else features
+        return features.mean((2, 3)) if features.dim() == 4 else features.mean(1) if features.dim() == 3 else features
 
     def forward(self, pixels: Tensor) -> Tensor:
         return self.classify(self.features(pixels))
@@ -103,9 +103,11 @@ def _from_timm(recipe: Recipe, weights: Path | None) -> Network:
     trunk: nn.Module
     if name == XCEPTION:
         trunk = _xception(timm.create_model(name, num_classes=0, **options), recipe)
-    elif recipe.cut or recipe.head == "flatten" or (has_dense_layers and recipe.head != "own"):
+    elif recipe.cut or (has_dense_layers and recipe.head != "own"):
         last = (recipe.cut or stage_count(recipe)) - 1
         trunk = _LastStage(timm.create_model(name, features_only=True, out_indices=[last], **options))
+    elif recipe.head == "flatten":
+        trunk = timm.create_model(name, num_classes=0, global_pool="", **options)
     else:
         trunk = timm.create_model(name, num_classes=0, **options)
     mean, std = (source.mean, source.std) if source else ((0.5,) * 3, (0.5,) * 3)

@@ -100,8 +100,6 @@ class Trainer:
         loss_of = self._loss()
         start = self._saved = validated = time.monotonic()
         done_before = state.done
-        state.out_of_time |= not state.finished and deadline is not None and start >= deadline
-        state.finished |= state.out_of_time
         while not state.finished:
             began = time.monotonic()
             self._step(loss_of)
@@ -109,7 +107,7 @@ class Trainer:
             state.seconds += now - began
             by_steps = state.step / (recipe.epochs * steps_an_epoch)
             # A step is not begun unless there is time to end it.
-            by_time = 0 if deadline is None else (2 * now - began - start) / (deadline - start)
+            by_time = 0 if deadline is None else (2 * now - began - start) / max(deadline - start, 1e-9)
             state.done = min(1, max(state.done, by_steps, done_before + (1 - done_before) * by_time))
             ends_epoch = state.step % steps_an_epoch == 0
             if ends_epoch or state.done == 1 or (deadline and now - validated > (deadline - start) / 3):

@@ -38,6 +38,7 @@ from fieldkey.version import __version__
 
 _MOST_VALIDATION_PHOTOS = 1000
 _PHOTOS_CHECKED = 6
+_LEAST_TRAINING_SECONDS = 2
 _SEARCH_TIME_SHARE = 0.6
 _UNITS_TIME_SHARE = 0.85
 _EXPORT_SECONDS, _EXPORT_SECONDS_A_TENSOR, _EXPORT_SECONDS_A_PARAMETER = 0.3, 0.008, 1.2e-7
@@ -80,7 +81,7 @@ class NetworkMethod:
         )
         if not len(split.held):
             raise FieldkeyError(f"{self.name} needs specimens to stop on. Add more: five a class at the least.")
-        run = self._fingerprint(data, rows, timed=budget.deadline is not None)
+        run = self._fingerprint(data, rows)
 
         def trainer_for(recipe: Recipe) -> tuple[Trainer, Examples]:
             torch.manual_seed(seed)
@@ -103,6 +104,7 @@ class NetworkMethod:
         if deadline is not None:
             photos = budget.photos_after + 2 * len(split.held) + 3 * _PHOTOS_CHECKED
             deadline -= photos * examples.views_a_photo() * trainer.seconds_a_view() + _export_seconds(trainer.network)
+            deadline = max(deadline, time.monotonic() + _LEAST_TRAINING_SECONDS)
         with self._progress.task(f"Training {self.name}", 100) as advance:
             trainer.run(deadline, checkpoint, _following(advance))
 
@@ -127,10 +129,10 @@ class NetworkMethod:
         self._kept.append(cache_folder("checkpoints") / name)
         return self._kept[-1]
 
-    def _fingerprint(self, data: TrainingSet, rows: Ints, *, timed: bool) -> str:
+    def _fingerprint(self, data: TrainingSet, rows: Ints) -> str:
         """Only the very same run may be resumed."""
         weights = self._weights and (self._weights.resolve(), self._weights.stat().st_mtime_ns)
-        run = (__version__, self._recipe, self._options.seed, weights, self.runtime, timed, data.labels)
+        run = (__version__, self._recipe, self._options.seed, weights, self.runtime, self._options.minutes, data.labels)
         digest = hashlib.sha256(repr(run).encode())
         digest.update(np.c_[data.classes, data.specimens][rows].tobytes())
         for row in rows:
@@ -177,10 +179,11 @@ class NetworkModel:
         def column(name: str) -> Array:
             return np.concatenate([result[name] for result in results])
 
+        subject, conditions = self._embeddings()
         return Outputs(
             np.where(self.learnt, column(export.LOGITS), ABSENT),
-            column(export.SUBJECT),
-            column(export.CONDITIONS) if export.CONDITIONS in results[0] else None,
+            column(subject) if subject else None,
+            column(conditions) if conditions else None,
             [result[export.CROP_LOGITS].argmax(axis=1) for result in results] if self.recipe.crops else None,
         )
 
@@ -188,6 +191,11 @@ class NetworkModel:
         size, crops = self.recipe.size, self.recipe.crops
         graph = Graph("pixels", np.uint8, ["crops" if crops else 1, size, size, 3])
         graph.adopt(self.graph)
-        has_conditions = any(output.name == export.CONDITIONS for output in self.graph.graph.output)
-        conditions = export.CONDITIONS if has_conditions else None
-        return Body(graph, export.LOGITS, export.SUBJECT, conditions, export.CROP_LOGITS if crops else None)
+        return Body(graph, export.LOGITS, *self._embeddings(), export.CROP_LOGITS if crops else None)
+
+    def _embeddings(self) -> tuple[str | None, str | None]:
+        """The names of the subject's and the conditions' embedding, where the network has them."""
+        if self.recipe.is_ours:  # these see layout and colour, and would take a look-alike for their subject
+            return None, export.SUBJECT
+        early = any(output.name == export.CONDITIONS for output in self.graph.graph.output)
+        return export.SUBJECT, export.CONDITIONS if early else None

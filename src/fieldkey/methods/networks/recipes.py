@@ -183,8 +183,8 @@ def recipe_for(method: str, settings: Settings) -> Recipe:
         raise FieldkeyError(f"There is no head {settings.head!r}. The heads are: {', '.join(HEADS)}.")
     if settings.pretrained and recipe.is_ours:
         raise FieldkeyError(f"{method} has no pretrained weights. Leave out --pretrained.")
-    if settings.recipe is not None:
-        recipe = replace(recipe, **_PLAIN, **_paper(method, settings.recipe.lower()))
+    if study := settings.study(method, [study for study in PAPERS if method in PAPERS[study]]):
+        recipe = replace(recipe, **_PLAIN, **PAPERS[study][method])
     elif settings.pretrained is False and not recipe.is_ours:
         recipe = replace(recipe, learning_rate=2 * recipe.learning_rate)
 
@@ -203,11 +203,3 @@ def recipe_for(method: str, settings: Settings) -> Recipe:
         changes["augmentation"] = BARK_AUGMENTATION
     recipe = replace(recipe, **changes)
     return recipe if recipe.pretrained else replace(recipe, frozen=0, fitted_head=False)
-
-
-def _paper(method: str, study: str) -> dict[str, Any]:
-    studies = [name for name, methods in PAPERS.items() if method in methods]
-    if study not in studies:
-        fix = f"Its recipes are: {', '.join(studies)}." if studies else "Leave out --recipe."
-        raise FieldkeyError(f"{method} has no recipe {study!r}. {fix}")
-    return PAPERS[study][method]

@@ -21,6 +21,7 @@ from fieldkey.methods.settings import MethodOptions
 from fieldkey.progress import Progress
 
 _TRIAL_EPOCHS, _PAPER_TRIAL_EPOCHS = 3, 20
+_UNCUT = "as published"
 _HEADS = ("linear", "mlp")
 _LEARNING_RATES = (1e-5, 3e-3)
 _TRIALS_BEFORE_PRUNING = 3
@@ -46,7 +47,7 @@ class Search:
                 progress.note(f"Resuming the search after {ended} trials.")
             else:
                 study.enqueue_trial(
-                    {"cut": self.stages, "head": self.recipe.head, "learning_rate": self.recipe.learning_rate}
+                    {"cut": _UNCUT, "head": self.recipe.head, "learning_rate": self.recipe.learning_rate}
                 )
             with progress.task("Searching", trials - ended) as advance:
                 while ended < trials and not (ended and deadline and time.monotonic() >= deadline):
@@ -64,12 +65,12 @@ class Search:
             storage.engine.dispose()
 
     def _recipe_of(self, choice: dict[str, Any]) -> Recipe:
-        return replace(self.recipe, **(choice | {"cut": None} if choice.get("cut") == self.stages else choice))
+        return replace(self.recipe, **(choice | {"cut": None} if choice.get("cut") == _UNCUT else choice))
 
     def _try(self, study: optuna.Study, deadline: float | None) -> None:
         trial, given = study.ask(), self.options.settings
         if given.cut is None and self.stages > 1:
-            trial.suggest_int("cut", math.ceil(self.stages / 2), self.stages)
+            trial.suggest_categorical("cut", [_UNCUT, *range(math.ceil(self.stages / 2), self.stages + 1)])
         if given.head is None:
             trial.suggest_categorical("head", list(dict.fromkeys([self.recipe.head, *_HEADS])))
         if given.learning_rate is None:

@@ -64,7 +64,8 @@ def findings(comparison: Comparison, found: list[Difference]) -> dict[str, list[
             f"On {scheme}, {leader.title} scored highest: {percent(accuracy.value)} "
             f"(95% interval {percent(accuracy.low)} to {percent(accuracy.high)})."
         ]
-        if accuracy.low <= chance_accuracy(comparison.confusion(leader.fits)):
+        chances = [chance_accuracy(comparison.confusion([fit])) for fit in leader.fits]  # a fit may be of one group
+        if accuracy.low <= np.average(chances, weights=[len(fit.rows) for fit in leader.fits]):
             lines.append("That is no better than chance.")
         sentences[scheme] = lines + [str(each) for each in found if leader is each.first or leader is each.second]
     return sentences

@@ -90,6 +90,7 @@ class Comparison:
     results: Sequence[Result]
     grid: Grid | None
     notes: Sequence[str]
+    cautions: Sequence[str]
     segmentations: Sequence[tuple[str, str]]  # an image's address, and its caption
     unreadable: Mapping[str, str]
 

@@ -7,6 +7,7 @@ from statistics import mean
 
 import numpy as np
 
+from fieldkey.methods.classical.names import COMPONENTS, NEIGHBOURS, TOLERANCES
 from fieldkey.report.comparison.results import Comparison, Fit, Grid, Result
 from fieldkey.scoring.metrics import class_scores
 
@@ -80,7 +81,7 @@ def study_tables(comparison: Comparison) -> Iterator[Table]:
     if comparison.untrained:
         yield _untrained(comparison)
     if comparison.grid and comparison.grid.folds:
-        yield _best_of_grid(comparison.grid)
+        yield _grid_summary(comparison.grid)
 
 
 def _figure(result: Result, name: str) -> float | None:
@@ -146,19 +147,21 @@ def _untrained(comparison: Comparison) -> Table:
     return Table("untrained", "Species that were not trained", header, rows, "Of those whose genus or family was.")
 
 
-def _best_of_grid(grid: Grid) -> Table:
-    best: dict[tuple[str, str], Sequence[object]] = {}
-    ranked = sorted(zip(grid.cells, grid.means().tolist(), strict=True), key=lambda pair: -pair[1][1])
-    for (reduction, components, classifier, setting), scores in ranked:
-        name = f"svm, {setting}" if classifier == "svm" else classifier
-        row = [reduction, name, components or None, None if classifier == "svm" else setting, *map(Percent, scores)]
-        best.setdefault((reduction, name), row)
+def _grid_summary(grid: Grid) -> Table:
+    """The cells are fixed beforehand, since the best of hundreds would be chosen on test photos."""
+    sizes = {reduction: size for reduction, size, _, _ in grid.cells if reduction != "pca" or size <= COMPONENTS}
+    usual = {"knn": str(NEIGHBOURS), "logistic": f"{min(TOLERANCES):g}"}
+    rows = [
+        [reduction, size or None, classifier, setting, *map(Percent, scores)]
+        for (reduction, size, classifier, setting), scores in zip(grid.cells, grid.means().tolist(), strict=True)
+        if size == sizes[reduction] and setting == usual.get(classifier, setting)
+    ]
     caption = (
-        f"Means over {len(grid.folds)} of {grid.planned} splits ({grid.scheme}). Each row is the best of its cells by "
-        "test accuracy, so it is a little optimistic; tables/grid.csv has them all."
+        f"Means over {len(grid.folds)} of {grid.planned} splits ({grid.scheme}), at the usual settings. "
+        "tables/grid.csv has every cell; the highest of them is partly luck."
     )
-    header = ["Reduction", "Classifier", "Components", "k or tolerance", "Training", "Test"]
-    return Table("grid-best", "The grid of holistic methods", header, [best[key] for key in sorted(best)], caption)
+    header = ["Reduction", "Components", "Classifier", "k, kernel or tolerance", "Training", "Test"]
+    return Table("grid-summary", "The grid of holistic methods", header, rows, caption)
 
 
 def whole_grid(grid: Grid) -> Table:

@@ -76,7 +76,7 @@ def write_comparison(folder: Path, comparison: Comparison) -> tuple[list[str], d
     _write_predictions(folder, comparison)
 
     sentences = findings(comparison, found)
-    remarks = [f"{result.name} failed: {result.failure}" for result in comparison.results if result.failure]
+    remarks = [*comparison.cautions, *(f"{r.name} failed: {r.failure}" for r in comparison.results if r.failure)]
     if comparison.grid and len(comparison.grid.folds) < comparison.grid.planned:
         remarks.append(f"The grid was cut short: {len(comparison.grid.folds)} of {comparison.grid.planned} splits.")
     write_page(
@@ -115,7 +115,12 @@ def _metrics(comparison: Comparison, methods: Table) -> dict[str, Any]:
         for row, result in zip(methods.rows, comparison.results, strict=True)
     ]
     grid = comparison.grid and {"splits": len(comparison.grid.folds), "seconds": comparison.grid.seconds}
-    return {"methods": rows, "grid": grid, "unreadable": dict(comparison.unreadable)}
+    return {
+        "methods": rows,
+        "grid": grid,
+        "cautions": list(comparison.cautions),
+        "unreadable": dict(comparison.unreadable),
+    }
 
 
 def _write_predictions(folder: Path, comparison: Comparison) -> None:

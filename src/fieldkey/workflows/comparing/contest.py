@@ -103,7 +103,7 @@ class Contest:
         save: Callable[[Result], None],
     ) -> None:
         inputs, reading = self._inputs(method)
-        data = self.field.with_inputs(inputs)
+        data = replace(self.field.data, inputs=inputs)
         result.reading_seconds = reading * len(rounds[0].split.fit) / len(inputs)
         start, resumed = time.monotonic(), len(result.fits)
         for index, each in list(enumerate(rounds))[resumed:]:

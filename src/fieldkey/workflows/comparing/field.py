@@ -1,6 +1,7 @@
 """The photos of a comparison, and the splits that all its methods share."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -48,6 +49,7 @@ class Field:
     taxonomy: Taxonomy
     digests: Sequence[bytes]
     notes: Sequence[str]
+    by_photo: bool
     unreadable: Mapping[str, str]
     seed: int
 
@@ -58,9 +60,18 @@ class Field:
         groups = np.c_[self.data.classes, self.data.specimens].tobytes()
         return hashlib.sha256(repr(run).encode() + groups + b"".join(self.digests)).hexdigest()
 
-    def with_inputs(self, inputs: list[Array]) -> TrainingSet:
-        data = self.data
-        return TrainingSet(inputs, data.labels, data.classes, data.specimens, data.look_alikes)
+    def cautions(self, *, by_group: bool) -> list[str]:
+        """Where the splits are not what their names promise."""
+        lines = [
+            "These figures are optimistic: specimens were too few to keep each on one side of a split."
+        ] * self.by_photo
+        if by_group:
+            groups = Counter(info.group for info in self.taxonomy.classes)
+            if alone := [info.label for info in self.taxonomy.classes if groups[info.group] == 1]:
+                lines.append(f"Left out, as each is alone in its group: {list_some(alone)}.")
+            if groups[""] > 1:
+                lines.append(f"{groups['']} labels have no `group` in the classes table, and are taken as one group.")
+        return lines
 
     def settled(self, scheme: Scheme) -> Scheme:
         """Test photos that the user gives replace every scheme's own splits."""
@@ -119,6 +130,7 @@ def survey_field(plan: Plan, seed: int, progress: Progress) -> Field:
         taxonomy=plan.taxonomy,
         digests=[survey.digest for survey in kept.surveys],
         notes=notes,
+        by_photo=specimens.by_photo,
         unreadable=seen.unreadable,
         seed=seed,
     )

@@ -13,7 +13,8 @@ from fieldkey.report.comparison.results import Fit, Result
 from fieldkey.workflows.comparing.field import Field
 from fieldkey.workflows.comparing.studies import Scheme
 
-_ANSWER_COLUMNS = ("best_match", "prediction", "predicted", "predicted_label", "label")
+_ANSWER_COLUMNS = ("best_match", "prediction", "predicted", "predicted_label", "predicted_class", "pred")
+_BESIDE_A_LABEL = {"file", "label", "confidence", "probability", "score"}
 
 
 def _parts(path: str) -> tuple[str, ...]:
@@ -24,6 +25,8 @@ def read_predictions(path: Path, photos: Sequence[LabelledPhoto]) -> dict[str, s
     """The predicted label by photo's name. A row names the one photo whose path ends most like its `file`."""
     table = read_table(path, ["file"])
     column = next((name for name in _ANSWER_COLUMNS if name in table.columns), None)
+    if column is None and "label" in table.columns and set(table.columns) <= _BESIDE_A_LABEL:
+        column = "label"  # beside any other column, it may well be the true label
     if column is None:
         raise FieldkeyError(f"{path} has no column of answers. Name one {' or '.join(map(repr, _ANSWER_COLUMNS[:2]))}.")
     by_ending = defaultdict(list)
@@ -61,6 +64,8 @@ def outside_result(path: Path, predictions: dict[str, str], field: Field, scheme
         f"Another tool's answers, for {answered:,} of the {held:,} held-out photos. They flatter it if it was trained "
         "on these photos."
     ]
+    if any(each.group for each in rounds):
+        result.notes.append("The other methods chose within a group, which is easier than among all labels.")
     if strange := sorted(set(predictions.values()) - set(matches)):
         result.notes.append(f"These answers match no label, and count as wrong: {list_some(strange)}.")
     result.planned = len(result.fits)
