@@ -17,6 +17,7 @@ from fieldkey.workflows.conditions import conditions_of
 from fieldkey.workflows.reading import Sources, as_list, collect, learnable_labels
 
 _START_AND_REPORT_SECONDS = 10
+_SPARE = 0.02  # of the minutes, since a machine's speed wavers
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Plan:
 def deadline_for(minutes: float | None) -> float | None:
     """When the work must end for the program to have started and written its report in time."""
     check_minutes(minutes)
-    return None if minutes is None else time.monotonic() + 60 * minutes - _START_AND_REPORT_SECONDS
+    return None if minutes is None else time.monotonic() + 60 * minutes * (1 - _SPARE) - _START_AND_REPORT_SECONDS
 
 
 def make_plan(
