@@ -114,9 +114,11 @@ def test_a_surf_key_names_its_extractor_and_reports_the_diseased_share(run, thre
     assert [0 <= float(row["diseased_share"]) <= 1 for row in rows] == [True] * 6
 
 
+@pytest.mark.parametrize("ground", [(150, 145, 160), (190, 165, 145)])
 @pytest.mark.parametrize("radius", [0, 25, 45])
-def test_the_diseased_share_is_that_of_the_drawn_lesion(radius):
-    image = Image.new("RGB", (200, 200), (150, 145, 160))
+def test_the_diseased_share_is_that_of_the_drawn_lesion(radius, ground):
+    image = Image.new("RGB", (200, 200), ground)
+    ImageDraw.Draw(image).line((100, 100, 100, 200), (70, 140, 60), width=7)  # a stalk out of the frame
     for size, colour in ((80, (70, 140, 60)), (radius, (130, 80, 35))):
         ImageDraw.Draw(image).ellipse((100 - size, 100 - size, 100 + size, 100 + size), colour)
     found = segment(image, 192)
@@ -167,7 +169,7 @@ def test_only_similar_kept_features_are_fused():
     first, other = np.random.default_rng(0).normal(size=(2, 200))
     similar = fusion.similarities(np.c_[first, other, 2 * first, first]) >= fusion.SIMILAR
     matrix = fusion.fusing_matrix(np.array([True, True, True, False]), similar)
-    assert matrix.tolist() == [[0.5, 0], [0, 1], [0.5, 0], [0, 0]]
+    assert matrix.toarray().tolist() == [[0.5, 0], [0, 1], [0.5, 0], [0, 0]]
 
 
 def test_scaled_conjugate_gradient_finds_the_bottom_of_a_curved_valley():

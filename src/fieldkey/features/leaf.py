@@ -1,10 +1,12 @@
 """The leaf study's features (Al-bayati and Üstündağ): stretch the contrast, find the diseased region, describe it.
 
-The paper's text has lost its equations, so this is our reading. Departures: descriptors lie on a grid, since
-a small lesion may hold no keypoint; and colour histograms join them, since they are blind to colour.
+The paper's text has lost its equations, so this is our reading. Departures: descriptors lie on a grid, since a
+small lesion may hold no keypoint; half of them lie anywhere on the leaf; and colour and colour texture join them,
+since they see only grey.
 """
 
 from dataclasses import dataclass
+from itertools import cycle, pairwise
 from typing import Literal
 
 import numpy as np
@@ -13,23 +15,28 @@ from scipy import ndimage
 from scipy.cluster.vq import vq
 from skimage.color import rgb2lab
 
-from fieldkey.arrays import Bools, Floats, Pixels, unit_rows
+from fieldkey.arrays import Bools, Floats, Ints, Pixels, unit_rows
 
 Descriptor = Literal["sift", "surf"]
-WIDTH = 128  # of SIFT; SURF's 64 values are padded
-SHARE_COLUMN = WIDTH - 1
+# A photo becomes rows of WIDTH values. The first rows describe all of it, and each of the others one point.
+GREY, COLOUR = slice(0, 128), slice(128, 146)  # of a point: SIFT, or SURF's 64 values; and colour texture
+WIDTH, WHOLE_ROWS = COLOUR.stop, 2
+SHARE_COLUMN = 0
 
 _PERCENTILES = (1, 99)
-_LEAF_YELLOWNESS = 6  # b*: green, yellow and brown lie above; grey, black and white do not
+_LEAF_TINT = 7  # in a* and b*
+_LEAST_GROUND = 0.4  # of the photo's edge; with less, what is not green there is taken for lesions
 _SMALLEST_LEAF = 0.03  # of the photo
 _CLUSTERS, _ROUNDS = 4, 6
 _GREEN_HUE = 103  # degrees in a*b*; yellow and brown lie below
 _SMALLEST_LESION = 0.02  # of the leaf
 _LIGHTNESS_EDGES, _CHROMA_EDGES = (35, 62), (16, 34)
 _HUE_EDGES = (60, 85, 103, 116, 128, 145)
-_CELLS = (3, 7)  # pixels a side, for SIFT's 4 × 4 cells: a fine and a coarse scale
-_GRID = 5
-_POINTS_A_SCALE = 100
+_CELLS = (3, 7)  # pixels a side, for SIFT's 4 × 4 cells; points take turns at the two scales
+_SURF_SCALES = (1.2, 2.4)
+_GRID = 4
+_POINTS = 100  # in the region, and as many on the leaf
+_BLURS = ((1, 7), (2.5, 11), (6, 19))  # each with the window in which the detail that it removes is measured
 
 
 @dataclass(frozen=True)
@@ -62,8 +69,13 @@ def segment(image: Image.Image, size: int) -> Segmented:
 
 
 def _leaf(lab: Floats) -> Bools:
-    coloured = (lab[..., 2] > _LEAF_YELLOWNESS) | (lab[..., 1] < -_LEAF_YELLOWNESS)
-    parts, _ = ndimage.label(ndimage.binary_opening(coloured, iterations=2, border_value=1))
+    """The largest part that is greener or yellower than the ground, with its holes filled."""
+    edge = np.concatenate([lab[0], lab[-1], lab[:, 0], lab[:, -1]])[:, 1:]
+    bare = edge[edge[:, 0] > -_LEAF_TINT]
+    ground = np.median(bare, axis=0) if len(bare) >= _LEAST_GROUND * len(edge) else np.zeros(2)
+    coloured = (lab[..., 1] < -_LEAF_TINT) | (lab[..., 2] > max(ground[1], 0) + _LEAF_TINT)
+    solid = ndimage.binary_erosion(ndimage.median_filter(coloured, 3), iterations=2, border_value=1)
+    parts, _ = ndimage.label(ndimage.binary_dilation(solid, iterations=2))
     sizes = np.bincount(parts.ravel())
     sizes[0] = 0
     if sizes.max() < _SMALLEST_LEAF * parts.size:
@@ -87,17 +99,37 @@ def _off_green(colours: Floats) -> Bools:
 
 
 def extract(image: Image.Image, size: int, descriptor: Descriptor) -> Floats:
-    """The first row holds the colours of the leaf and the region, and the diseased share. The rest are descriptors."""
     found = segment(image, size)
-    near = ndimage.binary_dilation(found.region, iterations=_GRID)[_GRID // 2 :: _GRID, _GRID // 2 :: _GRID]
-    points = np.argwhere(near if near.any() else ~near) * _GRID + _GRID // 2
-    points = points[np.unique(np.linspace(0, len(points) - 1, _POINTS_A_SCALE).astype(int))]
-    descriptors = (_sift if descriptor == "sift" else _surf)(found.lab[..., 0], points)
-    rows = np.zeros((1 + len(descriptors), WIDTH), np.float16)
-    colours = np.r_[_colours(found.lab[found.leaf]), _colours(found.lab[found.region])]
-    rows[0, : len(colours)], rows[0, SHARE_COLUMN] = colours, found.share
-    rows[1:, : descriptors.shape[1]] = descriptors
+    points = np.r_[_points_in(ndimage.binary_dilation(found.region, iterations=2)), _points_in(found.leaf)]
+    grey = (_sift if descriptor == "sift" else _surf)(found.lab[..., 0], points)
+    texture = _colour_texture(found.lab, points)
+    spreads = np.quantile(texture.reshape(2, _POINTS, -1), [0.1, 0.5, 0.9], axis=1).ravel()
+    whole = np.r_[found.share, _colours(found.lab[found.leaf]), _colours(found.lab[found.region]), spreads]
+    rows = np.zeros((WHOLE_ROWS + len(points), WIDTH), np.float16)
+    rows.flat[: len(whole)] = whole
+    rows[WHOLE_ROWS:, : grey.shape[1]], rows[WHOLE_ROWS:, COLOUR] = grey, texture
     return rows
+
+
+def _points_in(part: Bools) -> Ints:
+    on_grid = part[_GRID // 2 :: _GRID, _GRID // 2 :: _GRID]
+    points = np.argwhere(on_grid if on_grid.any() else ~on_grid) * _GRID + _GRID // 2
+    return points[np.linspace(0, len(points) - 1, _POINTS).astype(int)]
+
+
+def _colour_texture(lab: Floats, points: Ints) -> Floats:
+    """Each channel's value, how it stands out from its surroundings, and its roughness at three scales."""
+    sharp = lab.transpose(2, 0, 1)
+    blurred = [ndimage.gaussian_filter(sharp, (0, blur, blur), truncate=2.5) for blur, _ in _BLURS]
+    details = [finer - coarser for finer, coarser in pairwise([sharp, *blurred])]
+    energies = [ndimage.uniform_filter(d**2, (0, w, w)) for d, (_, w) in zip(details, _BLURS, strict=True)]
+
+    def sampled(*planes: Floats) -> Floats:
+        return np.concatenate([each[:, points[:, 0], points[:, 1]] for each in planes]).T
+
+    roughness = np.log(np.sqrt(np.maximum(sampled(*energies), 0)) + 0.3)
+    # Scaled to vary about as much as the histograms do.
+    return np.c_[sampled(blurred[0]) / 200, sampled(*details[1:]) / 20, roughness / 8]
 
 
 def _colours(lab: Floats) -> Floats:
@@ -110,26 +142,28 @@ def _colours(lab: Floats) -> Floats:
     return np.sqrt(np.bincount(np.ravel_multi_index(places, shape), minlength=np.prod(shape)) / len(lab))
 
 
-def _sift(grey: Floats, points: Floats) -> Floats:
+def _sift(grey: Floats, points: Ints) -> Floats:
     """Dense SIFT (Lowe 2004): eight gradient directions in each of 4 × 4 cells, as square roots (RootSIFT)."""
     down, across = np.gradient(grey)
     direction = np.arctan2(down, across) * np.float32(4 / np.pi)
     away = np.abs((direction - np.arange(8, dtype=np.float32)[:, None, None] + 4) % 8 - 4)
     planes = np.maximum(1 - away, 0) * np.hypot(down, across)
     descriptors = []
-    for cell in _CELLS:
+    for cell, own in zip(_CELLS, (points[::2], points[1::2]), strict=True):
         pooled = ndimage.uniform_filter(planes, (0, cell + 1, cell + 1))
         offsets = np.round((np.arange(4) - 1.5) * cell).astype(int)
-        rows, columns = (np.clip(axis[:, None] + offsets, 0, len(grey) - 1) for axis in points.T)
-        cells = pooled[:, rows[:, :, None], columns[:, None, :]].transpose(1, 2, 3, 0).reshape(len(points), -1)
+        rows, columns = (np.clip(axis[:, None] + offsets, 0, len(grey) - 1) for axis in own.T)
+        cells = pooled[:, rows[:, :, None], columns[:, None, :]].transpose(1, 2, 3, 0).reshape(len(own), -1)
         descriptors.append(unit_rows(np.sqrt(np.maximum(cells, 0) + 1e-3)))
-    return np.concatenate(descriptors)
+    return np.stack(descriptors, axis=1).reshape(len(points), -1)
 
 
-def _surf(grey: Floats, points: Floats) -> Floats:
+def _surf(grey: Floats, points: Ints) -> Floats:
     from mahotas.features import surf
 
-    scales, margin = (1.2, 2.4), 48  # it drops points whose window leaves the picture
+    margin = 48  # it drops points whose window leaves the picture
     padded = np.pad(grey, margin, "reflect").astype(np.float64)
-    wanted = np.array([[y + margin, x + margin, scale, 1, 1] for scale in scales for y, x in points], np.float64)
+    wanted = np.array(
+        [[y + margin, x + margin, scale, 1, 1] for scale, (y, x) in zip(cycle(_SURF_SCALES), points)], np.float64
+    )
     return np.nan_to_num(surf.descriptors(padded, wanted, descriptor_only=True))

@@ -5,6 +5,7 @@ present in the photos where it lies above its median.
 """
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from fieldkey.arrays import Bools, Floats
 
@@ -24,11 +25,10 @@ def similarities(features: Floats) -> Floats:
     return sigmoid_similarity(common, alone / either, alone.T / either)
 
 
-def fusing_matrix(mask: Bools, similar: Bools) -> Floats:
+def fusing_matrix(mask: Bools, similar: Bools) -> csc_array:
     """Features times this are the kept ones, each averaged into the first kept feature that it is similar to."""
     kept = np.flatnonzero(mask)
     leaders = (similar[np.ix_(kept, kept)] | np.eye(len(kept), dtype=bool)).argmax(axis=1)
     groups = np.unique(leaders, return_inverse=True)[1]
-    matrix = np.zeros((len(mask), groups.max() + 1), np.float32)
-    matrix[kept, groups] = 1 / np.bincount(groups)[groups]
-    return matrix
+    shares = (1 / np.bincount(groups)[groups]).astype(np.float32)
+    return csc_array((shares, (kept, groups)), (len(mask), groups.max() + 1))

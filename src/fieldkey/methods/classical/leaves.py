@@ -17,7 +17,7 @@ from fieldkey.arrays import Array, Bools, Floats, Ints, group_means
 from fieldkey.errors import FieldkeyError
 from fieldkey.extras import require_extra
 from fieldkey.features.graph import Graph, int64s
-from fieldkey.features.leaf import SHARE_COLUMN, WIDTH, Descriptor
+from fieldkey.features.leaf import COLOUR, GREY, SHARE_COLUMN, WHOLE_ROWS, WIDTH, Descriptor
 from fieldkey.key.preprocessing import Leaf, Preprocessing
 from fieldkey.methods.classical import classifiers, conjugate_gradient, fusion, grasshoppers
 from fieldkey.methods.classical.graph_model import GraphModel, capped
@@ -30,8 +30,8 @@ from fieldkey.photos.listing import list_some
 from fieldkey.scoring.splits import assign_folds, rows_by_value, splits_of
 
 SIZE = 192
-_WORDS = 128
-_DESCRIPTORS_A_WORD = 80
+_VOCABULARIES = ((GREY, 64), (COLOUR, 128))  # the columns, and their number of words
+_POINTS_FOR_WORDS = 8000
 _INNER_FOLDS = 3
 _FITNESS_RIDGE = 0.2
 _ERROR_WEIGHT = 0.99
@@ -54,8 +54,8 @@ class LeafMethod:
         self.name, self._recipe, self._seed = name, LEAF_METHODS[name], options.seed
         self.preprocessing: Preprocessing = Leaf(size=SIZE, extractor=cast(Descriptor, descriptor))
         self.description = (
-            f"The leaf study's {name}, on colours and {descriptor.upper()} words of the diseased region. The "
-            "vocabulary, scaling, selection and fusion were fitted on training photos alone."
+            f"The leaf study's {name}, on colours, colour texture and {descriptor.upper()} words of the diseased "
+            "region. The vocabulary, scaling, selection and fusion were fitted on training photos alone."
         )
         classifiers.ignore_slow_convergence()
 
@@ -67,16 +67,18 @@ class LeafMethod:
         rows, notes = capped(data, rows, self._seed)
         present, classes = np.unique(data.classes[rows], return_inverse=True)
         inputs = [data.inputs[row] for row in rows]
-        words = _vocabulary(inputs, self._seed)
+        words = _vocabularies(inputs, self._seed)
         features = np.stack([_pooled(value, words) for value in inputs])
-        shares = features[:, SHARE_COLUMN].copy()
+        varying = np.flatnonzero(np.ptp(features, axis=0) > 0) if np.ptp(features, axis=0).any() else np.arange(2)
+        shares, features = features[:, SHARE_COLUMN], features[:, varying]
         centre, scale = standardise(features, floor=0.3)  # a colour that few photos have must not outweigh the rest
         fusing, searched = self._select(features, classes, data.specimens[rows])
         parts = self._classify(features @ fusing, classes, data.specimens[rows])
 
         def build() -> tuple[Graph, str]:
             graph = Graph("descriptors", np.float16, ["rows", WIDTH])
-            point = graph.op("MatMul", graph.op("Sub", _add_pooling(graph, words), centre), fusing / scale[:, None])
+            pooled = graph.op("Gather", _add_pooling(graph, words), varying.astype(np.int64), axis=1)
+            point = graph.op("MatMul", graph.op("Sub", pooled, centre), fusing / scale[:, None])
             opinions = [graph.op("Softmax", add(graph, point), axis=1) for add in parts]
             return graph, graph.op("Log", graph.op("Add", graph.op("Mean", *opinions), np.array(1e-9)))
 
@@ -101,7 +103,7 @@ class LeafMethod:
         swarm, blind = (
             search(fitness, width, self._seed) for search in (grasshoppers.swarm_search, grasshoppers.random_search)
         )
-        fusing = fusion.fusing_matrix(swarm.mask, similar)
+        fusing = fusion.fusing_matrix(swarm.mask, similar).toarray()
         evaluations = range(grasshoppers.AGENTS, grasshoppers.AGENTS * grasshoppers.ROUNDS + 1, grasshoppers.AGENTS)
         found = {"Grasshoppers": swarm, "Random search": blind}
         lines = {name: list(zip(evaluations, each.progress, strict=True)) for name, each in found.items()}
@@ -128,27 +130,38 @@ class LeafMethod:
         return parts
 
 
-def _vocabulary(inputs: Sequence[Array], seed: int) -> Floats:
-    random, each = np.random.default_rng(seed), -(-_WORDS * _DESCRIPTORS_A_WORD // len(inputs))
-    sample = np.concatenate([random.permutation(value[1:])[:each] for value in inputs]).astype(np.float32)
-    return (
-        KMeans(min(_WORDS, len(sample)), init="random", n_init=1, max_iter=15, random_state=seed)
-        .fit(sample)
-        .cluster_centers_
-    )
+def _vocabularies(inputs: Sequence[Array], seed: int) -> list[tuple[Floats, Floats]]:
+    """Each as weights and a bias, whose largest result for a point's row marks its nearest word."""
+    random, each = np.random.default_rng(seed), -(-_POINTS_FOR_WORDS // len(inputs))
+    sample = np.concatenate([random.permutation(value[WHOLE_ROWS:])[:each] for value in inputs]).astype(np.float32)
+    vocabularies = []
+    for columns, count in _VOCABULARIES:
+        points = sample[:, columns].copy()
+        centre, scale = standardise(points)
+        words = KMeans(count, init="random", n_init=1, max_iter=10, random_state=seed).fit(points).cluster_centers_
+        weights = np.zeros((WIDTH, count), np.float32)
+        weights[columns] = (words / scale).T
+        vocabularies.append((weights, -centre @ weights[columns] - (words**2).sum(axis=1) / 2))
+    return vocabularies
 
 
-def _pooled(value: Array, words: Floats) -> Floats:
-    nearest = (value[1:].astype(np.float32) @ words.T - (words**2).sum(axis=1) / 2).argmax(axis=1)
-    return np.r_[value[0], np.sqrt(np.bincount(nearest, minlength=len(words)) / len(nearest))].astype(np.float32)
+def _pooled(value: Array, vocabularies: Sequence[tuple[Floats, Floats]]) -> Floats:
+    points = value[WHOLE_ROWS:].astype(np.float32)
+    counts = [
+        np.bincount((points @ weights + bias).argmax(axis=1), minlength=len(bias)) for weights, bias in vocabularies
+    ]
+    return np.r_[value[:WHOLE_ROWS].ravel(), np.sqrt(np.concatenate(counts) / len(points))].astype(np.float32)
 
 
-def _add_pooling(graph: Graph, words: Floats) -> str:
+def _add_pooling(graph: Graph, vocabularies: Sequence[tuple[Floats, Floats]]) -> str:
     """`_pooled`, in the graph."""
     rows = graph.to_float("descriptors")
-    closeness = graph.linear(graph.op("Slice", rows, int64s(1), int64s(2**31)), words.T, -(words**2).sum(axis=1) / 2)
-    counts = graph.op("Sqrt", graph.op("ReduceMean", graph.op("Hardmax", closeness, axis=1), int64s(0)))
-    return graph.op("Concat", graph.op("Slice", rows, int64s(0), int64s(1)), counts, axis=1)
+    points = graph.op("Slice", rows, int64s(WHOLE_ROWS), int64s(2**31))
+    nearest = (graph.op("Hardmax", graph.linear(points, *each), axis=1) for each in vocabularies)
+    counts = graph.op("Sqrt", graph.op("ReduceMean", graph.op("Concat", *nearest, axis=1), int64s(0)))
+    return graph.op(
+        "Concat", graph.reshape(graph.op("Slice", rows, int64s(0), int64s(WHOLE_ROWS)), 1, -1), counts, axis=1
+    )
 
 
 def _fitness(features: Floats, classes: Ints, specimens: Ints, similar: Bools, seed: int) -> grasshoppers.Fitness:
@@ -162,9 +175,10 @@ def _fitness(features: Floats, classes: Ints, specimens: Ints, similar: Bools, s
 
     def fitness(mask: Bools) -> float:
         fusing, wrong, count = fusion.fusing_matrix(mask, similar), 0, 0
+        turned = fusing.T.tocsr()
         for means, scatter, held, truth in folds:
-            fused = (means @ fusing).T
-            weights = solve_with_ridge(fusing.T @ scatter @ fusing, _FITNESS_RIDGE, fused)
+            fused = turned @ means.T
+            weights = solve_with_ridge(turned @ (turned @ scatter).T, _FITNESS_RIDGE, fused)
             said = (held @ (fusing @ weights) - (fused * weights).sum(axis=0) / 2).argmax(axis=1)
             wrong, count = wrong + int((said != truth).sum()), count + len(truth)
         return _ERROR_WEIGHT * wrong / max(count, 1) + (1 - _ERROR_WEIGHT) * fusing.shape[1] / len(mask)
