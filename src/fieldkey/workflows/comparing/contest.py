@@ -31,6 +31,7 @@ Saved = TypeVar("Saved", bound=BaseModel)
 
 _CHANGED_PHOTOS = 60
 _TIMED_PHOTOS = 3
+_GRACE = 0.3  # of the time that reading took
 _SECONDS_TO_MEASURE = 3  # of the first fit's time, for building and timing its graph
 
 
@@ -106,6 +107,8 @@ class Contest:
         data = replace(self.field.data, inputs=inputs)
         result.reading_seconds = reading * len(rounds[0].split.fit) / len(inputs)
         start, resumed = time.monotonic(), len(result.fits)
+        if deadline and method.refits:  # nearly all of its cost is now paid, so its splits are worth a little more
+            deadline = max(deadline, start + _GRACE * reading)
         for index, each in list(enumerate(rounds))[resumed:]:
             now = time.monotonic()
             if deadline and index > resumed and each.repeat != result.fits[-1].repeat:
