@@ -33,7 +33,8 @@ class Difference:
         figures = f"{abs(self.lead) * 100:.1f} points on {self.photos:,} photos, {p_value}"
         if not self.is_real:
             return f"{ahead.title} and {behind.title} cannot be told apart: luck could explain the gap ({figures})."
-        short = f" But {behind.title} was cut short, and may do better with more time." if behind.shortfall else ""
+        hurried = any(fit.cut_short for fit in behind.fits)
+        short = f" But {behind.title} was cut short, and may do better with more time." if hurried else ""
         return f"{ahead.title} is really better than {behind.title} ({figures}).{short}"
 
 
