@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 from scipy.optimize import rosen, rosen_der
+from scipy.stats import binom
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.multiclass import OneVsRestClassifier
@@ -84,7 +85,8 @@ def test_every_classical_method_scores_chance_on_shuffled_labels(three, tmp_path
     table = write_table(tmp_path / "shuffled.csv", [("file", "label", "split"), *rows])
     results = compare(table, tmp_path / "out", methods=[*PIXEL_METHODS, *LEAF_METHODS]).metrics["methods"]
     assert [row["splits"] for row in results] == [1] * 24
-    assert [row["method"] for row in results if row["low"] > 1 / 3] == []
+    most_by_luck = binom.ppf(1 - 0.05 / 24, 39, 1 / 3) / 39  # for the luckiest of 24
+    assert [row["method"] for row in results if row["accuracy"] > most_by_luck] == []
     assert np.mean([row["accuracy"] for row in results]) == pytest.approx(1 / 3, abs=0.1)
 
 
