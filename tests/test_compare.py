@@ -117,7 +117,7 @@ def test_a_study_gives_its_tables_and_figures(name, tables, figures, photos, tmp
         )
 
     quick = {"probe", "efficientnet-b0", "mobilenetv2", "resnet50", "lda-svm", "small-cnn", "shallow-net"}
-    entries = [shrunk(e) for e in studies.STUDIES[name].entries if e.method in quick or name == "leaves"]
+    entries = [shrunk(e) for e in studies.STUDIES[name].entries if e.method in {*quick, "leaf-plain", "fmgoa"}]
     monkeypatch.setitem(studies.STUDIES, name, replace(studies.STUDIES[name], entries=tuple(entries)))
     options = {"study": name, "classes": photos / "classes.csv", "test": photos / "unseen"}
     outcome = compare(photos / "photos.csv", tmp_path / "out", **options)
