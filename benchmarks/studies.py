@@ -18,6 +18,13 @@ from sklearn.pipeline import make_pipeline
 from benchmarks.bench import Bench, Row, metrics_of
 
 STUDY_SETS = {"snakes": "snakes", "leaves": "leaves", "seeds": "rice", "bark": "bark", "palms": "dates"}
+_GRID_ALONE = """
+import dataclasses, sys, fieldkey
+from fieldkey.workflows.comparing.studies import STUDIES
+entries = tuple(entry for entry in STUDIES["snakes"].entries if entry.method == "lda-svm")
+STUDIES["snakes"] = dataclasses.replace(STUDIES["snakes"], entries=entries)
+fieldkey.compare(sys.argv[1], sys.argv[2], study="snakes")
+"""
 
 
 def _rows(path: Path) -> list[dict[str, str]]:
@@ -73,10 +80,10 @@ def studies(bench: Bench) -> Iterator[Row]:
         met = run.seconds <= 60 * bench.minutes and not failed
         yield Row(f"`--study {study} --minutes {bench.minutes:g}` on {name}", "in time, whole", measured, met)
         if metrics["grid"]:
-            yield _grid(bench, output, metrics["grid"], run.gigabytes)
+            yield _grid(bench, output, metrics["grid"])
 
 
-def _grid(bench: Bench, output: Path, grid: dict[str, float], gigabytes: float) -> Row:
+def _grid(bench: Bench, output: Path, grid: dict[str, float]) -> Row:
     """The peer is timed on one fold with kNN, the cheapest classifier, once for each reduction."""
     files = bench.files("snakes", "train")
     pixels = np.stack([np.ravel(Image.open(path).convert("RGB").resize((224, 224))) for path in files]) / np.float32(
@@ -90,12 +97,13 @@ def _grid(bench: Bench, output: Path, grid: dict[str, float], gigabytes: float) 
         model = make_pipeline(*first, KNeighborsClassifier()).fit(pixels[~held], labels[~held])
         model.predict(pixels[held])
         seconds[reduction] = time.perf_counter() - start
+    gigabytes = bench.python("-c", _GRID_ALONE, bench.photos / "snakes" / "train", bench.scratch / "grid").gigabytes
     cells = Counter(row["reduction"] for row in _rows(output / "tables" / "grid.csv"))
     ratio = grid["splits"] * sum(cells[name] * seconds[name] for name in cells) / grid["seconds"]
     shared = grid["splits"] * (cells["raw"] * seconds["raw"] + 7 * seconds["pca"] + seconds["lda"]) / grid["seconds"]
     measured = (
         f"{ratio:,.0f} times, or {shared:.0f} if they cache each reduction; {grid['seconds']:.0f} s for "
-        f"{grid['splits']} folds; {gigabytes:.1f} GB for the whole study"
+        f"{grid['splits']} folds; {gigabytes:.1f} GB"
     )
     return Row(
         "The snake grid, against scikit-learn pipelines", "5 times, 3 GB", measured, ratio >= 5 and gigabytes <= 3

@@ -12,7 +12,7 @@ from fieldkey.photos.drawings import SPECIES, draw_specimen
 from fieldkey.photos.neighbours import nearest_of_others
 from fieldkey.photos.survey import survey
 
-RICE = Path("/work/shared/photos/rice/train")
+RICE = Path(__file__).parents[3] / "shared" / "photos" / "rice" / "train"
 
 
 def surveyed(image, quality=85):

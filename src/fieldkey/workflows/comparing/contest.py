@@ -112,7 +112,10 @@ class Contest:
         for index, each in list(enumerate(rounds))[resumed:]:
             now = time.monotonic()
             if deadline and index > resumed and each.repeat != result.fits[-1].repeat:
-                usual = (now - start) / len({fit.repeat for fit in result.fits[resumed:]})
+                done = result.fits[resumed:]
+                # For a quick method, the first fit's extra scores take far longer than another fit would.
+                spent = sum(fit.seconds for fit in done) if method.refits else now - start
+                usual = spent / len({fit.repeat for fit in done})
                 # A method that fits itself to the clock can do with less than it took before.
                 if now + (min(usual, entry.least_seconds / 2) if result.fits[-1].cut_short else usual) > deadline:
                     break
