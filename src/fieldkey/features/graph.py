@@ -18,7 +18,10 @@ Shape = Sequence[int | str]
 
 
 class Graph:
-    """Collects nodes. A string operand names a tensor, and an array becomes a constant."""
+    """Collects nodes. A string operand names a tensor, and an array becomes a constant.
+
+    A node is named after its first output, since ONNX Runtime 1.21 cannot optimise nodes that have no names.
+    """
 
     def __init__(self, input_name: str, dtype: type[np.generic], shape: Shape) -> None:
         self._input = helper.make_tensor_value_info(input_name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)
@@ -62,7 +65,7 @@ class Graph:
         """Add a node with several outputs."""
         names = [self._new_name() for _ in range(outputs)]
         operands = [x if isinstance(x, str) else self.constant(x) for x in inputs]
-        self._nodes.append(helper.make_node(kind, operands, names, **attributes))
+        self._nodes.append(helper.make_node(kind, operands, names, names[0], **attributes))
         return names
 
     def op(self, kind: str, *inputs: Operand, **attributes: Any) -> str:
@@ -70,7 +73,7 @@ class Graph:
 
     def name(self, tensor: str, name: str) -> str:
         """Give a tensor a name that can be asked for."""
-        self._nodes.append(helper.make_node("Identity", [tensor], [name]))
+        self._nodes.append(helper.make_node("Identity", [tensor], [name], name))
         return name
 
     def to_float(self, tensor: Operand) -> str:
