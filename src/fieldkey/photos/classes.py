@@ -5,6 +5,9 @@ from collections import defaultdict
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
+
+from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from fieldkey.errors import FieldkeyError
 from fieldkey.photos.hazard_words import (
@@ -22,8 +25,9 @@ from fieldkey.photos.own_tables import read_own_table
 from fieldkey.photos.tables import Row, Table, read_table
 from fieldkey.spreadsheet import unescaped
 
-_FIELDS = ("scientific_name", "common_name", "genus", "family", "group", "hazard", "advice", "notes")
-_TAXA = ("genus", "family", "group")
+_FIELDS = ("scientific_name", "common_name", "genus", "family", "kingdom", "group", "hazard", "advice", "notes")
+_TAXA = ("genus", "family", "kingdom", "group")
+_STORED_ONLY_IF_SET = ("kingdom", "sensitive")
 _TRANSLATION = re.compile(r"(common_name|group|hazard|advice|notes)_[a-z]{2,3}(_[a-z0-9]{2,4})?")
 
 
@@ -41,6 +45,13 @@ class ClassInfo:
     advice: str = ""
     notes: str = ""
     translations: dict[str, str] = field(default_factory=dict, hash=False)
+    kingdom: str = ""
+    sensitive: bool = False
+
+    @model_serializer(mode="wrap")
+    def _stored(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Leave out the newer fields where unset: a key's ID hashes this, and must outlast an upgrade."""
+        return {name: value for name, value in serialise(self).items() if value or name not in _STORED_ONLY_IF_SET}
 
 
 @dataclass(frozen=True)
