@@ -107,19 +107,19 @@ def test_a_classical_key_learns_and_holds_no_pickle(method, three, tmp_path):
     assert "cannot tell other subjects" in Key.load(outcome.path).identify(three / "test" / RED)[0].reason
 
 
-def test_a_surf_key_names_its_extractor_and_reports_the_diseased_share(run, three, tmp_path):
+def test_a_surf_key_names_its_extractor_and_identifies(run, three, tmp_path):
     outcome = train(three, tmp_path / "a.key", method="fosvm", settings=Settings(descriptor="surf"))
     manifest = json_of(outcome.path / "key.json")
     assert manifest["preprocessing"]["extractor"] == "surf"
     assert manifest["provenance"]["settings"]["kept"] <= 0.6 * manifest["provenance"]["settings"]["features"]
     assert outcome.metrics["accuracy_test"] >= 0.8
     rows = rows_of(run("identify", outcome.path, three / "test" / RED, "--format", "csv").stdout)
-    assert [0 <= float(row["diseased_share"]) <= 1 for row in rows] == [True] * 6
+    assert [row["best_match"] for row in rows].count(RED) >= 5
 
 
 @pytest.mark.parametrize("ground", [(150, 145, 160), (190, 165, 145)])
 @pytest.mark.parametrize("radius", [0, 25, 45])
-def test_the_diseased_share_is_that_of_the_drawn_lesion(radius, ground):
+def test_the_described_region_is_the_drawn_lesion(radius, ground):
     image = Image.new("RGB", (200, 200), ground)
     ImageDraw.Draw(image).line((100, 100, 100, 200), (70, 140, 60), width=7)  # a stalk out of the frame
     for size, colour in ((80, (70, 140, 60)), (radius, (130, 80, 35))):

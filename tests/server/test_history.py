@@ -18,7 +18,7 @@ def entry(time, best_match, answer, status="identified", specimen=None):
     time = datetime.fromisoformat(time).replace(tzinfo=UTC)
     words = dict.fromkeys(["file", "hazard", "reason", "reason_code", "rank", "key"], "")
     rest = {"confidence": 0.5, "candidates": [], "unreadable": [], "images": 1, "latitude": 1e-9, "longitude": 0}
-    named = {"status": status, "answer": answer, "best_match": best_match, "diseased_share": "0.250"}
+    named = {"status": status, "answer": answer, "best_match": best_match}
     return Entry(id=entry_id(time), time=time, specimen=specimen, hazard_labels=[], **named, **words, **rest)
 
 
@@ -83,6 +83,14 @@ def test_a_specimen_keeps_only_its_latest_entry_in_whatever_order_they_come(hist
     history.add("yours", yours)
     assert [history.find(device, Filters(), 9) for device in ("mine", "yours")] == [[third, another], [yours]]
     assert history.stats() == Stats(identifications=3, devices=2)
+
+
+def test_a_stored_entry_with_a_diseased_share_opens_without_it(history):
+    class Stored(Entry):
+        diseased_share: str = "0.250"
+
+    history.add("mine", Stored(**ENTRIES[0].model_dump()))
+    assert [each.model_dump() for each in history.find("mine", Filters(), 9)] == [ENTRIES[0].model_dump()]
 
 
 def test_a_damaged_file_is_refused_and_left_alone(tmp_path):

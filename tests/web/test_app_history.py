@@ -95,15 +95,16 @@ def test_a_long_history_comes_in_pages_and_warns_even_without_the_classes(phone)
     assert len(phone.texts(".entries li")) == 52
 
 
-def test_a_leaf_keys_diseased_share_is_shown_and_exported(phone):
+def test_a_stored_answer_with_a_diseased_share_opens_without_it(phone):
     phone.identify(OVATE)
     phone.go("history")
-    assert "diseased_share" not in exported_rows(phone)[0]
+    (before,) = exported_rows(phone)
     answer = phone.call("history/store.js", "async (store) => (await store.readEntries())[0].answer")
     copy_entry(phone, [{"answer": answer | {"diseased_share": "0.120"}}])
-    assert exported_rows(phone)[0]["diseased_share"] == "0.120"
+    assert list(exported_rows(phone)[0]) == list(before)
     phone.page.click(".entries a")
-    assert "looks diseased: 12%" in phone.text(".verdict")
+    assert OVATE in phone.text(".verdict")
+    assert "12%" not in phone.text(".verdict")
 
 
 def test_no_cell_runs_as_a_formula(phone):

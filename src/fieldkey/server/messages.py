@@ -54,8 +54,8 @@ class Unreadable(BaseModel):
     reason: str
 
 
-class Entry(BaseModel, extra="allow"):
-    """One answer, as the history keeps it. Some keys add a measure, such as `diseased_share`."""
+class Entry(BaseModel):
+    """One answer, as the history keeps it."""
 
     file: str = Field(description="The name of the first image.")
     status: Status

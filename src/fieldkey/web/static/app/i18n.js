@@ -37,7 +37,7 @@ export const errorText = (error) => t(hasText(`error.${error?.code}`) ? `error.$
 
 export const number = (value) => value.toLocaleString(locale());
 
-export const share = (fraction) => Number(fraction).toLocaleString(locale(), { style: "percent" });
+const share = (fraction) => Number(fraction).toLocaleString(locale(), { style: "percent" });
 
 /** Never rounds to a certainty. */
 export function percent(fraction) {

@@ -42,10 +42,7 @@ const COLUMNS = {
   key_id: ({ key }) => key.id,
 };
 
-const LEAF_COLUMNS = { ...COLUMNS, diseased_share: ({ answer }) => answer.diseased_share };
-
 export function historyCsv(entries) {
-  const columns = entries.some(({ answer }) => answer.diseased_share) ? LEAF_COLUMNS : COLUMNS;
-  const rows = entries.map((entry) => Object.values(columns).map((read) => read(entry)));
-  return csvFile([Object.keys(columns), ...rows]);
+  const rows = entries.map((entry) => Object.values(COLUMNS).map((read) => read(entry)));
+  return csvFile([Object.keys(COLUMNS), ...rows]);
 }

@@ -1,7 +1,7 @@
 import { className, classOrLabel, findClass, secondName } from "../class-texts.js";
 import { el, isolated } from "../dom.js";
 import { headline, identifiedClass, isDangerous } from "../finding.js";
-import { hasText, percent, phrase, share, t } from "../i18n.js";
+import { hasText, percent, phrase, t } from "../i18n.js";
 import { classRow } from "./class-row.js";
 import { cautionPanel, hazardPanel, hazardTexts, warningTexts } from "./hazard.js";
 
@@ -25,7 +25,6 @@ function verdict(finding) {
   const { answer, key } = finding;
   const info = identifiedClass(finding);
   const rank = hasText(`class.${answer.rank}`) ? t(`class.${answer.rank}`) : "";
-  const diseased = answer.status !== "unknown" && answer.diseased_share; // another subject is no leaf
   return el(
     "section.verdict",
     { "data-status": answer.status },
@@ -33,7 +32,6 @@ function verdict(finding) {
     el("h2", isolated(headline(finding))),
     info && secondName(info) && el("p", el("i", isolated(secondName(info)))),
     el("p.reason", reasonOf(answer)),
-    diseased && el("p", phrase("answer.diseased", { share: share(diseased) })),
     !key.knows_other_subjects && el("p.small", t("notice.no_novelty")),
   );
 }
