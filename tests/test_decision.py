@@ -127,7 +127,6 @@ def test_every_answer_keeps_the_contract(photos, rules, listed):
         assert answer.answer or hazards(answer) == ALL_HAZARDS
         assert {info.hazard for info in named} - {""} <= hazards(answer)
         assert (named[0].label, answer.candidates[0].probability) == (answer.best_match, answer.confidence)
-        assert listed is None or all(listed[TAXONOMY.labels.index(info.label)] for info in named)
         assert OWN_SPECIES_NOTICE in answer.reason
         assert "safe" not in str(answer.as_dict()).lower()
 
@@ -141,8 +140,34 @@ def test_a_local_list_never_removes_a_hazard(photos, rules, listed):
 
 def test_a_local_list_settles_doubt_and_keeps_the_warning_that_the_doubt_raised():
     answer = decide(photo(a1=0.45, c1=0.55), RULES, TAXONOMY, only("a1", "b1"))
-    assert (answer.status, answer.answer) == ("identified", "a1")
+    assert (answer.status, answer.answer, answer.reason_code) == ("identified", "a1", "decided_by_list")
+    assert [each.label for each in answer.candidates] == ["a1"]
     assert hazards(answer) == ALL_HAZARDS
+
+
+def test_an_unsure_hazard_that_is_off_the_list_keeps_its_name():
+    cobra, listed = photo(d1=0.6, a1=0.4), only("a1")
+    for answer in (decide(cobra, RULES, TAXONOMY, listed), together([cobra, photo(d1=0.5, a1=0.5)], listed=listed)):
+        assert (answer.status, answer.reason_code, answer.best_match) == ("unsure", "not_on_list", "d1")
+    assert together([cobra, photo(a1=0.7, d1=0.3)], listed=listed).status == "unsure"
+
+
+@seeded
+@given(specimens, rule_sets, lists)
+def test_a_local_list_owns_up_to_what_it_decides_and_renames_no_hazard(photos, rules, listed):
+    off_list = set(np.array(TAXONOMY.labels)[~listed])
+    strays = off_list & {"b2", "d1"}
+    for unaided, local in (
+        (decide(photos[0], rules, TAXONOMY), decide(photos[0], rules, TAXONOMY, listed)),
+        (together(photos, rules), together(photos, rules, listed)),
+    ):
+        assert (local.reason_code == "decided_by_list") == (local.answer not in ("", unaided.answer))
+        assert local.answer not in off_list
+        if unaided.best_match in strays:
+            assert (local.answer, local.best_match, local.candidates) == ("", unaided.best_match, unaided.candidates)
+    singly = [decide(each, rules, TAXONOMY) for each in photos]
+    if any(each.best_match in strays and each.status != "unknown" for each in singly):
+        assert together(photos, rules, listed).reason_code != "decided_by_list"
 
 
 @pytest.mark.parametrize("evidence", [photo(c1=0.85, a1=0.15), photo(b1=0.47, b2=0.46, a1=0.07), photo(c1=1)])

@@ -25,6 +25,7 @@ REASONS = {
     "other_conditions": "The light, background or scale is unlike the key's photos, so the match may mislead.",
     "other_subject": "This looks like nothing that the key was trained on.",
     "not_on_list": "It looks most like a label that is not on the local list.",
+    "decided_by_list": "The local list decided this. From the photo alone, the key would be less sure.",
     "photos_disagree": "The photos point to different labels. Check that they show one specimen.",
 }
 
@@ -58,7 +59,7 @@ def decide_together(
     singly = [_judge(photo, rules, taxonomy, None) for photo in photos]
     rows = [row for row, each in enumerate(singly) if each.answer.status != "unknown"] or list(range(len(photos)))
     evidence = pooled([photos[row] for row in rows], copy_ids[rows], taxonomy)
-    answer, suspects = _judge(evidence, rules, taxonomy, listed)
+    answer, suspects = _judge(evidence, rules, taxonomy, listed, [photos[row] for row in rows])
     if len({each.answer.answer for each in singly if each.answer.status == "identified"}) > 1:
         reason = _reason(REASONS["photos_disagree"], rules, taxonomy)
         answer = replace(answer, status="unsure", answer="", rank="", reason=reason, reason_code="photos_disagree")
@@ -80,18 +81,30 @@ def unreadable(reason: str, code: str, rules: Rules, taxonomy: Taxonomy) -> Answ
     return _with_hazard(answer, taxonomy.hazardous, taxonomy)
 
 
-def _judge(evidence: Evidence, rules: Rules, taxonomy: Taxonomy, listed: Bools | None) -> _Judgement:
+def _judge(
+    evidence: Evidence, rules: Rules, taxonomy: Taxonomy, listed: Bools | None, photos: Sequence[Evidence] = ()
+) -> _Judgement:
+    """Judge the evidence, and let a local list settle its doubt. `photos` are those that it was pooled from."""
     best = int(evidence.logits.argmax())
-    everywhere = _judgement(evidence, best, _rule(evidence, best, rules, taxonomy), rules, taxonomy)
+    unaided = _rule(evidence, best, rules, taxonomy)
+    everywhere = _judgement(evidence, best, unaided, rules, taxonomy)
     if listed is None:
         return everywhere
+    # A dangerous species can turn up where no list has it, so the list settles nothing against one.
+    best_matches = [best, *(photo.logits.argmax() for photo in photos)]
+    if (taxonomy.hazardous & ~listed)[best_matches].any():
+        if listed[best] or unaided.reason_code in ("other_subject", "other_conditions"):
+            return everywhere
+        return _judgement(evidence, best, _Ruling("unsure", "not_on_list"), rules, taxonomy)
     logits = evidence.logits + np.where(listed, 0, np.log(_ODDS_OF_UNLISTED))
     local = evidence_of(logits, taxonomy, evidence.subject_distance, evidence.conditions_distance)
     local_best = int(np.where(listed, logits, -np.inf).argmax())
     ruling = _rule(local, local_best, rules, taxonomy)
     # A list settles doubt. It does not overrule what the key would stand behind without it.
-    if everywhere.answer.answer and not _members(everywhere.answer, taxonomy)[local_best]:
+    if unaided.answer and not _members(everywhere.answer, taxonomy)[local_best]:
         ruling = _Ruling("unsure", "not_on_list")
+    elif ruling.answer and ruling != unaided:
+        ruling = ruling._replace(reason_code="decided_by_list")
     answer, suspects = _judgement(local, local_best, ruling, rules, taxonomy)
     shown = tuple(each for each in answer.candidates if listed[taxonomy.labels.index(each.label)])
     return _Judgement(replace(answer, candidates=shown), suspects | everywhere.suspects)
