@@ -244,12 +244,25 @@ def test_missing_weights_are_refused_with_the_ways_out(method, run, tiny, tmp_pa
         ("small-cnn", {"epochs": 0}, "--epochs is 0"),
         ("mobilenetv2", {"recipe": "bark"}, "Its recipes are: snakes"),
         ("mobilenetv2", {"cut": 9}, "has 5 stages"),
+        ("mobilenetv2", {"head": "own"}, "mobilenetv2 has none"),
+        ("vgg16", {"head": "own", "cut": 3}, "--cut removes the dense layers"),
+        ("mobilenetv2", {"trials": 2, "cut": 3, "head": "mlp", "learning_rate": 0.1}, "nothing to search"),
+        ("small-cnn", {"augment_to": 2}, "--augment-to 2 adds nothing"),
+        ("lda-svm", {"components": 2}, "2 classes give at most 1"),
+        ("pca-svm", {"components": 10}, "10 photos give at most 9"),
+        ("raw-knn", {"neighbours": 11}, "only 10 photos"),
+        ("raw-knn", {"recipe": "snakes", "size": 32}, "which --size replaces"),
+        ("fmgoa", {"recipe": "leaves", "descriptor": "sift"}, "which --descriptor replaces"),
         ("inceptionv3", {"size": 32, "pretrained": False}, "larger --size"),
     ],
 )
 def test_bad_choices_are_refused(method, settings, message, tiny, tmp_path):
     with pytest.raises(FieldkeyError, match=message):
         train(tiny, tmp_path / "a.key", method=method, settings=Settings(**settings))
+
+
+def test_a_cut_leaves_the_snake_studys_vgg_a_linear_head():
+    assert [recipe_for("vgg16", Settings("snakes", cut=cut)).head for cut in (None, 3)] == ["own", "linear"]
 
 
 def test_a_search_prunes_resumes_and_ends_with_a_key(two, tmp_path, monkeypatch):

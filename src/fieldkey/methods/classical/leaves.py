@@ -13,11 +13,11 @@ from pydantic import JsonValue
 from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
-from fieldkey.arrays import Array, Bools, Floats, Ints, group_means, rows_by_value
+from fieldkey.arrays import Array, Bools, Floats, Ints, group_means
 from fieldkey.errors import FieldkeyError
 from fieldkey.extras import require_extra
 from fieldkey.features.graph import Graph, int64s
-from fieldkey.features.leaf import COLOUR, GREY, SHARE_COLUMN, WHOLE_ROWS, WIDTH, Descriptor
+from fieldkey.features.leaf import COLOUR, GREY, WHOLE_ROWS, WIDTH, Descriptor
 from fieldkey.key.extraction import Extraction
 from fieldkey.key.preprocessing import Leaf, Preprocessing
 from fieldkey.methods.classical import classifiers, conjugate_gradient, fusion, grasshoppers
@@ -27,7 +27,6 @@ from fieldkey.methods.discriminant import solve_with_ridge, standardise
 from fieldkey.methods.interface import UNLIMITED, Budget, Curve, Model, Record, TrainingSet
 from fieldkey.methods.settings import MethodOptions
 from fieldkey.photos.decode import Photo
-from fieldkey.photos.listing import list_some
 from fieldkey.scoring.splits import assign_folds, splits_of
 
 SIZE = 192
@@ -47,6 +46,10 @@ class LeafMethod:
     def __init__(self, name: str, options: MethodOptions) -> None:
         options.settings.check(name, ["descriptor", "recipe"])
         recipe = options.settings.study(name, ["leaves"])
+        if recipe and options.settings.descriptor:
+            raise FieldkeyError(
+                f"--recipe only sets SURF for {name}, which --descriptor replaces. Leave one out."
+            )
         descriptor = (options.settings.descriptor or ("surf" if recipe else "sift")).lower()
         if descriptor not in ("sift", "surf"):
             raise FieldkeyError(f"There is no descriptor {descriptor!r}. The descriptors are: sift, surf.")
@@ -72,7 +75,7 @@ class LeafMethod:
         words = _vocabularies(inputs, self._seed)
         features = np.stack([_pooled(value, words) for value in inputs])
         varying = np.flatnonzero(np.ptp(features, axis=0) > 0) if np.ptp(features, axis=0).any() else np.arange(2)
-        shares, features = features[:, SHARE_COLUMN], features[:, varying]
+        features = features[:, varying]
         centre, scale = standardise(features, floor=0.3)  # a colour that few photos have must not outweigh the rest
         fusing, searched = self._select(features, classes, data.specimens[rows])
         parts = self._classify(features @ fusing, classes, data.specimens[rows])
@@ -84,10 +87,8 @@ class LeafMethod:
             opinions = [graph.op("Softmax", add(graph, point), axis=1) for add in parts]
             return graph, graph.op("Log", graph.op("Add", graph.op("Mean", *opinions), np.array(1e-9)))
 
-        medians = {data.labels[present[classes[own[0]]]]: np.median(shares[own]) for own in rows_by_value(classes)}
-        diseased = list_some(medians, lambda label: f"{label} {medians[label]:.0%}", 60)
         kept = int(fusing.any(axis=1).sum())
-        notes += [*searched.notes, f"The diseased region's median share of the leaf: {diseased}."]
+        notes += searched.notes
         settings: dict[str, JsonValue] = {"features": len(fusing), "kept": kept, "after_fusion": fusing.shape[1]}
         figures = {"features kept": kept / len(fusing), "features after fusion": fusing.shape[1] / len(fusing)}
         record = Record(notes, searched.curves, figures=figures | dict(searched.figures))

@@ -37,6 +37,8 @@ class PixelMethod:
         usable = ["size", "recipe"] + ["components"] * (self._reduction != "raw")
         options.settings.check(name, usable + ["neighbours"] * (self._classifier == "knn"))
         recipe = options.settings.study(name, ["snakes"])
+        if recipe and options.settings.size:
+            raise FieldkeyError(f"--recipe only sets the size for {name}, which --size replaces. Leave one out.")
         self._size = options.settings.size or (PAPER_SIZE if recipe else _SIZE)
         if self._size > PAPER_SIZE:
             raise FieldkeyError(f"--size is {self._size}. {name} stores every pixel, so use at most {PAPER_SIZE}.")
@@ -48,6 +50,7 @@ class PixelMethod:
         return self.preprocessing.prepare(photo)
 
     def fit(self, data: TrainingSet, rows: Ints, like: Model | None = None, budget: Budget = UNLIMITED) -> GraphModel:
+        self._check_counts(data)
         rows, notes = capped(
             data, rows, self._seed, _MOST_RAW_VALUES // (3 * self._size**2) if self._reduction == "raw" else None
         )
@@ -83,6 +86,15 @@ class PixelMethod:
 
     def forget(self) -> None:
         """Nothing is kept."""
+
+    def _check_counts(self, data: TrainingSet) -> None:
+        """Refuse more axes or neighbours than the whole collection can give."""
+        photos = len(data.inputs)
+        count, what = (len(data.labels), "classes") if self._reduction == "lda" else (photos, "photos")
+        if (axes := self._settings.components) and axes >= count:
+            raise FieldkeyError(f"--components is {axes}, but {count:,} {what} give at most {count - 1:,}. Use fewer.")
+        if (neighbours := self._settings.neighbours) and neighbours >= photos:
+            raise FieldkeyError(f"--neighbours is {neighbours}, but there are only {photos:,} photos. Use fewer.")
 
     def _classify(self, points: Floats, classes: Ints) -> classifiers.AddLogits:
         if self._classifier == "knn":

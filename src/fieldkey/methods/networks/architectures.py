@@ -99,11 +99,10 @@ def _from_timm(recipe: Recipe, weights: Path | None) -> Network:
     source = timm.get_pretrained_cfg(name)
     if source and source.fixed_input_size:
         options["img_size"] = recipe.size
-    has_dense_layers = name.startswith("vgg")
     trunk: nn.Module
     if name == XCEPTION:
         trunk = _xception(timm.create_model(name, num_classes=0, **options), recipe)
-    elif recipe.cut or (has_dense_layers and recipe.head != "own"):
+    elif recipe.cut or (recipe.has_dense_layers and recipe.head != "own"):
         last = (recipe.cut or stage_count(recipe)) - 1
         trunk = _LastStage(timm.create_model(name, features_only=True, out_indices=[last], **options))
     elif recipe.head == "flatten":

@@ -62,7 +62,7 @@ class NetworkMethod:
         if options.weights and not recipe.pretrained:
             raise FieldkeyError(f"{name} starts from random weights here, so --weights has no use. Leave it out.")
         self._weights = find_pretrained(timm_name(recipe), options.weights, progress) if recipe.pretrained else None
-        if options.settings.size or options.settings.cut or name.startswith("timm:"):
+        if options.settings.size or options.settings.cut or options.settings.head or name.startswith("timm:"):
             # What cannot be built or exported is refused now, not after the training.
             blank = np.zeros((1, recipe.size, recipe.size, 3), np.uint8)
             network = build_network(recipe, 2, self._weights).eval()
@@ -80,11 +80,16 @@ class NetworkMethod:
         recipe, seed = self._recipe, self._options.seed
         if budget.deadline is None and recipe.minutes and not self._options.settings.trials:
             budget = replace(budget, deadline=time.monotonic() + 60 * recipe.minutes)
-        split = set_aside(
-            rows, data.classes, data.specimens, min(recipe.validation, _MOST_VALIDATION_PHOTOS / len(rows)), seed
-        )
+        share = self._options.settings.validation or min(recipe.validation, _MOST_VALIDATION_PHOTOS / len(rows))
+        split = set_aside(rows, data.classes, data.specimens, share, seed)
         if not len(split.held):
             raise FieldkeyError(f"{self.name} needs specimens to stop on. Add more: five a class at the least.")
+        fewest = np.unique(data.classes[split.fit], return_counts=True)[1].min()
+        if recipe.augment_to and recipe.augment_to <= fewest:
+            raise FieldkeyError(
+                f"--augment-to {recipe.augment_to} adds nothing, as every class has {fewest:,} training photos or "
+                "more. Raise it, or leave it out."
+            )
         run = self._fingerprint(data, rows)
 
         def trainer_for(recipe: Recipe) -> tuple[Trainer, Examples]:

@@ -83,6 +83,15 @@ class Recipe:
     def is_ours(self) -> bool:
         return self.architecture in (SHALLOW_NET, SMALL_CNN)
 
+    @property
+    def has_dense_layers(self) -> bool:
+        return self.architecture.startswith("vgg")
+
+    def changed(self, **changes: Any) -> "Recipe":
+        """Apply a user's or a search's choices. A cut removes the network's own head, which leaves a linear one."""
+        recipe = replace(self, **changes)
+        return replace(recipe, head="linear") if recipe.cut and recipe.head == "own" else recipe
+
 
 def _from_scratch(architecture: str, size: int, epochs: int, learning_rate: float) -> Recipe:
     return Recipe(
@@ -181,6 +190,12 @@ def recipe_for(method: str, settings: Settings) -> Recipe:
     settings.check(method, [*_FOR_ALL, *own])
     if settings.head not in (None, *HEADS):
         raise FieldkeyError(f"There is no head {settings.head!r}. The heads are: {', '.join(HEADS)}.")
+    if settings.head == "own" and not recipe.has_dense_layers:
+        raise FieldkeyError(f"--head own keeps VGG's dense layers, and {method} has none. Use linear, mlp or flatten.")
+    if settings.head == "own" and settings.cut:
+        raise FieldkeyError("--cut removes the dense layers that --head own keeps. Leave one out.")
+    if settings.trials and settings.learning_rate and settings.head and (settings.cut or settings.head == "own"):
+        raise FieldkeyError("The cut, head and learning rate are all fixed, so --trials has nothing to search.")
     if settings.pretrained and recipe.is_ours:
         raise FieldkeyError(f"{method} has no pretrained weights. Leave out --pretrained.")
     if study := settings.study(method, [study for study in PAPERS if method in PAPERS[study]]):
@@ -201,5 +216,5 @@ def recipe_for(method: str, settings: Settings) -> Recipe:
         changes["augmentation"] = _SEEDS_COPIES
     elif settings.crops and settings.recipe is None:
         changes["augmentation"] = BARK_AUGMENTATION
-    recipe = replace(recipe, **changes)
+    recipe = recipe.changed(**changes)
     return recipe if recipe.pretrained else replace(recipe, frozen=0, fitted_head=False)

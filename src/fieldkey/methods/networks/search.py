@@ -65,11 +65,11 @@ class Search:
             storage.engine.dispose()
 
     def _recipe_of(self, choice: dict[str, Any]) -> Recipe:
-        return replace(self.recipe, **(choice | {"cut": None} if choice.get("cut") == _UNCUT else choice))
+        return self.recipe.changed(**(choice | {"cut": None} if choice.get("cut") == _UNCUT else choice))
 
     def _try(self, study: optuna.Study, deadline: float | None) -> None:
         trial, given = study.ask(), self.options.settings
-        if given.cut is None and self.stages > 1:
+        if given.cut is None and given.head != "own" and self.stages > 1:
             trial.suggest_categorical("cut", [_UNCUT, *range(math.ceil(self.stages / 2), self.stages + 1)])
         if given.head is None:
             trial.suggest_categorical("head", list(dict.fromkeys([self.recipe.head, *_HEADS])))
