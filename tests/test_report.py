@@ -3,8 +3,14 @@
 import shutil
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
-from support import LABELS, rows_of
+from support import LABELS, OVATE, RED, rows_of
+
+from fieldkey import train
+from fieldkey.photos.drawings import draw_collection
+from fieldkey.report.assessment import standing_of
+from fieldkey.scoring.metrics import share
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +52,35 @@ def test_the_report_stands_alone_and_has_every_part(show, trained, tmp_path):
     assert all(label in text for label in LABELS)
     assert "A hazardous species that the key never saw" in text
     assert "safe" not in text.lower()
+
+
+def test_four_photos_are_too_few_to_tell_and_nothing_is_promised(tmp_path):
+    draw_collection(tmp_path / "photos", 2, labels=[OVATE, RED])
+    outcome = train(tmp_path / "photos", tmp_path / "a.key", effort="fast")
+    assert outcome.metrics["familiar"]["too_few_to_tell"]
+    for text in (" ".join(outcome.summary), outcome.report.read_text(encoding="utf-8")):
+        assert "too few to tell" in text
+        assert not [words for words in (" expect ", "than chance", "then right", "will add little") if words in text]
+
+
+def test_a_key_that_fails_on_the_test_photos_promises_nothing_from_its_own(tmp_path):
+    draw_collection(tmp_path / "train", 8, labels=[OVATE, RED])
+    draw_collection(tmp_path / "drawn", 6, seed=3, labels=[OVATE, RED])
+    for label, wrong in ((OVATE, RED), (RED, OVATE)):
+        shutil.copytree(tmp_path / "drawn" / label, tmp_path / "test" / wrong)
+    outcome = train(tmp_path / "train", tmp_path / "a.key", test=tmp_path / "test", method="pca-logistic")
+    assert not outcome.metrics["familiar"]["no_better_than_chance"]
+    assert outcome.summary[0].startswith("Do not use this key on photos like the test photos")
+    assert "expect" not in " ".join(outcome.summary)
+
+
+@pytest.mark.parametrize("chance", [0.02, 0.25, 0.5, 0.9, 0.99])
+def test_a_high_score_is_never_called_chance(chance):
+    for photos in range(1, 60):
+        for right in range(photos + 1):
+            standing = standing_of(share(np.arange(photos) < right, np.arange(photos)), chance)
+            assert standing != "chance" or right / photos <= (1 + chance) / 2
+            assert standing != "above_chance" or right / photos > chance
 
 
 def test_odd_labels_stay_text_in_the_page(show, messy, odd_labels):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,7 +16,16 @@ from fieldkey.photos.labelled import LabelledPhoto
 from fieldkey.scoring import metrics
 from fieldkey.scoring.metrics import ClassScores, Share
 
-_CLEARLY_ABOVE_CHANCE = 0.02
+Standing = Literal["above_chance", "chance", "too_few"]
+
+_CLEAR_GAIN, _USEFUL_GAIN = 0.03, 0.5  # shares of the way from chance to no mistakes
+
+
+def standing_of(accuracy: Share, chance: float) -> Standing:
+    """Tell an accuracy from chance. Photos are too few where its interval holds both chance and a useful key."""
+    if accuracy.low > chance + _CLEAR_GAIN * (1 - chance):
+        return "above_chance"
+    return "too_few" if accuracy.high > chance + _USEFUL_GAIN * (1 - chance) else "chance"
 
 
 @dataclass(frozen=True)
@@ -89,11 +98,12 @@ class Assessment:
 
     @property
     def chance(self) -> float:
-        return metrics.chance_accuracy(self.confusion)
+        """Photos of one class score the same however the answers are dealt out, so there it is a blind guess."""
+        return metrics.chance_accuracy(self.confusion) if len(set(self.truth)) > 1 else 1 / len(self.taxonomy.labels)
 
     @property
-    def is_chance(self) -> bool:
-        return len(set(self.truth)) > 1 and self.accuracy.low <= self.chance + _CLEARLY_ABOVE_CHANCE
+    def standing(self) -> Standing:
+        return standing_of(self.accuracy, self.chance)
 
     @cached_property
     def statuses(self) -> Counter[str]:
@@ -153,7 +163,8 @@ class Assessment:
             "photos": self.accuracy.photos,
             "specimens": self.accuracy.specimens,
             "chance": self.chance,
-            "no_better_than_chance": self.is_chance,
+            "no_better_than_chance": self.standing != "above_chance",
+            "too_few_to_tell": self.standing == "too_few",
             "macro_precision": scores.macro(scores.precision),
             "macro_recall": scores.macro(scores.recall),
             "macro_f1": scores.macro(scores.f1),

@@ -77,6 +77,17 @@ class Findings:
         return self.test or (self.training.familiar if self.training else None)
 
     @property
+    def decisive(self) -> Assessment | None:
+        """The answers that the verdict rests on: `main`, unless the test photos are too few and others are not."""
+        parts = (self.test, self.training and self.training.familiar)
+        return next((part for part in parts if part and part.standing != "too_few"), self.main)
+
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether the key was scored, and was not shown to beat chance."""
+        return self.decisive is not None and self.decisive.standing != "above_chance"
+
+    @property
     def assessments(self) -> dict[str, Assessment]:
         found = {}
         if self.training:

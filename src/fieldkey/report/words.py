@@ -25,33 +25,59 @@ def _accuracy(assessment: Assessment) -> str:
     return f"{percent(accuracy.value)} (95% interval {percent(accuracy.low)} to {percent(accuracy.high)})"
 
 
-def verdict(findings: Findings) -> list[str]:
-    """The sentences to read if one reads nothing else."""
-    main, training, testing = findings.main, findings.training, findings.testing
-    lines = []
-    if main and main.is_chance:
-        lines.append(
-            f"Do not use this key: it does no better than chance, which would score {percent(main.chance)}. "
-            "The labels may be mixed up, the photos too few, or the classes alike in photos."
+def _too_few(assessment: Assessment) -> str:
+    return (
+        f"{int(assessment.right.sum()):,} of {len(assessment.photos):,} best matches were right, but so few specimens "
+        "cannot tell a good key from a lucky one."
+    )
+
+
+def _measured(assessment: Assessment) -> str:
+    too_few = assessment.standing == "too_few"
+    return _too_few(assessment) if too_few else f"the best match was right for {_accuracy(assessment)}."
+
+
+def _warning(findings: Findings, decisive: Assessment) -> str:
+    if decisive.standing == "too_few":
+        return "Do not rely on this key yet: the photos are too few to tell how good it is. Photograph more specimens."
+    if decisive is findings.test:
+        return (
+            "Do not use this key on photos like the test photos: there it does no better than chance, which would "
+            f"score {percent(decisive.chance)}. They may differ from its training photos, or the labels be mixed up."
         )
+    return (
+        f"Do not use this key: it does no better than chance, which would score {percent(decisive.chance)}. "
+        "The labels may be mixed up, the photos too few, or the classes alike in photos."
+    )
+
+
+def verdict(findings: Findings) -> list[str]:
+    """The sentences to read if one reads nothing else. Of a key that may be guessing, they promise nothing."""
+    main, decisive, training, testing = findings.main, findings.decisive, findings.training, findings.testing
+    doubtful = findings.is_doubtful
+    lines = [_warning(findings, decisive)] if decisive and doubtful else []
     if test := findings.test:
-        lines.append(f"On {len(test.photos):,} separate test photos, the best match is right for {_accuracy(test)}.")
+        lines.append(
+            f"On the separate test photos, {_too_few(test)}"
+            if test.standing == "too_few"
+            else f"On {len(test.photos):,} separate test photos, the best match is right for {_accuracy(test)}."
+        )
     if training:
-        lines += _training_verdict(training)
-    if main:
-        lines.append(_identified(main))
-        if main.taxonomy.has_hazards:
-            misses, alarms = main.hazard_misses, main.false_alarms
-            lines.append(
-                f"{misses.count:,} of {misses.of:,} photos of hazardous classes got no warning, and "
-                f"{alarms.count:,} of the {alarms.of:,} others got one. {OWN_SPECIES_NOTICE}"
-            )
-        if not findings.test:
-            lines.append("The thresholds were set on those same held-out photos, so new ones may fare a little worse.")
+        lines += _training_verdict(training, promising=not doubtful)
+    if decisive and not doubtful:
+        lines.append(_identified(decisive))
+    if main and main.taxonomy.has_hazards:
+        misses, alarms = main.hazard_misses, main.false_alarms
+        lines.append(
+            f"{misses.count:,} of {misses.of:,} photos of hazardous classes got no warning, and "
+            f"{alarms.count:,} of the {alarms.of:,} others got one. {OWN_SPECIES_NOTICE}"
+        )
+    if training and decisive is training.familiar and not doubtful:
+        lines.append("The thresholds were set on the held-out training photos, so new ones may fare a little worse.")
     if testing and testing.untrained:
         lines.append(_untrained(testing.untrained))
     if findings.manifest.thresholds.min_confidence == NEVER:
-        lines.append("Even its most confident answers were too often wrong, so it never says “identified”.")
+        lines.append("Its confident answers were too few or too often wrong, so it never says “identified”.")
     if findings.manifest.thresholds.max_subject_distance is None:
         lines.append(NO_NOVELTY_NOTICE)
     if training and not test:
@@ -62,26 +88,34 @@ def verdict(findings: Findings) -> list[str]:
     return lines
 
 
-def _training_verdict(training: Training) -> list[str]:
+def _training_verdict(training: Training, *, promising: bool) -> list[str]:
     column = training.held_out_column
     held_out = f"a whole {column} at a time" if column else "whole clusters of look-alike photos"
     if column and training.fitted_once:
         held_out = f"just one {column}, with {len(set(training.new.truth))} of the classes"
-    lines = [
-        f"On photos like these, expect {_accuracy(training.familiar)}. That is for more photos from the same "
-        + (
-            "places and cameras, of other specimens."
-            if training.specimens_known
-            else "places and cameras; it is too high if several of your photos show one specimen."
-        ),
-        f"In new conditions, expect nearer {_accuracy(training.new)}. That held out {held_out}, "
-        + (
-            f"and applies to a {column} that the key has not seen."
-            if column
-            else "and applies to another site, season or camera; it is too low if your photos already span many."
-        ),
-    ]
-    familiar = training.familiar
+    familiar, new = training.familiar, training.new
+    if promising and familiar.standing == "above_chance":
+        lines = [
+            f"On photos like these, expect {_accuracy(familiar)}. That is for more photos from the same "
+            + (
+                "places and cameras, of other specimens."
+                if training.specimens_known
+                else "places and cameras; it is too high if several of your photos show one specimen."
+            )
+        ]
+    else:
+        lines = [f"On held-out training photos, {_measured(familiar)}"]
+    if promising and familiar.standing == "above_chance" and new.standing != "too_few":
+        lines.append(
+            f"In new conditions, expect nearer {_accuracy(new)}. That held out {held_out}, "
+            + (
+                f"and applies to a {column} that the key has not seen."
+                if column
+                else "and applies to another site, season or camera; it is too low if your photos already span many."
+            )
+        )
+    else:
+        lines.append(f"In the trial of new conditions, which held out {held_out}, {_measured(new)}")
     if unscored := [info for info, n in zip(familiar.taxonomy.classes, familiar.scores.photos, strict=True) if not n]:
         named = list_some(unscored, lambda info: info.label + " (hazardous)" * bool(info.hazard))
         lines.append(f"No figure or threshold covers these classes, whose specimens were too few to hold out: {named}.")
@@ -100,7 +134,9 @@ def _identified(assessment: Assessment) -> str:
         return "It said “identified” of none of the photos."
     return (
         f"It says “identified” of {percent(assessment.identified.share, 0)} of photos, and is then right "
-        f"{percent(assessment.identified_right.share)} of the time. Of the rest it says that it is not sure."
+        f"{percent(assessment.identified_right.share)} of the time."
+        + " Of the rest it says that it is not sure."
+        * (assessment.identified.count < assessment.identified.of)
     )
 
 
@@ -134,6 +170,8 @@ def photograph_next(training: Training) -> list[str]:
                 f"{labels[first]} and {labels[second]}, showing what tells them apart: they were taken for "
                 f"each other {mistakes} times."
             )
+    if familiar.standing == "too_few":  # differences between such figures are noise
+        return advice or ["More specimens of every class."]
     if (gap := familiar.accuracy.value - training.new.accuracy.value) >= _GAP_WORTH_CLOSING:
         advice.append(f"Other places, light and cameras: accuracy falls by {gap * 100:.0f} points in new conditions.")
     if len(curve := training.learning_curve) > 1:
