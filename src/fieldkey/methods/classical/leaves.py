@@ -47,9 +47,7 @@ class LeafMethod:
         options.settings.check(name, ["descriptor", "recipe"])
         recipe = options.settings.study(name, ["leaves"])
         if recipe and options.settings.descriptor:
-            raise FieldkeyError(
-                f"--recipe only sets SURF for {name}, which --descriptor replaces. Leave one out."
-            )
+            raise FieldkeyError(f"--recipe only sets SURF for {name}, which --descriptor replaces. Leave one out.")
         descriptor = (options.settings.descriptor or ("surf" if recipe else "sift")).lower()
         if descriptor not in ("sift", "surf"):
             raise FieldkeyError(f"There is no descriptor {descriptor!r}. The descriptors are: sift, surf.")
