@@ -28,7 +28,7 @@ fieldkey.compare(sys.argv[1], sys.argv[2], study="snakes")
 
 
 def _rows(path: Path) -> list[dict[str, str]]:
-    with path.open(encoding="utf-8", newline="") as stream:
+    with path.open(encoding="utf-8-sig", newline="") as stream:
         return list(csv.DictReader(stream))
 
 

@@ -25,7 +25,7 @@ def environment(changes=None):
 
 def rows_of(source):
     """The rows of a CSV file, or of CSV text."""
-    text = source.read_text(encoding="utf-8") if isinstance(source, Path) else source
+    text = source.read_text(encoding="utf-8-sig") if isinstance(source, Path) else source
     return list(csv.DictReader(io.StringIO(text)))
 
 

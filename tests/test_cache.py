@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -173,3 +174,14 @@ def test_a_cap_that_is_no_size_is_refused(typed, monkeypatch):
     monkeypatch.setenv("FIELDKEY_CACHE_GB", typed)
     with pytest.raises(FieldkeyError, match="FIELDKEY_CACHE_GB"):
         fieldkey.cache_use()
+
+
+def test_a_change_to_any_source_file_meets_no_earlier_features(run, trained, tiny, tmp_path):
+    package = Path(shutil.copytree(Path(fieldkey.__file__).parent, tmp_path / "src" / "fieldkey"))
+
+    def came_from_cache():
+        return "came from the cache" in run("identify", trained.path, tiny, env={"PYTHONPATH": package.parent}).stderr
+
+    assert [came_from_cache(), came_from_cache()] == [False, True]
+    (package / "moved_here.py").write_text("SCALE = 2\n")
+    assert not came_from_cache()

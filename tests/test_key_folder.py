@@ -11,7 +11,8 @@ import pytest
 from PIL import Image
 from support import json_of, snapshot
 
-from fieldkey import FieldkeyError, Key, folders, train
+from fieldkey import FieldkeyError, Key, train
+from fieldkey.outputs import OutputFolder
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX limits")
 
@@ -117,7 +118,7 @@ def test_nothing_but_a_key_is_replaced(tiny, spare_key, tmp_path, monkeypatch, t
 
 def test_a_key_is_replaced_whole(spare_key):
     (spare_key / ".DS_Store").touch()
-    with folders.replacing(spare_key, "key") as folder:
+    with OutputFolder(spare_key, "key").writing() as folder:
         (folder / "key.json").write_text("new")
     assert set(snapshot(spare_key.parent)) == {"spare.key/key.json", "spare.key/contents.txt"}
 
@@ -125,7 +126,7 @@ def test_a_key_is_replaced_whole(spare_key):
 KILLED_WRITER = """
 import os, sys
 from pathlib import Path
-from fieldkey import folders
+from fieldkey.outputs import OutputFolder
 
 target, moment = Path(sys.argv[1]), int(sys.argv[2])
 moments = iter(range(9))
@@ -135,7 +136,7 @@ def perhaps_die():
         os._exit(9)
 
 sys.addaudithook(lambda event, _: event == "os.rename" and perhaps_die())
-with folders.replacing(target, "key") as folder:
+with OutputFolder(target, "key").writing() as folder:
     (folder / "key.json").write_text("{")
     perhaps_die()
 """
@@ -157,6 +158,6 @@ def test_a_full_disk_leaves_the_old_key_whole(run, tiny, spare_key):
         resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, 2_000_000))
 
     before = snapshot(spare_key.parent)
-    process = run("train", tiny, "--effort", "fast", "-o", spare_key, code=2, preexec_fn=limit_files)
+    process = run("train", tiny, "--effort", "fast", "--force", "-o", spare_key, code=2, preexec_fn=limit_files)
     assert re.search(r"spare\.key cannot be written.*Free some space", process.stderr)
     assert snapshot(spare_key.parent) == before

@@ -1,5 +1,6 @@
-"""Write a folder of results all at once, and never over anything but an earlier one of its kind."""
+"""Write, lock, name and recognise files, whoever they are for."""
 
+import hashlib
 import os
 import shutil
 import uuid
@@ -10,64 +11,69 @@ from pathlib import Path
 from fieldkey.errors import FieldkeyError
 
 CONTENTS = "contents.txt"
-_SYSTEM_FILES = {".ds_store", "thumbs.db", "desktop.ini"}
 _LONGEST_STEM = 150  # bytes; file systems allow 255, and callers add to it
-
-
-def check_target(target: Path, kind: str) -> None:
-    """Refuse, before any long work, a place that `replacing` could not or must not write."""
-    with _explained(target):
-        _check_replaceable(target, kind)
-        parent = next(folder for folder in target.resolve().parents if folder.exists())
-        probe = _beside(parent / target.resolve().name, uuid.uuid4().hex[:8])
-        probe.mkdir()
-        probe.rmdir()
-
-
-@contextmanager
-def replacing(target: Path, kind: str) -> Iterator[Path]:
-    """Yields an empty folder, which becomes `target` only if the block ends well."""
-    real = target.resolve()
-    staged, previous = _beside(real, uuid.uuid4().hex[:8]), _beside(real, "previous")
-    try:
-        with _explained(target):
-            staged.mkdir(parents=True)
-            yield staged
-            _seal(staged, kind)
-            _check_replaceable(target, kind)
-            if real.exists():
-                shutil.rmtree(previous, ignore_errors=True)
-                real.rename(previous)
-            staged.rename(real)
-    finally:
-        restore(target)
-        shutil.rmtree(staged, ignore_errors=True)
-    shutil.rmtree(previous, ignore_errors=True)
-
-
-def restore(target: Path) -> None:
-    """Undo a replacement that was killed between its two renames."""
-    real = target.resolve()
-    if real.name and not real.exists() and (previous := _beside(real, "previous")).is_dir():
-        previous.rename(real)
 
 
 @contextmanager
 def replacing_file(target: Path) -> Iterator[Path]:
-    """Yields a path to write, which becomes `target` only if the block ends well."""
-    staged = _beside(target.resolve(), uuid.uuid4().hex[:8])
+    """Yield a path to write, which becomes `target` only if the block ends well."""
+    real = target.resolve()
+    staged = hidden_beside(real)
     try:
-        with _explained(target):
+        with explained(target):
             staged.parent.mkdir(parents=True, exist_ok=True)
             yield staged
-            staged.replace(target.resolve())
+            if real.exists():
+                shutil.copymode(real, staged)
+            flush_to_disk(staged)
+            staged.replace(real)
     finally:
-        if staged.exists():
+        with suppress(OSError):
             staged.unlink()
 
 
+@contextmanager
+def locked(path: Path, *, wait: bool = False) -> Iterator[None]:
+    """Keep other runs from writing `path`. The lock ends with the process, so a killed run blocks nothing."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(hidden_beside(path, "lock"))
+    try:
+        lock.acquire(blocking=wait)
+    except Timeout:
+        raise FieldkeyError(f"Another run is writing {path}. Wait for it to end, or choose another name.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+
+
+def fingerprint(path: Path) -> str | None:
+    """Return the SHA-256 of a file's contents, or None where there is no file to read."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as stream:
+                return hashlib.file_digest(stream, "sha256").hexdigest()
+    return None
+
+
+def flush_to_disk(path: Path) -> None:
+    """Make sure that a power cut after a rename cannot leave the file empty."""
+    with path.open("rb+") as stream:
+        os.fsync(stream.fileno())
+
+
+def restore(target: Path) -> None:
+    """Undo the replacement of a folder that was killed between its two renames."""
+    real = target.resolve()
+    if real.name and not real.exists() and (previous := hidden_beside(real, "previous")).is_dir():
+        previous.rename(real)
+
+
 def kind_of(folder: Path) -> str:
-    """What `replacing` wrote there, such as `key`. Empty for any other folder."""
+    """Name the result that fieldkey wrote in a folder, such as `key`. It is empty for any other folder."""
     with suppress(OSError), (folder / CONTENTS).open(encoding="utf-8", errors="replace") as listing:
         program, _, kind = listing.readline().strip().partition(" ")
         return kind if program == "fieldkey" else ""
@@ -75,55 +81,25 @@ def kind_of(folder: Path) -> str:
 
 
 def short_stem(source: str | Path) -> str:
-    """A stem for a file that is made from `source`. It has no leading dot, which would hide that file."""
+    """Return a stem for a file that is made from `source`. It has no leading dot, which would hide that file."""
     return Path(source).stem.encode(errors="replace")[:_LONGEST_STEM].decode(errors="ignore").lstrip(".") or "photo"
 
 
-def _beside(target: Path, mark: str) -> Path:
-    return target.with_name(f".{target.name}.{mark}")
-
-
-def _files(folder: Path) -> list[str]:
-    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir())
-
-
-def _seal(folder: Path, kind: str) -> None:
-    lines = [f"fieldkey {kind}", *_files(folder)]
-    (folder / CONTENTS).write_text("\n".join(lines) + "\n", encoding="utf-8")
-    for name in _files(folder):
-        with (folder / name).open("rb+") as stream:
-            os.fsync(stream.fileno())
-
-
-def _check_replaceable(target: Path, kind: str) -> None:
-    restore(target)
-    if not target.exists():
-        return
-    one = f"{'an' if kind[0] in 'aeiou' else 'a'} {kind}"
-    if not target.is_dir():
-        raise FieldkeyError(f"{target} is a file, and only {one} is replaced. Choose another name with -o.")
-    if target.resolve() in (Path.cwd(), *Path.cwd().parents):
-        raise FieldkeyError(f"{target} is the folder that you are in. Name a new folder with -o.")
-    if not any(target.iterdir()):
-        return
-    listing = target / CONTENTS
-    written = listing.read_text(encoding="utf-8", errors="replace").splitlines() if listing.is_file() else []
-    if written[:1] != [f"fieldkey {kind}"]:
-        raise FieldkeyError(f"{target} exists and is not {one}, so it stays. Choose another name with -o.")
-    for name in set(_files(target)) - {CONTENTS, *written}:
-        if Path(name).name.lower() not in _SYSTEM_FILES and not Path(name).name.startswith("._"):
-            raise FieldkeyError(
-                f"{target} holds {name}, which fieldkey did not write and will not delete. "
-                "Move it out, or choose another name with -o."
-            )
+def hidden_beside(target: Path, mark: str = "") -> Path:
+    """Return a hidden name beside `target`, which is random unless `mark` is given."""
+    return target.with_name(f".{target.name}.{mark or uuid.uuid4().hex[:8]}")
 
 
 @contextmanager
-def _explained(target: Path) -> Iterator[None]:
+def explained(target: Path) -> Iterator[None]:
+    """Turn the system's refusal to write into advice that fits its cause."""
     try:
         yield
+    except BrokenPipeError:  # of the terminal, not of this file
+        raise
     except OSError as error:
+        advice = "Check that you may write there" if isinstance(error, PermissionError) else "Free some space"
         raise FieldkeyError(
             f"{target} cannot be written: {error.strerror or error}. Nothing was changed there. "
-            "Free some space, or choose another place with -o."
+            f"{advice}, or choose another place with -o."
         ) from error

@@ -81,6 +81,7 @@ def _quoted(text: str) -> str:
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write a table of a result folder. Its byte-order mark makes Excel read the accents rightly."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
+    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as stream:
         write_rows(stream, header, rows)

@@ -31,12 +31,12 @@ def test_a_workbook_holds_the_rows_of_the_csv(run, trained, key, drawn, tmp_path
 
 
 def test_numbers_are_numbers_and_names_stay_text(tmp_path):
-    cells = {"a": "-33.92", "b": "12", "c": "007", "d": "1.10", "e": "1" * 18, "f": "#N/A", "diseased_share": "0.120"}
+    cells = {"a": "-33.92", "b": "12", "c": "007", "d": "1.10", "e": "1" * 18, "f": "#N/A"}
     write_answers([replace(ANSWER, columns=cells)], tmp_path / "out.xlsx")
     _, row = openpyxl.load_workbook(tmp_path / "out.xlsx").active.rows
     assert [cell.value for cell in row[3:5]] == ["10", 0.97]
-    assert [cell.value for cell in row[-7:]] == [-33.92, 12, "007", "1.10", "1" * 18, "#N/A", 0.12]
-    assert row[-2].data_type == "s"
+    assert [cell.value for cell in row[-6:]] == [-33.92, 12, "007", "1.10", "1" * 18, "#N/A"]
+    assert row[-1].data_type == "s"
 
 
 def test_a_full_sheet_goes_on_in_the_next(tmp_path, monkeypatch):
@@ -87,7 +87,8 @@ def test_a_format_that_does_not_fit_is_refused(tmp_path, name, form):
 @pytest.mark.parametrize("name", ["out.csv", "out.json", "out.xlsx"])
 def test_an_interrupted_run_keeps_its_rows_and_the_older_file(tmp_path, name):
     target, partial = tmp_path / name, tmp_path / f"{name}.partial"
-    target.write_text("older")
+    write_answers([replace(ANSWER, file="older.jpg")], target)
+    older = target.read_bytes()
 
     def interrupted():
         yield from [ANSWER] * 3
@@ -100,11 +101,11 @@ def test_an_interrupted_run_keeps_its_rows_and_the_older_file(tmp_path, name):
         write_answers(interrupted(), target)
     rows = json.loads(partial.read_text()) if name == "out.json" else rows_of(partial)
     assert [row["file"] for row in rows] == ["a.jpg"] * 3
-    assert target.read_text() == "older"
+    assert target.read_bytes() == older
 
     write_answers([ANSWER], target)
     assert list(tmp_path.iterdir()) == [target]
-    assert target.read_bytes() != b"older"
+    assert target.read_bytes() != older
 
 
 def test_a_long_table_is_shown_as_it_comes():

@@ -33,6 +33,7 @@ def compare(
         Path | None, Option(metavar="DIR", help="A folder of pretrained weights, named METHOD.safetensors.")
     ] = None,
     seed: options.Seed = 0,
+    force: options.Force = False,
 ) -> None:
     """Compare methods on the same splits, or run a published study on your photos.
 
@@ -51,6 +52,7 @@ def compare(
         paper_recipes=paper_recipes,
         weights=weights,
         seed=seed,
+        force=force,
         progress=Terminal(),
     )
     show_outcome(outcome, "Comparison")

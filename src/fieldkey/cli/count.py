@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 import fieldkey
-from fieldkey import folders
+from fieldkey.cli.options import Force
 from fieldkey.cli.output import check_output
 from fieldkey.cli.terminal import SOME_FILES_UNREADABLE, Terminal
 
@@ -55,16 +55,17 @@ def count(
         Option("--format", case_sensitive=False, help="A table has a line a photo, and CSV or xlsx a row an object."),
     ] = None,
     output: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="Write to this file.")] = None,
+    force: Force = False,
 ) -> None:
     """Count and measure the seeds on a tray, and with a key, name them."""
     from fieldkey.cli.counts import write_counts_json, write_counts_rows, write_counts_table
     from fieldkey.records.answers import check_file_name
+    from fieldkey.records.tables import text_to
 
     if output:
-        check_output(output, key, photos)
+        check_output(output, key, photos, force)
     form = form or _SUFFIXES.get(output.suffix.lower() if output else "", Format.table)
     check_file_name(output, form)
-    write = {"table": write_counts_table, "json": write_counts_json}.get(form, write_counts_rows)
     terminal = Terminal(with_bars=sys.stderr.isatty())
     counts = fieldkey.count(
         photos,
@@ -77,16 +78,11 @@ def count(
         true_colours=true_colours,
         progress=terminal,
     )
-    if output is None:
-        write(counts, sys.stdout, key is not None)
-    elif form == Format.xlsx:
-        write_counts_rows(counts, output, key is not None)
+    if form in (Format.csv, Format.xlsx):
+        write_counts_rows(counts, output or sys.stdout, key is not None, force, terminal)
     else:
-        with (
-            folders.replacing_file(output) as staged,
-            staged.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream,
-        ):
-            write(counts, stream, key is not None)
+        with text_to(output or sys.stdout, force, terminal) as stream:
+            (write_counts_json if form == Format.json else write_counts_table)(counts, stream, key is not None)
     if output:
         terminal.note(f"Wrote {output}")
     if any(photo.problem for photo in counts):

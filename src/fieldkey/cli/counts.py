@@ -13,6 +13,7 @@ from fieldkey.cli.terminal import plain
 from fieldkey.counting.results import ANSWER_FIELDS, OBJECT_FIELDS, CountedObject, PhotoCount, totals_of
 from fieldkey.decision.decide import NO_NOVELTY_NOTICE, OWN_SPECIES_NOTICE
 from fieldkey.key.answer_files import as_row
+from fieldkey.progress import Progress
 from fieldkey.records.tables import Row, Target, write_table
 from fieldkey.spreadsheet import as_path
 
@@ -20,7 +21,9 @@ _WIDTH_IN_A_FILE = 400
 _ROUGH_NOTICE = "* Found on rough ground by patch features, which is less exact. Check it with --overlays."
 
 
-def write_counts_rows(photos: Sequence[PhotoCount], target: Target, with_answers: bool) -> None:
+def write_counts_rows(
+    photos: Sequence[PhotoCount], target: Target, with_answers: bool, force: bool, progress: Progress
+) -> None:
     header = OBJECT_FIELDS + (ANSWER_FIELDS if with_answers else ())
 
     def cells(each: CountedObject) -> Row:
@@ -28,7 +31,7 @@ def write_counts_rows(photos: Sequence[PhotoCount], target: Target, with_answers
         row |= {"file": as_path(each.file), "at_edge": "true" if each.at_edge else "false"}
         return {name: row[name] for name in header}
 
-    write_table((cells(each) for photo in photos for each in photo.objects), target, header)
+    write_table((cells(each) for photo in photos for each in photo.objects), target, header, force, progress)
 
 
 def write_counts_json(photos: Sequence[PhotoCount], stream: TextIO, with_answers: bool) -> None:

@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 import fieldkey
-from fieldkey.cli.options import KeyFolder, Photos, Weights
+from fieldkey.cli.options import Force, KeyFolder, Photos, Weights
 from fieldkey.cli.terminal import SOME_FILES_UNREADABLE, Terminal, say
 
 
@@ -28,6 +28,7 @@ def explain(
         bool, Option("--remove-background", help="Also explain each photo without its background.")
     ] = False,
     weights: Weights = None,
+    force: Force = False,
 ) -> None:
     """Show which part of each photo decided, and why this label and not the next."""
     from fieldkey.cli.answers import write_answers_table
@@ -42,6 +43,7 @@ def explain(
         activations=activations,
         remove_background=remove_background,
         weights=weights,
+        force=force,
         progress=Terminal(),
     )
     write_answers_table(explained.answers, sys.stdout)

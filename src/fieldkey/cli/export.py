@@ -6,23 +6,31 @@ from typing import Annotated
 from typer import Option
 
 import fieldkey
-from fieldkey.cli.options import KeyFolder, Notice, WithPhotos
+from fieldkey.cli.options import Force, KeyFolder, Notice, WithPhotos
 from fieldkey.cli.terminal import Terminal, say
 
 
 def export(
     key: KeyFolder,
     to: Annotated[str, Option(metavar="web|onnx|lambda", help="An offline app, the graph, or an AWS function.")],
-    output: Annotated[Path, Option("-o", "--output", metavar="DIR", help="Only an earlier export is replaced.")],
+    output: Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder to write.")],
     with_photos: WithPhotos = False,
     notice: Notice = "",
     runtime: Annotated[
         Path | None, Option(metavar="FILE", help="A local copy of npm's onnxruntime-web archive, for working offline.")
     ] = None,
+    force: Force = False,
 ) -> None:
     """Take a key into the field: onto phones, into another program, or into the cloud."""
     exported = fieldkey.export(
-        key, output, to=to.lower(), with_photos=with_photos, notice=notice, runtime=runtime, progress=Terminal()
+        key,
+        output,
+        to=to.lower(),
+        with_photos=with_photos,
+        notice=notice,
+        runtime=runtime,
+        force=force,
+        progress=Terminal(),
     )
     say(f"Wrote {exported.path}, and checked it against the key's samples.", "bold")
     for line in exported.next_steps:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,11 +10,10 @@ import typer
 from typer import Option
 
 import fieldkey
-from fieldkey.cli.options import KeyFolder, Photos, Scheduler
+from fieldkey.cli.options import Force, KeyFolder, Photos, Scheduler
 from fieldkey.cli.output import check_output
-from fieldkey.cli.terminal import SOME_FILES_UNREADABLE, Terminal
+from fieldkey.cli.terminal import SOME_FILES_UNREADABLE, Terminal, outlasting_reader
 from fieldkey.errors import FieldkeyError
-from fieldkey.partial_files import growing_text
 
 if TYPE_CHECKING:
     from fieldkey.decision.answer import Answer
@@ -64,12 +62,15 @@ def identify(
         Option(metavar="LABEL", help="With `dwc`: round only where this label is not ruled out; repeat it for each."),
     ] = None,
     scheduler: Scheduler = None,
+    force: Force = False,
 ) -> None:
     """Say what is in photos, or that the key does not know."""
+    from fieldkey.cli.answers import write_answers_table
     from fieldkey.records.answers import check_file_name
+    from fieldkey.records.tables import text_to
 
     if output:
-        check_output(output, key, photos)
+        check_output(output, key, photos, force)
     form = form or _SUFFIXES.get(output.suffix.lower() if output else "", Format.table)
     check_file_name(output, form)
     if form != Format.dwc and (sensitive or round_place is not None):
@@ -94,25 +95,20 @@ def identify(
         photos = sorter.without_copies(photos, terminal)
     only = only or []
     answers = watched(loaded.stream(photos, together=together, only=only, scheduler=scheduler, progress=terminal))
-    target = output or sys.stdout
+    # Every photo must be sorted, even if `head` has stopped reading.
+    target = output or (outlasting_reader(sys.stdout) if sorter else sys.stdout)
     if form == Format.dwc:
         fieldkey.write_darwin_core(
             answers, loaded, target, round_place=round_place, sensitive=sensitive or (), only=only
         )
     elif form == Format.table:
-        _write_table(answers, output)
+        with text_to(target, force, terminal) as stream:
+            write_answers_table(answers, stream)
     else:
-        fieldkey.write_answers(answers, target, form.value)
+        fieldkey.write_answers(answers, target, form.value, force=force, progress=terminal)
     if output:
         terminal.note(f"Wrote {output}")
     if sort_into:
         terminal.note(f"Sorted the photos into {sort_into}")
     if any_unreadable:
         raise typer.Exit(SOME_FILES_UNREADABLE)
-
-
-def _write_table(answers: Iterable["Answer"], output: Path | None) -> None:
-    from fieldkey.cli.answers import write_answers_table
-
-    with growing_text(output) if output else nullcontext(sys.stdout) as stream:
-        write_answers_table(answers, stream)

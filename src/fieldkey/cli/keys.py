@@ -10,6 +10,7 @@ import fieldkey
 from fieldkey.cli import settings
 from fieldkey.cli.options import (
     Classes,
+    Force,
     HoldOut,
     KeyFolder,
     LabelledPhotos,
@@ -26,11 +27,12 @@ from fieldkey.cli.terminal import Terminal, say, show_outcome
 def demo(
     output: Annotated[Path, Option("-o", "--output", metavar="KEY", help="Where the key goes.")] = Path("demo.key"),
     weights: Weights = None,
+    force: Force = False,
 ) -> None:
     """See the whole job on drawn leaves: train, identify, and get a report."""
     from fieldkey.cli.answers import write_answers_table
 
-    outcome, answers = fieldkey.demo(output, weights=weights, progress=Terminal())
+    outcome, answers = fieldkey.demo(output, weights=weights, force=force, progress=Terminal())
     say("The new key, on drawings that it has not seen:", "bold")
     write_answers_table(answers, sys.stdout)
     say("")
@@ -68,6 +70,7 @@ def train(
     components: settings.Components = None,
     neighbours: settings.Neighbours = None,
     descriptor: settings.Descriptor = None,
+    force: Force = False,
 ) -> None:
     """Make a key from labelled photos, with a report of how good it is."""
     outcome = fieldkey.train(
@@ -100,6 +103,7 @@ def train(
             neighbours=neighbours,
             descriptor=descriptor,
         ),
+        force=force,
         progress=Terminal(),
     )
     show_outcome(outcome, "Key")
@@ -122,6 +126,7 @@ def evaluate(
     specimen_pattern: SpecimenPattern = None,
     robustness: Annotated[bool, Option(help="Also score a sample shifted, flipped, zoomed, blurred, relit.")] = True,
     scheduler: Scheduler = None,
+    force: Force = False,
 ) -> None:
     """Score a key on labelled photos, and write a report."""
     outcome = fieldkey.evaluate(
@@ -133,6 +138,7 @@ def evaluate(
         specimen_pattern=specimen_pattern,
         robustness=robustness,
         scheduler=scheduler,
+        force=force,
         progress=Terminal(),
     )
     show_outcome(outcome, "Evaluation")
@@ -148,6 +154,7 @@ def audit(
     weights: Weights = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,
+    force: Force = False,
 ) -> None:
     """Find copies, leaks, likely wrong labels and shortcuts among labelled photos."""
     outcome = fieldkey.audit(
@@ -158,6 +165,7 @@ def audit(
         weights=weights,
         seed=seed,
         scheduler=scheduler,
+        force=force,
         progress=Terminal(),
     )
     show_outcome(outcome, "Audit")

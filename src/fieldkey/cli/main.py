@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from fieldkey.cli import cache, compare, count, explain, export, fetch, identify, keys, networks, serve
-from fieldkey.cli.terminal import REFUSED, say
+from fieldkey.cli.terminal import REFUSED, outlasting_reader, say
 from fieldkey.errors import FieldkeyError
 from fieldkey.version import __version__
 
@@ -64,6 +64,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    sys.stderr = outlasting_reader(sys.stderr)  # nobody reading the progress is no reason to stop
     try:
         app(prog_name="fieldkey")
     except (FieldkeyError, OSError) as error:

@@ -28,6 +28,7 @@ def search(
     epochs: settings.Epochs = None,
     size: settings.Size = None,
     pretrained: settings.Pretrained = None,
+    force: options.Force = False,
 ) -> None:
     """Search a network's cut, head and learning rate, and make a key with the best.
 
@@ -45,6 +46,7 @@ def search(
         weights=weights,
         seed=seed,
         settings=fieldkey.Settings(recipe=recipe, epochs=epochs, size=size, pretrained=pretrained, trials=trials),
+        force=force,
         progress=Terminal(),
     )
     show_outcome(outcome, "Key")
@@ -54,9 +56,10 @@ def mask(
     photos: Annotated[Path, Argument(metavar="PHOTO_OR_FOLDER", help="Photos with a trunk at their centre.")],
     output: Annotated[Path, Option("-o", "--output", metavar="DIR", help="Where the masked copies go.")],
     weights: options.Weights = None,
+    force: options.Force = False,
 ) -> None:
     """Copy photos with all but the trunk blacked out, for networks that learn from crops."""
-    masked = fieldkey.mask(photos, output, weights=weights, progress=Terminal())
+    masked = fieldkey.mask(photos, output, weights=weights, force=force, progress=Terminal())
     kept = f", keeping {mean(masked.kept.values()):.0%} of a photo on average" if masked.kept else ""
     say(f"Masked {len(masked.kept):,} photos into {masked.path}{kept}. Look them over before you train.")
     if masked.unreadable:

@@ -25,10 +25,11 @@ SpecimenPattern = Annotated[
 Weights = Annotated[
     Path | None, Option(metavar="PATH", help="A local copy of the pretrained weights, for working offline.")
 ]
-Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same splits and the same key.")]
-NewKey = Annotated[
-    Path, Option("-o", "--output", metavar="KEY", help="The folder to write. Only another key is replaced.")
+Force = Annotated[
+    bool, Option("--force", help="Replace an output that fieldkey did not write, or that was changed since.")
 ]
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same splits and the same key.")]
+NewKey = Annotated[Path, Option("-o", "--output", metavar="KEY", help="The folder to write.")]
 Classes = Annotated[Path | None, Option(metavar="TABLE", help="Names, genus, family and hazard for each label.")]
 HoldOut = Annotated[
     str | None, Option(metavar="COLUMN", help="Measure new conditions by holding out each site, season or camera.")

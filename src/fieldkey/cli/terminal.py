@@ -1,9 +1,10 @@
 """Progress and warnings on standard error, and results on standard output."""
 
+import io
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, TextIO
 
 import typer
 from rich import progress as bars
@@ -28,6 +29,23 @@ def plain(text: object, style: str = "") -> Text:
 
 def say(text: object, style: str = "", *, aside: bool = False) -> None:
     Console(stderr=aside, highlight=False).print(plain(text, style), soft_wrap=True)
+
+
+class _Unheard(io.FileIO):
+    """A pipe that drops what it is given once its reader has gone."""
+
+    def write(self, data: Any, /) -> int:
+        with suppress(BrokenPipeError):
+            return super().write(data)
+        return len(data)
+
+
+def outlasting_reader(stream: TextIO) -> TextIO:
+    """Return `stream` in a form that lets the work go on after a program such as `head` has closed the pipe."""
+    if stream.isatty():
+        return stream
+    pipe = io.BufferedWriter(_Unheard(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(pipe, "utf-8", "backslashreplace", line_buffering=True)
 
 
 class Terminal(Progress):

@@ -23,15 +23,8 @@ from fieldkey.photos.decode import Photo, decode
 from fieldkey.photos.survey import Survey, survey
 from fieldkey.photos.survey_arrays import survey_as_arrays, survey_from_arrays
 from fieldkey.progress import Progress
+from fieldkey.version import __version__
 
-DISEASED_SHARE = "diseased_share"
-
-# All the code between a file and a graph's outputs. A change to it must not meet features from before.
-_SOURCES = (
-    *(f"photos/{name}.py" for name in ("decode", "formats", "depth", "exif", "colour", "survey*", "thumbnails")),
-    *(f"features/{name}.py" for name in ("leaf", "floats", "bf16", "cuda", "runtime")),
-    *(f"key/{name}.py" for name in ("preprocessing", "extraction")),
-)
 _SURVEY = "survey/"
 
 
@@ -75,12 +68,8 @@ class Extraction:
         return hashlib.sha256(repr((self.preprocessing, network, versions)).encode()).hexdigest()
 
     def outputs(self, photo: Photo) -> dict[str, Array]:
-        steps = self.preprocessing
-        prepared = steps.prepare(photo)
-        if self._network is None:
-            return {FEATURES: prepared}
-        measured = {DISEASED_SHARE: steps.diseased_share(prepared)} if isinstance(steps, Leaf) else {}
-        return self._network.runner(prepared) | measured
+        prepared = self.preprocessing.prepare(photo)
+        return self._network.runner(prepared) if self._network else {FEATURES: prepared}
 
     def __call__(self, item: Item) -> Result:
         try:
@@ -113,6 +102,7 @@ def _unpacked(value: bytes) -> Extracted:
 
 @cache
 def _code_digest() -> str:
-    package = Path(__file__).parents[1]
-    paths = sorted(path for pattern in _SOURCES for path in package.glob(pattern))
-    return hashlib.sha256(b"".join(path.read_bytes().replace(b"\r", b"") for path in paths)).hexdigest()
+    """Digest all of fieldkey's source. A list of the files that matter could miss one, and serve stale features."""
+    paths = sorted(Path(__file__).parents[1].rglob("*.py"))
+    sources = b"".join(path.read_bytes().replace(b"\r", b"") for path in paths)
+    return hashlib.sha256(__version__.encode() + sources).hexdigest()

@@ -138,7 +138,14 @@ class Key:
 
     def conclude(self, results: Sequence[Reading | UnreadablePhotoError], listed: Bools | None = None) -> Answer:
         """One answer, with no file name, for the photos of one specimen. Several must have been read `surveyed`."""
-        return replace(self._answer(results, listed), columns=self._measures(results))
+        rules = self.manifest.thresholds
+        readings = [result for result in results if isinstance(result, Reading)]
+        if isinstance(error := results[0], UnreadablePhotoError) and not readings:
+            return unreadable(str(error), error.code, rules, self.taxonomy)
+        if len(readings) == 1:
+            return self.decide(readings[0], listed)
+        copy_ids = copy_groups(len(readings), find_copies([r.survey for r in readings if r.survey]))
+        return decide_together([r.evidence for r in readings], copy_ids, rules, self.taxonomy, listed)
 
     def _answers(
         self, requests: Sequence[Request], listed: Bools | None, scheduler: str | None, progress: Progress
@@ -163,26 +170,10 @@ class Key:
         return replace(
             answer,
             file=request.names[0],
-            columns={**request.columns, **answer.columns},
+            columns=request.columns,
             unreadable=skipped,
             files=tuple(request.names),
         )
-
-    def _measures(self, results: Sequence[Reading | UnreadablePhotoError]) -> dict[str, str]:
-        if not isinstance(self.manifest.preprocessing, Leaf):
-            return {}
-        shares = [result.diseased_share or 0 for result in results if isinstance(result, Reading)]
-        return {"diseased_share": f"{np.mean(shares):.3f}" if shares else ""}
-
-    def _answer(self, results: Sequence[Reading | UnreadablePhotoError], listed: Bools | None) -> Answer:
-        rules = self.manifest.thresholds
-        readings = [result for result in results if isinstance(result, Reading)]
-        if isinstance(error := results[0], UnreadablePhotoError) and not readings:
-            return unreadable(str(error), error.code, rules, self.taxonomy)
-        if len(readings) == 1:
-            return self.decide(readings[0], listed)
-        copy_ids = copy_groups(len(readings), find_copies([r.survey for r in readings if r.survey]))
-        return decide_together([r.evidence for r in readings], copy_ids, rules, self.taxonomy, listed)
 
     def _listed(self, only: Sequence[str]) -> Bools | None:
         listed = np.zeros(len(self.labels), bool)

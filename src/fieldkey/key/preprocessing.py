@@ -77,11 +77,6 @@ class Leaf(BaseModel, frozen=True):
 
         return extract(photo.image, self.size, self.extractor)
 
-    def diseased_share(self, prepared: Array) -> Array:
-        from fieldkey.features.leaf import SHARE_COLUMN
-
-        return prepared[:1, [SHARE_COLUMN]]
-
 
 class Crops(BaseModel, frozen=True):
     """Squares of half the photo's width, side by side (Kim, Hong and Ryu 2022). Black or see-through is masked."""

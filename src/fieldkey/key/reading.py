@@ -6,7 +6,7 @@ import numpy as np
 
 from fieldkey.arrays import Floats, Ints
 from fieldkey.decision.evidence import Evidence
-from fieldkey.key.extraction import DISEASED_SHARE, Extracted
+from fieldkey.key.extraction import Extracted
 from fieldkey.photos.survey import Survey
 
 
@@ -23,7 +23,6 @@ class Reading:
     embedding: Floats
     survey: Survey | None = None
     crop_matches: Ints | None = None
-    diseased_share: float | None = None
     maps: Floats | None = None
 
 
@@ -47,6 +46,5 @@ def reading_of(extracted: Extracted) -> Reading:
         outputs.get("subject", evidence.logits),
         extracted.survey,
         None if crops is None else crops.argmax(axis=1),
-        number(DISEASED_SHARE) if DISEASED_SHARE in outputs else None,
         outputs.get("maps") if crops is None else None,
     )

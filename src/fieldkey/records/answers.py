@@ -6,19 +6,26 @@ from pathlib import Path
 from fieldkey.decision.answer import FIELDS, Answer
 from fieldkey.errors import FieldkeyError
 from fieldkey.key.answer_files import as_row, write_answers_json
-from fieldkey.partial_files import growing_text
-from fieldkey.records.tables import Figure, Row, Target, figure_or_text, is_workbook, write_table
+from fieldkey.progress import QUIET, Progress
+from fieldkey.records.tables import Row, Target, figure_or_text, is_workbook, text_to, write_table
 
 _FORMATS = {"csv": "CSV", "json": "JSON", "xlsx": "a workbook"}
-_MEASURES = ("diseased_share",)
 
 
-def write_answers(answers: Iterable[Answer], target: Target, format: str | None = None) -> None:
+def write_answers(
+    answers: Iterable[Answer],
+    target: Target,
+    format: str | None = None,
+    *,
+    force: bool = False,
+    progress: Progress = QUIET,
+) -> None:
     """Write each answer as it comes.
 
     Args:
         target: An open text stream, or a path. Rows grow in `PATH.partial`, which becomes `PATH` at the end.
         format: `csv`, `json` or `xlsx`. By default what the path's suffix says, or else CSV.
+        force: Replace a file that fieldkey did not write, or that was changed since.
     """
     if format is None:
         format = _format_named(target) or "csv"
@@ -26,12 +33,10 @@ def write_answers(answers: Iterable[Answer], target: Target, format: str | None 
         raise FieldkeyError(f"{format!r} is not a format. Use one of: {', '.join(_FORMATS)}.")
     check_file_name(target, format)
     if format != "json":
-        write_table(map(_row, answers), target, FIELDS)
-    elif isinstance(target, str | Path):
-        with growing_text(Path(target)) as stream:
-            write_answers_json(answers, stream)
+        write_table(map(_row, answers), target, FIELDS, force, progress)
     else:
-        write_answers_json(answers, target)
+        with text_to(target, force, progress) as stream:
+            write_answers_json(answers, stream)
 
 
 def check_file_name(target: Target | None, format: str) -> None:
@@ -49,7 +54,7 @@ def _format_named(target: Target | None) -> str:
 
 def carried_cell(heading: str, cell: str) -> str:
     """A cell of `Answer.columns`, marked where it is a number."""
-    return Figure(cell) if heading in _MEASURES and cell.replace(".", "", 1).isdecimal() else figure_or_text(cell)
+    return figure_or_text(cell)
 
 
 def _row(answer: Answer) -> Row:

@@ -10,12 +10,11 @@ from pathlib import Path
 
 from fieldkey.decision.answer import Answer
 from fieldkey.errors import FieldkeyError
+from fieldkey.folders import fingerprint, flush_to_disk, hidden_beside, locked
 from fieldkey.key.key import Key
-from fieldkey.partial_files import claim, discard, publish
 from fieldkey.photos.find import PHOTO_SUFFIXES, RAW_SUFFIXES, expand
 from fieldkey.photos.sorted_folders import SORTED_MARKER
 from fieldkey.progress import QUIET, Progress
-from fieldkey.records.fingerprints import fingerprint
 from fieldkey.records.portable_names import folder_names, portable
 
 _WITHOUT_ANSWER = ("unsure", "unknown", "unreadable")
@@ -104,17 +103,19 @@ def _copy_once(source: Path, contents: str, folder: Path) -> Path:
 
 def _holds_or_takes(target: Path, source: Path, contents: str) -> bool:
     if not os.path.lexists(target):
-        partial = target.with_name(f".{target.name}.partial")  # hidden, and taken over by the next run after a kill
-        with claim(partial, wait=True) as stream:
+        partial = hidden_beside(target, "partial")  # the next run takes it over after a kill
+        with locked(target, wait=True):
             try:
-                with source.open("rb") as original:
-                    shutil.copyfileobj(original, stream.buffer)
                 if not os.path.lexists(target):  # another run may have come first
-                    publish(stream, partial, target)
-                    _keep_times(source, target)
+                    partial.unlink(missing_ok=True)
+                    with source.open("rb") as original, partial.open("xb") as copy:
+                        shutil.copyfileobj(original, copy)
+                    flush_to_disk(partial)
+                    _keep_times(source, partial)
+                    partial.replace(target)
                     return True
             finally:
-                discard(stream, partial)
+                partial.unlink(missing_ok=True)
     return fingerprint(target) == contents
 
 

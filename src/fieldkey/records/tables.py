@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
-from fieldkey import folders
-from fieldkey.partial_files import discard, growing_beside, growing_text
+from fieldkey.outputs import OutputFile
+from fieldkey.progress import QUIET, Progress
 from fieldkey.spreadsheet import PathCell, as_text, write_row, write_rows
 
 Target = str | Path | TextIO
@@ -36,21 +36,23 @@ def is_workbook(target: Target | None) -> bool:
     return isinstance(target, str | Path) and Path(target).suffix.lower() == ".xlsx"
 
 
-def write_table(rows: Iterable[Row], target: Target, least_header: Sequence[str]) -> None:
-    """The first row gives the header. A path that ends in `.xlsx` gets a workbook, and anything else CSV."""
-    if not isinstance(target, str | Path):
-        write_rows(target, *_laid_out(rows, least_header))
-    elif not is_workbook(target):
-        with growing_text(Path(target)) as stream:
-            write_rows(stream, *_laid_out(rows, least_header))
-    else:
-        # Half a workbook cannot be opened, so the rows so far are kept as CSV.
-        with growing_beside(Path(target)) as (stream, partial):
+def text_to(target: Target, force: bool = False, progress: Progress = QUIET) -> AbstractContextManager[TextIO]:
+    """Open a path as an output file. A stream that is open already is passed on."""
+    return OutputFile(Path(target), force, progress).text() if isinstance(target, str | Path) else nullcontext(target)
+
+
+def write_table(
+    rows: Iterable[Row], target: Target, least_header: Sequence[str], force: bool = False, progress: Progress = QUIET
+) -> None:
+    """Write rows under the first one's names. A path that ends in `.xlsx` gets a workbook, and anything else CSV."""
+    if isinstance(target, str | Path) and is_workbook(target):
+        with OutputFile(Path(target), force, progress).binary() as (staged, stream):
             header, cells = _laid_out(rows, least_header)
             write_row(stream, header)
-            with folders.replacing_file(Path(target)) as staged:
-                _write_workbook(staged, header, _copied_to(stream, cells))
-            discard(stream, partial)
+            _write_workbook(staged, header, _copied_to(stream, cells))
+    else:
+        with text_to(target, force, progress) as stream:
+            write_rows(stream, *_laid_out(rows, least_header))
 
 
 def _laid_out(rows: Iterable[Row], least_header: Sequence[str]) -> tuple[list[str], Iterator[list[object]]]:

@@ -3,11 +3,11 @@
 from collections import Counter
 from pathlib import Path
 
-from fieldkey import folders
 from fieldkey.decision.taxonomy import Taxonomy
 from fieldkey.inspection import checks
 from fieldkey.inspection.finding import UNREADABLE, Finding, by_kind, summarise, write_findings
 from fieldkey.methods.settings import MethodOptions
+from fieldkey.outputs import OutputFolder
 from fieldkey.photos.classes import ClassInfo
 from fieldkey.photos.copies import find_copies
 from fieldkey.photos.specimens import find_specimens
@@ -32,6 +32,7 @@ def audit(
     weights: str | Path | None = None,
     seed: int = 0,
     scheduler: str | None = None,
+    force: bool = False,
     progress: Progress = QUIET,
 ) -> Outcome:
     """Write `audit.html` and `audit.csv`, by default to `NAME-audit` in this folder.
@@ -42,7 +43,8 @@ def audit(
     plan = make_plan(photos, test, None, None, specimen_pattern, progress)
     name = Path(as_list(photos)[0]).resolve().stem
     target = Path(output or f"{name}-audit")
-    folders.check_target(target, "audit")
+    destination = OutputFolder(target, "audit", force, progress)
+    destination.check()
     method = method_for(MethodOptions(weights=optional_path(weights), seed=seed), plan.train, scheduler, progress)
     given = plan.train + plan.test
     sample = read_for(method, given, "Reading photos", scheduler, progress)
@@ -58,7 +60,7 @@ def audit(
         *(Finding(UNREADABLE, sample.unreadable[p.name], [p]) for p in given if p.name in sample.unreadable),
     ]
     summary = summarise(findings)
-    with folders.replacing(target, "audit") as folder:
+    with destination.writing() as folder:
         write_findings(folder / "audit.csv", findings, with_paths=True)
         write_page(
             folder / "audit.html",

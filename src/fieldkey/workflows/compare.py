@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fieldkey import folders
 from fieldkey.errors import FieldkeyError
 from fieldkey.methods.catalogue import is_network, method_name
 from fieldkey.methods.efforts import EFFORTS
 from fieldkey.methods.networks.recipes import TIMM_PREFIX
 from fieldkey.methods.settings import DEFAULTS, MethodOptions
+from fieldkey.outputs import OutputFolder
 from fieldkey.progress import QUIET, Progress
 from fieldkey.report.comparison.results import Comparison
 from fieldkey.report.comparison.writing import REPORT, write_comparison
@@ -40,6 +40,7 @@ def compare(
     paper_recipes: bool = False,
     weights: str | Path | None = None,
     seed: int = 0,
+    force: bool = False,
     progress: Progress = QUIET,
 ) -> Outcome:
     """Run every method on the same splits by specimen, and write one page. An interrupted run resumes.
@@ -56,7 +57,8 @@ def compare(
     target, deadline = Path(output), deadline_for(minutes)
     check_seed(seed)
     protocol = _protocol(study, [methods] if isinstance(methods, str) else methods, paper_recipes)
-    folders.check_target(target, "comparison")
+    destination = OutputFolder(target, "comparison", force, progress)
+    destination.check()
     if weights is not None and not Path(weights).is_dir():
         raise FieldkeyError(f"--weights names {weights}, which is not a folder. Put METHOD.safetensors in one.")
     plan = make_plan(photos, test, optional_path(classes), None, specimen_pattern, progress)
@@ -118,7 +120,7 @@ def compare(
         segmentations=segmentations(field) if protocol.segmentations else [],
         unreadable=field.unreadable,
     )
-    with progress.task("Writing the report", 1), folders.replacing(target, "comparison") as folder:
+    with progress.task("Writing the report", 1), destination.writing() as folder:
         summary, metrics = write_comparison(folder, comparison)
     if not any(result.failure for result in results):  # else a second run need only try those again
         contest.forget()

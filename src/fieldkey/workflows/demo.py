@@ -16,7 +16,11 @@ _TEST_DRAWINGS = 6
 
 
 def demo(
-    output: str | Path = "demo.key", *, weights: str | Path | None = None, progress: Progress = QUIET
+    output: str | Path = "demo.key",
+    *,
+    weights: str | Path | None = None,
+    force: bool = False,
+    progress: Progress = QUIET,
 ) -> tuple[Outcome, list[Answer]]:
     """Train a key on six invented plants; then identify a new drawing of each, and one of something else."""
     with TemporaryDirectory() as temporary:
@@ -25,7 +29,9 @@ def demo(
         drawings.draw_collection(folder / "drawings" / "train", _TRAINING_DRAWINGS, seed=1)
         drawings.draw_collection(folder / "drawings" / "test", _TEST_DRAWINGS, seed=2)
         drawings.write_classes_table(folder / "classes.csv")
-        outcome = train(folder / "drawings", output, classes=folder / "classes.csv", weights=weights, progress=progress)
+        outcome = train(
+            folder / "drawings", output, classes=folder / "classes.csv", weights=weights, force=force, progress=progress
+        )
 
         new = {f"{each.common_name}.jpg": drawings.draw_specimen(each.label, seed=3) for each in drawings.SPECIES}
         new["a street.jpg"] = drawings.draw_other_subject(seed=0)

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from fieldkey import folders
 from fieldkey.decision.answer import Answer
 from fieldkey.errors import FieldkeyError
 from fieldkey.key.key import Key
 from fieldkey.key.reading import reading_of
+from fieldkey.outputs import OutputFolder
 from fieldkey.parallel import map_in_order
 from fieldkey.photos.changes import CHANGES
 from fieldkey.photos.classes import join_classes
@@ -39,6 +39,7 @@ def evaluate(
     specimen_pattern: str | None = None,
     robustness: bool = True,
     scheduler: str | None = None,
+    force: bool = False,
     progress: Progress = QUIET,
 ) -> Outcome:
     """Score a key and write a report, by default to `NAME-evaluation` in this folder. The key is not changed.
@@ -54,7 +55,8 @@ def evaluate(
     loaded = Key.load(folder)
     name = loaded.name
     target = Path(output or f"{name.removesuffix('.key')}-evaluation")
-    folders.check_target(target, "evaluation")
+    destination = OutputFolder(target, "evaluation", force, progress)
+    destination.check()
     fingerprints = read_fingerprints(folder)
     collection = collect(photos, progress)
     given = testing.spelt_as(collection.test or collection.train, loaded.labels)
@@ -98,7 +100,7 @@ def evaluate(
     command = command_line("evaluate", [folder, *as_list(photos)], options)
     photo_map = PhotoMap(np.stack([r.embedding for r in sample.values]), [p.label for p in sample.photos])
     findings = Findings(name, loaded.manifest, command, None, tests, photo_map, sample.unreadable)
-    with progress.task("Writing the report", 1), folders.replacing(target, "evaluation") as staged:
+    with progress.task("Writing the report", 1), destination.writing() as staged:
         write_report(staged, findings)
     return Outcome(target, target / REPORT, verdict(findings), findings.metrics(), sample.unreadable)
 

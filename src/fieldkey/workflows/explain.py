@@ -16,6 +16,7 @@ from fieldkey.features.patches import PatchFeatures
 from fieldkey.key.answer_files import as_row
 from fieldkey.key.key import Key
 from fieldkey.key.requests import Request, requests_for
+from fieldkey.outputs import OutputFolder
 from fieldkey.parallel import map_in_order
 from fieldkey.photos.decode import decode
 from fieldkey.photos.labels import label_key, match_label
@@ -81,6 +82,7 @@ def explain(
     activations: bool = False,
     remove_background: bool = False,
     weights: str | Path | None = None,
+    force: bool = False,
     progress: Progress = QUIET,
 ) -> Explained:
     """Write, for each photo, `STEM.png` and `STEM.npy`, and one page for them all.
@@ -95,7 +97,8 @@ def explain(
     target = Path(output)
     requests = _requests(as_list(photos), target, progress)
     names = [request.names[0] for request in requests]
-    folders.check_target(target, _KIND)
+    destination = OutputFolder(target, _KIND, force, progress)
+    destination.check()
     explainers = [Explainer(Key.load(each), windows=windows, label=label) for each in (key, beside) if each]
     if activations and not any(each.key.manifest.layers for each in explainers):
         raise FieldkeyError("--activations needs a key with blocks: the default, or a convolutional network.")
@@ -103,7 +106,7 @@ def explain(
     longest = _LONGEST_SIDE_WITH_WINDOWS if windows else _LONGEST_SIDE
     shown, unreadable = [], {}
 
-    with folders.replacing(target, _KIND) as folder:
+    with destination.writing() as folder:
         places = zip(explainers, ("", "beside"), strict=False)
         painters = [Painter(each, folder, place, activations=activations) for each, place in places]
 
@@ -128,6 +131,8 @@ def explain(
                 progress.warn(f"Could not read {name}: {result}")
             else:
                 shown.append(result)
+        if not shown:
+            raise FieldkeyError(f"No photo could be read, so nothing was written to {target}.")
         rows = ([*as_row(each.answer).values(), f"{each.stem}.npy"] for each in shown)
         write_csv(folder / "answers.csv", [*FIELDS, "map"], rows)
         write_page(folder / PAGE, PAGE, painters=painters, shown=shown, unreadable=unreadable)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from fieldkey import folders
 from fieldkey.errors import FieldkeyError
 from fieldkey.exporting.onnx_folder import write_onnx
 from fieldkey.exporting.web_app import write_web_app
 from fieldkey.key.key import Key
+from fieldkey.outputs import OutputFolder
 from fieldkey.progress import QUIET, Progress
 from fieldkey.workflows.outcome import optional_path
 
@@ -30,6 +30,7 @@ def export(
     with_photos: bool = False,
     notice: str = "",
     runtime: str | Path | None = None,
+    force: bool = False,
     progress: Progress = QUIET,
 ) -> Exported:
     """Write the folder `output`, and check it against the key's stored samples. An earlier export is replaced.
@@ -50,8 +51,9 @@ def export(
         )
     if target.resolve().is_relative_to(loaded.folder.resolve()):
         raise FieldkeyError(f"-o names {target}, which lies in the key. Name a folder beside it.")
-    folders.check_target(target, "export")
-    with folders.replacing(target, "export") as folder:
+    destination = OutputFolder(target, "export", force, progress)
+    destination.check()
+    with destination.writing() as folder:
         if to == "web":
             steps = write_web_app(loaded, folder, notice, with_photos, optional_path(runtime), progress)
         elif to == "onnx":

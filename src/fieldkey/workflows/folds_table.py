@@ -31,7 +31,7 @@ def write_folds(folder: Path, sample: Sample[Array], learnt: Learnt) -> None:
 def read_fingerprints(key: Path) -> dict[str, str]:
     """The names of a key's training photos, by fingerprint."""
     try:
-        with (key / FOLDS_TABLE).open(encoding="utf-8", newline="") as stream:
+        with (key / FOLDS_TABLE).open(encoding="utf-8-sig", newline="") as stream:
             return {row["fingerprint"]: row["file"] for row in csv.DictReader(stream)}
     except (OSError, ValueError, KeyError, csv.Error) as error:
         raise damaged(key, f"{FOLDS_TABLE}, which tells its training photos from others, cannot be read") from error

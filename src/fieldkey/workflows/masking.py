@@ -5,9 +5,9 @@ from pathlib import Path
 
 from PIL import ExifTags, Image
 
-from fieldkey import folders
-from fieldkey.errors import UnreadablePhotoError
+from fieldkey.errors import FieldkeyError, UnreadablePhotoError
 from fieldkey.methods.trunk import TrunkFinder
+from fieldkey.outputs import OutputFolder
 from fieldkey.parallel import map_in_order
 from fieldkey.photos.decode import PhotoFacts, decode
 from fieldkey.photos.find import expand
@@ -27,15 +27,21 @@ class Masked:
 
 
 def mask(
-    photos: str | Path, output: str | Path, *, weights: str | Path | None = None, progress: Progress = QUIET
+    photos: str | Path,
+    output: str | Path,
+    *,
+    weights: str | Path | None = None,
+    force: bool = False,
+    progress: Progress = QUIET,
 ) -> Masked:
     """Mask a photo, or a folder's photos. The copies keep their subfolders, and are named `NAME.png`."""
     source, target = Path(photos), Path(output)
     paths = [Path(path) for path in expand([photos])]
-    folders.check_target(target, "folder of masked photos")
+    destination = OutputFolder(target, "folder of masked photos", force, progress)
+    destination.check()
     finder = TrunkFinder(optional_path(weights), progress)
     result = Masked(target, {}, {})
-    with folders.replacing(target, "folder of masked photos") as staged:
+    with destination.writing() as staged:
 
         def write(path: Path) -> float | str:
             try:
@@ -55,6 +61,8 @@ def mask(
                 progress.warn(f"Skipped {path}: {outcome}")
             else:
                 result.kept[str(path)] = outcome
+        if not result.kept:
+            raise FieldkeyError(f"No photo could be read, so nothing was written to {target}.")
     return result
 
 

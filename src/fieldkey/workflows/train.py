@@ -1,5 +1,6 @@
 """From labelled photos to a key on disk."""
 
+import json
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,16 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from fieldkey import folders
 from fieldkey.arrays import Array
 from fieldkey.errors import FieldkeyError
 from fieldkey.features.store import one_run
 from fieldkey.inspection import checks
 from fieldkey.inspection.finding import summarise, write_findings
+from fieldkey.key.manifest import MANIFEST
 from fieldkey.methods.catalogue import is_network
 from fieldkey.methods.interface import Budget
 from fieldkey.methods.settings import DEFAULTS, MethodOptions, Settings
+from fieldkey.outputs import OutputFolder
 from fieldkey.photos.copies import copy_groups, find_copies
+from fieldkey.photos.labels import match_label
+from fieldkey.photos.listing import list_some
 from fieldkey.photos.specimens import Specimens, find_specimens
 from fieldkey.progress import QUIET, Progress
 from fieldkey.report.assessment import Assessment
@@ -52,6 +56,7 @@ def train(
     seed: int = 0,
     settings: Settings = DEFAULTS,
     scheduler: str | None = None,
+    force: bool = False,
     progress: Progress = QUIET,
 ) -> Outcome:
     """Make a key, with its report, in the folder `output`. An earlier key there is replaced.
@@ -66,14 +71,18 @@ def train(
         weights: A local copy of the pretrained weights.
         settings: Departures from the method's defaults.
         scheduler: The address of a Dask scheduler, whose workers then get the photos and extract their features.
+        force: Replace `output` even if fieldkey did not write it, it was changed, or it has classes that these lack.
 
     Raises:
         FieldkeyError: With the cause and the fix. An earlier key is then untouched.
     """
     target, deadline = Path(output), deadline_for(minutes)
     check_seed(seed)
-    folders.check_target(target, "key")
+    destination = OutputFolder(target, "key", force, progress)
+    destination.check()
     plan = make_plan(photos, test, optional_path(classes), hold_out, specimen_pattern, progress)
+    if lost := _lost_classes(target, plan.taxonomy.labels):
+        destination.refuse_unless_forced(f"The key {target} has classes that these photos lack: {list_some(lost)}.")
     command = command_line(
         "search" if settings.trials else "train",
         as_list(photos),
@@ -91,18 +100,30 @@ def train(
         },
     )
     options = MethodOptions(method, effort, optional_path(weights), seed, settings, minutes)
-    return _train(plan, options, deadline, target, command, scheduler, progress)
+    return _train(plan, options, deadline, destination, command, scheduler, progress)
+
+
+def _lost_classes(target: Path, labels: Sequence[str]) -> list[str]:
+    """Return the labels of a key at `target` that a new key of `labels` would not have."""
+    if not (target / MANIFEST).is_file():
+        return []
+    try:
+        earlier = json.loads((target / MANIFEST).read_bytes())["labels"]
+        return [label for label in earlier if match_label(label, labels) is None]
+    except (ValueError, KeyError, TypeError):  # a damaged key is a changed one, and so is kept
+        return []
 
 
 def _train(
     plan: Plan,
     options: MethodOptions,
     deadline: float | None,
-    target: Path,
+    destination: OutputFolder,
     command: str,
     scheduler: str | None,
     progress: Progress,
 ) -> Outcome:
+    target = destination.path
     method = method_for(options, plan.train, scheduler, progress)
     if scheduler is not None and method.extraction is None:
         raise FieldkeyError(f"{method.name} learns from the pixels, on this machine. Leave --scheduler out.")
@@ -161,7 +182,7 @@ def _train(
         outputs, known = learnt.fitted.outputs, learnt.fitted.known
         photo_map = PhotoMap(outputs.embeddings[known], [sample.photos[row].label for row in known])
         findings = Findings(target.resolve().name, new_key.manifest, command, training, tests, photo_map, unreadable)
-        with folders.replacing(target, "key") as folder:
+        with destination.writing() as folder:
             new_key.write(folder)
             write_report(folder, findings)
             write_findings(folder / "audit.csv", audit, with_paths=False)
