@@ -6,6 +6,7 @@ import pytest
 
 from fieldkey import train
 from fieldkey.errors import FieldkeyError
+from fieldkey.key.requests import requests_for
 from fieldkey.photos.collection import read_collection, read_specimen_table
 
 DECOMPOSED = unicodedata.normalize("NFD", "Chêne")
@@ -253,3 +254,13 @@ def test_na_is_no_site_to_hold_out(tiny, tmp_path):
     rows = [f"{path},{path.parent.name},{'NA' if n % 2 else 'north'}" for n, path in enumerate(photos)]
     with pytest.raises(FieldkeyError, match="NA counts as none"):
         train(table(tmp_path, "\n".join(["file,label,site", *rows])), tmp_path / "out.key", hold_out="site")
+
+
+@pytest.mark.parametrize("column", ["site", "Plot"])
+def test_one_specimen_name_in_two_places_is_not_joined(tmp_path, column):
+    rows = f"file,specimen,{column}\n1.jpg,1,Hill\n2.jpg,1,hill\n3.jpg,1,\n4.jpg,1,NA\n5.jpg,{{}},Marsh\n"
+    path = table(make(tmp_path, "1.jpg"), rows.format(2))
+    assert [len(request.sources) for request in requests_for(path, together=True)] == [4, 1]
+    assert len(requests_for(table(tmp_path, rows.format(1)), together=False)) == 5
+    with pytest.raises(FieldkeyError, match=rf"specimen '1' differ in {column.lower()}: 'hill', 'Marsh'"):
+        requests_for(path, together=True)

@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from fieldkey.errors import FieldkeyError
 from fieldkey.photos.find import expand, find_photos, is_ignored, natural_key
@@ -100,3 +101,22 @@ def test_expand_refuses_a_missing_path_and_an_empty_search(tmp_path):
         expand([tmp_path / "typo"])
     with pytest.raises(FieldkeyError, match="No photos were found in"):
         expand([tmp_path])
+
+
+def test_files_that_are_passed_over_are_counted_by_kind_in_one_message(tmp_path, caplog):
+    touch(tmp_path, "a.jpg", "a.xmp", "notes.txt", ".DS_Store", "1.MOV", "deep/2.mp4", "3.avi", "b.jxl", "Oak.zip")
+    touch(tmp_path, ".c.heic.icloud", "README", "plan.docx")
+    assert expand([tmp_path]) == [str(tmp_path / "a.jpg")]
+    [message] = caplog.messages
+    kinds = ["3 videos", "1 picture", "1 archive", "1 cloud placeholder", "1 file with no suffix", "1 other file"]
+    assert all(words in message for words in ["passed over 8 files", "Oak.zip", *kinds])
+    (tmp_path / "a.jpg").unlink()
+    with pytest.raises(FieldkeyError, match=r"No photos were found.*3 videos"):
+        expand([tmp_path])
+
+
+def test_a_photo_without_a_suffix_is_found_by_its_contents(tmp_path):
+    for name in ("2024.05.21", "IMG_1", "IMG_2.jpg_original", "Q. robur"):
+        Image.new("RGB", (8, 8)).save(tmp_path / name, "JPEG")
+    (tmp_path / "LICENSE").write_text("Free to use.")
+    assert found(tmp_path) == ["2024.05.21", "IMG_1", "Q. robur"]

@@ -9,6 +9,8 @@ from fieldkey.photos.collection import LabelledPhoto, read_specimen_table
 from fieldkey.photos.fetched_folder import PHOTOS, is_fetched_folder, read_fetched_specimens
 from fieldkey.photos.find import expand
 from fieldkey.photos.labels import label_key
+from fieldkey.photos.listing import list_some
+from fieldkey.photos.missing_cells import MISSING_WORDS
 from fieldkey.photos.tables import is_table
 from fieldkey.progress import QUIET, Progress
 
@@ -40,10 +42,10 @@ def requests_for(photos: Source | Iterable[Source], together: bool, progress: Pr
     paths = [source for source in given if not isinstance(source, bytes)]
     sources: list[Source] = []
     if len(paths) == len(given):
-        sources += expand(paths)
+        sources += expand(paths, progress)
     else:
         for source in given:
-            sources += [source] if isinstance(source, bytes) else expand([source])
+            sources += [source] if isinstance(source, bytes) else expand([source], progress)
     return [Request(sources)] if together else [Request([source]) for source in sources]
 
 
@@ -59,6 +61,8 @@ def _from_table(path: Path, together: bool, progress: Progress) -> list[Request]
         named = together and photo.specimen
         # As in training, tree 1 of one label is not tree 1 of another.
         specimens.setdefault((photo.label, label_key(photo.specimen)) if named else row, []).append(photo)
+    for group in specimens.values():
+        _check_one_place(path, group)
 
     def carried(group: Sequence[LabelledPhoto], column: str) -> str:
         return "; ".join(dict.fromkeys(photo.columns[column] for photo in group if photo.columns[column]))
@@ -70,3 +74,16 @@ def _from_table(path: Path, together: bool, progress: Progress) -> list[Request]
         )
         for group in specimens.values()
     ]
+
+
+def _check_one_place(table: Path, group: Sequence[LabelledPhoto]) -> None:
+    """Refuse to join specimen 1 of one site with specimen 1 of another."""
+    for column in ("site", "plot"):
+        cells = (photo.columns.get(column) for photo in group)
+        places = {label_key(cell): cell for cell in cells if cell and cell not in MISSING_WORDS}
+        if len(places) > 1:
+            raise FieldkeyError(
+                f"{table}: the rows of specimen {group[0].specimen!r} differ in {column}: "
+                f"{list_some(places.values())}. If they show different specimens, give each a name of its own, "
+                f"with its {column} in it. If they show one, correct the {column}."
+            )

@@ -9,7 +9,7 @@ from pathlib import Path
 from fieldkey.errors import FieldkeyError
 from fieldkey.photos.downloads import is_download
 from fieldkey.photos.fetched_folder import PHOTOS, is_fetched_folder, read_fetched_folder
-from fieldkey.photos.find import find_photos, natural_key
+from fieldkey.photos.find import natural_key, search_folder
 from fieldkey.photos.label_folders import read_label_folders
 from fieldkey.photos.labelled import Collection, LabelledPhoto, with_unique_names
 from fieldkey.photos.labels import commonest_spellings, label_key
@@ -23,14 +23,20 @@ __all__ = ["Collection", "LabelledPhoto", "read_collection", "read_specimen_tabl
 _SOURCES = "Give a folder with one subfolder a label, or a CSV or .xlsx table with 'file' and 'label'."
 
 
-def read_collection(sources: Sequence[str | Path]) -> Collection:
+def read_collection(sources: Sequence[str | Path], known: Sequence[str] = ()) -> Collection:
     """Read folders and tables, joined by label, in natural order of label and then name.
 
-    No photo is opened, and classes are not counted.
+    No photo is decoded, and classes are not counted. The `known` labels, and those of the sources before it, help
+    to tell which level of a source's folders holds its labels.
     """
     if not sources:
         raise FieldkeyError(f"No photos were given. {_SOURCES}")
-    parts = [_read_source(source) for source in sources]
+    parts: list[Collection] = []
+    expected = set(map(label_key, known))
+    for source in sources:
+        for part in _read_source(source, expected):
+            parts.append(part)
+            expected |= set(map(label_key, {photo.label for photo in part.everything}))
     joined = Collection(
         _in_order([photo for part in parts for photo in part.train]),
         _in_order([photo for part in parts for photo in part.test]),
@@ -43,20 +49,24 @@ def read_collection(sources: Sequence[str | Path]) -> Collection:
     return Collection(_in_order(train), _in_order(test), joined.warnings, class_tables)
 
 
-def _read_source(source: str | Path) -> Collection:
+def _read_source(source: str | Path, known: set[str]) -> list[Collection]:
     path = Path(source)
     try:
         if source == "" or not path.exists():  # Path("") would be the current folder
             raise FieldkeyError(f"'{source}' does not exist. {_SOURCES}")
         if is_fetched_folder(folder := path.parent if path.name == PHOTOS else path):
-            return read_fetched_folder(folder)
-        if path.is_dir() and (not is_download(path) or find_photos(path)):
-            return read_label_folders(path)
+            return [read_fetched_folder(folder)]
+        if path.is_dir():
+            found = search_folder(path, labelled=True)
+            if found.fetched:  # each has its own labels, specimens and classes table
+                return [*map(read_fetched_folder, found.fetched), Collection([], [], found.warnings)]
+            if found.photos or not is_download(path):
+                return [read_label_folders(path, found, known)]
     except OSError as error:
         raise FieldkeyError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from error
     if not is_table(path) and not is_download(path):
         raise FieldkeyError(f"{path} is neither a folder nor a table. {_SOURCES}")
-    return read_local_photos(path)
+    return [read_local_photos(path)]
 
 
 def _in_order(photos: list[LabelledPhoto]) -> list[LabelledPhoto]:

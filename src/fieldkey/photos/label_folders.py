@@ -4,53 +4,65 @@ import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from fieldkey.errors import FieldkeyError
-from fieldkey.photos.find import is_ignored, natural_key
+from fieldkey.photos.find import Found, is_ignored, natural_key
 from fieldkey.photos.labelled import SPLIT_WORDS, Collection, LabelledPhoto, settle_split
 from fieldkey.photos.labels import label_key, normalise_label
+from fieldkey.photos.layouts import Parts, check_not_an_export, sites_above_labels, split_folders, wrapping_folders
 from fieldkey.photos.listing import list_some
-from fieldkey.photos.sorted_folders import find_unsorted_photos, is_sorted_folder
+from fieldkey.photos.own_outputs import WITHOUT_ANSWER
 
 _LAYOUT = "Put each label's photos in a subfolder named after it, such as Oak/1.jpg."
 
-_Parts = tuple[str, ...]
 
+def read_label_folders(root: Path, found: Found, known: set[str]) -> Collection:
+    """Read a folder of label folders, or of `train`, `val` and `test` folders that hold them.
 
-def read_label_folders(root: Path) -> Collection:
-    """Read a folder of label folders, or of `train`, `val` and `test` folders that hold them."""
-    warnings: list[str] = []
-    # One walk from the root, so that a link back to it is seen as a loop and not as more photos.
-    found = [path.parts[len(root.parts) :] for path in find_unsorted_photos(root, warnings)]
-    if not found:
-        raise FieldkeyError(" ".join([f"{root} holds no photos. {_LAYOUT}", *warnings]))
-    splits = _split_folders(root, found)
+    Args:
+        found: What `root` holds.
+        known: The `label_key` of each label to expect.
+    """
+    check_not_an_export(root, found)
+    warnings = list(found.warnings)
+    if not found.photos:
+        raise FieldkeyError(" ".join([f"{root} holds no photos.", *warnings, _LAYOUT]))
+    paths = [path.parts[len(root.parts) :] for path in found.photos]
+    root, paths = _unwrapped(root, paths, known, warnings, in_split=False)
+    splits = split_folders(_subfolders(root), paths)
     if not splits:
-        warnings += _split_names_read_as_labels(root, found)
-        return Collection(_read_labels(root, (), found, warnings, required=True), [], warnings)
+        warnings += _split_names_read_as_labels(root, paths)
+        return Collection(_read_labels(root, (), paths, known, warnings, required=True), [], warnings)
 
-    if others := dict.fromkeys(parts[0] for parts in found if parts[0] not in splits):
+    if others := dict.fromkeys(parts[0] for parts in paths if parts[0] not in splits):
         warnings.append(f"{root}: left out, since not inside {list_some(splits)}: {list_some(others)}.")
     photos: dict[str, list[LabelledPhoto]] = defaultdict(list)
-    for folder, split in splits.items():
-        inside = [parts for parts in found if parts[0] == folder]
-        photos[split] += _read_labels(root, (folder,), inside, warnings, required=split == "train")
+    for name, split in sorted(splits.items(), key=lambda item: item[1] != "train"):
+        expected = known | {label_key(photo.label) for photo in photos["train"]}
+        inside = [parts[1:] for parts in paths if parts[0] == name]
+        folder, inside = _unwrapped(root / name, inside, expected, warnings, in_split=True)
+        above = folder.parts[len(root.parts) :]
+        photos[split] += _read_labels(root, above, inside, expected, warnings, required=split == "train")
     return settle_split(root, photos, warnings)
 
 
-def _split_folders(root: Path, found: list[_Parts]) -> dict[str, str]:
-    """The split of each folder that names one. Empty where `train` is only a label among others."""
-    splits = {name: SPLIT_WORDS[key] for name in _subfolders(root) if (key := label_key(name)) in SPLIT_WORDS}
-    if "train" not in splits.values():
-        return {}
-    in_folders = [parts for parts in found if len(parts) > 1]
-    only_train = all(parts[0] in splits for parts in in_folders) and any(len(p) > 2 for p in in_folders)
-    return splits if only_train or len(set(splits.values())) > 1 else {}
+def _unwrapped(
+    folder: Path, paths: list[Parts], known: set[str], warnings: list[str], *, in_split: bool
+) -> tuple[Path, list[Parts]]:
+    """Go down past the folders that only wrap the labels, as unzipping leaves them."""
+    if not (wrappers := wrapping_folders(paths, known, in_split=in_split)):
+        return folder, paths
+    inner, depth = folder.joinpath(*wrappers), len(wrappers)
+    warnings.append(f"{folder} holds one folder of photos, so the labels are read from inside {inner}.")
+    if loose := ["/".join(parts) for parts in paths if parts[:depth] != wrappers]:
+        warnings.append(f"{folder}: left out, since not inside a label's folder: {list_some(loose)}.")
+    return inner, [parts[depth:] for parts in paths if parts[:depth] == wrappers]
 
 
-def _split_names_read_as_labels(root: Path, found: list[_Parts]) -> list[str]:
-    nested = dict.fromkeys(parts[0] for parts in found if len(parts) > 2)
+def _split_names_read_as_labels(root: Path, paths: list[Parts]) -> list[str]:
+    nested = dict.fromkeys(parts[0] for parts in paths if len(parts) > 2)
     return [
         f"{root / name} is read as one label, {name!r}. If its subfolders are the labels, give that folder."
         for name in nested
@@ -59,26 +71,47 @@ def _split_names_read_as_labels(root: Path, found: list[_Parts]) -> list[str]:
 
 
 def _read_labels(
-    root: Path, above: _Parts, found: list[_Parts], warnings: list[str], *, required: bool
+    root: Path, above: Parts, paths: list[Parts], known: set[str], warnings: list[str], *, required: bool
 ) -> list[LabelledPhoto]:
-    folder, depth = root.joinpath(*above), len(above)
-    labelled = [parts for parts in found if len(parts) > depth + 1]
-    loose = [parts[-1] for parts in found if len(parts) == depth + 1]
+    """Label the photos at `paths` within the folder that lies at `above` within `root`."""
+    folder = root.joinpath(*above)
+    level = int(sites_above_labels(folder, paths, known, warnings))
+    labelled = [parts for parts in paths if len(parts) > level + 1]
+    loose = ["/".join(parts) for parts in paths if len(parts) <= level + 1]
     if not labelled and required:
         problem = "holds photos, but no subfolders of photos" if loose else "holds no photos"
-        raise FieldkeyError(f"{folder} {problem}. {_LAYOUT}")
+        raise FieldkeyError(" ".join([f"{folder} {problem}.", *warnings, _LAYOUT]))
     if loose:
         warnings.append(f"{folder}: left out, since not inside a label's folder: {list_some(loose)}.")
-    filled = {parts[depth] for parts in labelled}
-    if empty := [name for name in _subfolders(folder) if name not in filled]:
+    filled = {parts[0] for parts in paths}
+    unfilled = [name for name in _subfolders(folder) if name not in filled]
+    if empty := [name for name in unfilled if not _is_explained(folder / name, warnings)]:
         warnings.append(f"{folder}: left out, since they hold no photos: {list_some(empty)}.")
-    elif not found:
+    elif not paths:
         warnings.append(f"{folder} holds no photos.")
-    labels = {name: _label_of(folder, name) for name in sorted(filled)}
-    return [photo_in_folder(root, parts, labels[parts[depth]], depth) for parts in labelled]
+    labels = {name: _label_of(folder, name) for name in sorted({parts[level] for parts in labelled})}
+    if doubtful := [name for name in WITHOUT_ANSWER if name in labels]:
+        warnings.append(f"{folder}: read as labels: {list_some(doubtful)}. If --sort-into made them, move them out.")
+    photos = []
+    for parts in labelled:
+        photo = photo_in_folder(root, above + parts, labels[parts[level]], len(above) + level)
+        if level:  # tree1 of one site is not tree1 of another
+            site = _as_text(parts[:1])
+            photo = replace(photo, columns={"site": site}, subfolder=photo.subfolder and f"{site} {photo.subfolder}")
+        photos.append(photo)
+    return photos
 
 
-def photo_in_folder(root: Path, parts: _Parts, label: str, depth: int = 0) -> LabelledPhoto:
+def _is_explained(folder: Path, warnings: list[str]) -> bool:
+    """Say whether a warning already tells why this folder was left out."""
+    return any(
+        warning.startswith((f"{folder}: left out", f"{folder}{os.sep}"))
+        or (warning.startswith(f"{folder.parent}: left out") and repr(folder.name) in warning)
+        for warning in warnings
+    )
+
+
+def photo_in_folder(root: Path, parts: Parts, label: str, depth: int = 0) -> LabelledPhoto:
     """The photo at `parts` below `root`, of which the one at `depth` is its label's folder."""
     return LabelledPhoto(root.joinpath(*parts), _as_text(parts), _as_text([label]), _as_text(parts[depth + 1 : -1]))
 
@@ -97,5 +130,4 @@ def _as_text(parts: Iterable[str]) -> str:
 
 def _subfolders(folder: Path) -> list[str]:
     _, names, _ = next(os.walk(folder), ("", [], []))
-    kept = (name for name in names if not is_ignored(name) and not is_sorted_folder(folder / name))
-    return sorted(kept, key=natural_key)
+    return sorted((name for name in names if not is_ignored(name)), key=natural_key)

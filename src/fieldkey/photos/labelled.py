@@ -1,5 +1,6 @@
 """A photo with its label, and the parts that labelled photos are split into."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
@@ -13,6 +14,13 @@ SPLIT_WORDS = {
     "test": "test",
     "testing": "test",
 }
+_SPLIT_NAME = re.compile(rf"(?:.*[\W_])?({'|'.join(SPLIT_WORDS)})(?:set|data|dataset|images)?(?:[\W\d_].*)?")
+
+
+def split_in_name(name: str) -> str:
+    """Return the split that a folder such as `Train_Set`, `seg_test` or `val2017` may be named for, or ""."""
+    match = _SPLIT_NAME.fullmatch(name.casefold())
+    return SPLIT_WORDS[match[1]] if match else ""
 
 
 @dataclass(frozen=True)

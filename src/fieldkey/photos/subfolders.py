@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from fieldkey.photos.labelled import SPLIT_WORDS, LabelledPhoto
 
@@ -36,6 +36,14 @@ def specimen_folders(photos: Sequence[LabelledPhoto]) -> list[str]:
     tree = _Tree(set(paths))
     folders = {path: "/".join(path[1 : tree.specimen_depth(path) + 1]) for path in set(paths)}
     return [folders[path] for path in paths]
+
+
+def divide_one_label(names: Collection[str]) -> bool:
+    """Say whether these sibling folders are kinds of photo, or one series of specimens, rather than labels."""
+    first_words = {"".join(re.findall(r"[^\W\d_]{2,}", name.casefold())[:1]) for name in names}
+    return all(_is_kind(name) or name.casefold() in _SEXES for name in names) or (
+        len(first_words) == 1 and all(map(_SERIAL.search, names))
+    )
 
 
 class _Tree:

@@ -97,7 +97,7 @@ def _check_options(scale: float | None, disc: float | None, crops: str | Path | 
 
 def _without_own_pictures(given: list[str | Path], progress: Progress) -> list[str]:
     """Crops and overlays may have been saved inside a folder of trays."""
-    named, found = {Path(source) for source in given}, list(dict.fromkeys(expand(given)))
+    named, found = {Path(source) for source in given}, list(dict.fromkeys(expand(given, progress)))
     files = [file for file in found if Path(file) in named or not read_stamp(Path(file))]
     if not files:
         raise FieldkeyError("The only pictures there are crops or overlays. Name the photos of the trays.")

@@ -1,5 +1,6 @@
 """Open labelled photos, naming those that cannot be read."""
 
+import os
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -25,6 +26,7 @@ T = TypeVar("T")
 Sources = str | Path | Sequence[str | Path]
 
 _MOST_WARNINGS = 20
+_MOST_CLASSES = 200
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,9 @@ def as_list(sources: Sources) -> list[str | Path]:
     return [sources] if isinstance(sources, str | Path) else list(sources)
 
 
-def collect(sources: Sources, progress: Progress) -> Collection:
-    collection = read_collection(as_list(sources))
+def collect(sources: Sources, progress: Progress, known: Sequence[str] = ()) -> Collection:
+    """Read the sources, and pass on their warnings. `known` are the labels to expect, such as a key's."""
+    collection = read_collection(as_list(sources), known)
     for warning in collection.warnings:
         progress.warn(warning)
     return collection
@@ -129,13 +132,23 @@ def learnable_labels(photos: Sequence[LabelledPhoto], progress: Progress) -> lis
         raise FieldkeyError(
             "A key tells classes apart, so it needs at least two labels with two readable photos each, and "
             f"better five or more. Here {counts or 'there are no training photos'}. Add photos, one subfolder a "
-            "label." + (f" One unreadable file is {min(problems)}" if problems else "")
+            f"label.{_deeper_labels(photos)}" + (f" One unreadable file is {min(problems)}" if problems else "")
         )
+    sizes = list_some(by_label, lambda label: f"{label} ({len(by_label[label]):,})", _MOST_CLASSES)
+    progress.note(f"Found {len(photos):,} photos in {len(by_label):,} classes: {sizes}.")
     if empty := [label for label in readable if not readable[label]]:
         progress.warn(f"Left out, since none of their photos can be read: {list_some(empty)}.")
     if single := [label for label in readable if readable[label] == 1]:
         progress.warn(f"One photo can be learnt but not scored. Add more of: {list_some(single)}.")
     return [label for label in readable if readable[label]]
+
+
+def _deeper_labels(photos: Sequence[LabelledPhoto]) -> str:
+    nested = [photo for photo in photos if photo.subfolder]
+    if len({photo.label for photo in photos}) > 1 or len({photo.subfolder for photo in nested}) < 2:
+        return ""
+    folder = os.path.commonpath([photo.path.absolute() for photo in nested])
+    return f" If the subfolders of {folder} are the labels, give that folder."
 
 
 def seconds_to_read(method: Method, photos: int) -> float:

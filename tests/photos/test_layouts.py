@@ -1,0 +1,147 @@
+import json
+import random
+
+import pytest
+
+from fieldkey.errors import FieldkeyError
+from fieldkey.photos.collection import read_collection
+from fieldkey.photos.subfolders import specimen_folders
+from fieldkey.progress import Progress
+from fieldkey.workflows.reading import learnable_labels
+
+
+def make(root, *names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+    return root
+
+
+def grid(root, outer, inner):
+    return make(root, *(f"{first}/{second}/1.jpg" for first in outer for second in inner))
+
+
+def labels(photos):
+    return sorted({photo.label for photo in photos})
+
+
+@pytest.mark.parametrize(
+    ("train", "test"),
+    [
+        ("Train_Set", "Test_Set"),
+        ("TrainingData", "Validation Images"),
+        ("seg_train/seg_train", "seg_test/seg_test"),
+        ("train2017", "val2017"),
+        ("archive/trees/train", "archive/trees/test"),
+        ("train/images", "test/images"),
+    ],
+)
+def test_splits_are_read_as_people_name_them(tmp_path, train, test):
+    collection = read_collection([grid(tmp_path, [train, test], ["Ash", "Oak"])])
+    assert (labels(collection.train), labels(collection.test)) == (["Ash", "Oak"], ["Ash", "Oak"])
+    assert all(photo.path.is_relative_to(tmp_path / test) for photo in collection.test)
+
+
+def test_a_label_that_only_contains_a_split_word_stays_a_label(tmp_path):
+    names = ["contest", "sea urchin test", "train track", "Testudo"]
+    assert labels(read_collection([make(tmp_path, *(f"{name}/1.jpg" for name in names))]).train) == sorted(names)
+
+
+def test_wrapping_folders_change_no_label_or_name(tmp_path):
+    rng = random.Random(0)
+    for number in range(25):
+        split = rng.choice([[""], ["train/"], ["train/", "test/"], ["Train_Set/", "Val_Set/"]])
+        below = rng.choice([[""], ["tree1/", "tree2/"], ["adult/", "leaf/"], ["", "north wood/"]])
+        names = [f"{part}{label}/{inner}1.jpg" for part in split for label in ("Oak", "Red ash") for inner in below]
+        wrapper = "/".join(rng.sample(["archive (1)", "trees", "data", "images"], rng.randint(1, 3)))
+        make(tmp_path / f"{number}w" / wrapper, *names)
+        plain, wrapped = (
+            [(p.name, p.label, p.subfolder) for p in read_collection([root]).everything]
+            for root in (make(tmp_path / str(number), *names), tmp_path / f"{number}w")
+        )
+        assert wrapped == plain
+        assert {label for _, label, _ in plain} == {"Oak", "Red ash"}
+
+
+@pytest.mark.parametrize("inner", [["tree1", "tree2"], ["adult", "leaf"], ["north wood", "south wood"], ["a", "b"]])
+def test_the_subfolders_of_labels_are_no_labels(tmp_path, inner):
+    both = read_collection([grid(tmp_path / "both", ["Ash", "Oak"], inner)])
+    assert (labels(both.train), both.warnings) == (["Ash", "Oak"], [])
+    assert labels(read_collection([grid(tmp_path / "one", ["Oak"], inner)]).train) == ["Oak"]
+
+
+def test_known_labels_decide_whether_a_lone_folder_is_a_label(tmp_path):
+    old = make(tmp_path / "old", "Ash/1.jpg", "Oak/1.jpg")
+    added = grid(tmp_path / "added", ["Yew"], ["churchyard", "garden"])
+    zipped = grid(tmp_path / "zipped", ["download"], ["Oak", "Elm"])
+    assert labels(read_collection([old, added, zipped]).train) == ["Ash", "Elm", "Oak", "Yew"]
+    assert labels(read_collection([added], known=["yew", "Oak"]).train) == ["Yew"]
+
+
+@pytest.mark.parametrize(
+    ("sites", "inner"),
+    [
+        (["site1", "Site 2"], ["Ash", "Oak"]),
+        (["2023", "2024-05"], ["Ash", "Oak"]),
+        (["Devon", "Kent"], ["Fagus sylvatica", "Quercus robur"]),
+    ],
+)
+def test_sites_above_labels_are_read(tmp_path, sites, inner):
+    train = read_collection([grid(tmp_path, sites, [f"{name}/tree1" for name in inner])]).train
+    assert labels(train) == inner
+    assert {photo.columns["site"] for photo in train} == set(sites)
+    assert len(set(specimen_folders(train))) == len(sites)
+
+
+def test_where_either_level_could_be_the_labels_both_readings_are_named(tmp_path):
+    collection = read_collection([grid(tmp_path, ["Devon", "Kent"], ["Ash", "Oak"])])
+    [warning] = collection.warnings
+    assert "'Devon', 'Kent' are read as the labels, but they share the subfolders 'Ash', 'Oak'" in warning
+    assert labels(read_collection(sorted(tmp_path.glob("*"))).train) == ["Ash", "Oak"]
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (["images/train/a.jpg", "images/val/b.jpg", "labels/train/a.txt", "data.yaml"], "a YOLO export"),
+        (["x/train/images/a.jpg", "x/train/labels/a.txt", "x/valid/images/b.jpg"], "a YOLO export"),
+        (["obj_train_data/a.jpg", "obj_train_data/a.txt"], "a YOLO export"),
+        (["labels/a.txt", "classes.txt", "notes.json"], "lacks the photos"),
+        (["train2017/a.jpg", "val2017/b.jpg", "annotations/coco.json"], "a COCO export"),
+        (["train/a.jpg", "valid/b.jpg", "train/coco.json"], "a COCO export"),
+        (["images/a.jpg", "studio.json"], "a Label Studio export"),
+        (["train/a.jpg", "test/b.jpg", "train/_classes.csv"], "a Roboflow export"),
+        (["JPEGImages/a.jpg", "Annotations/a.xml"], "a Pascal VOC export"),
+        (["train_images/a.jpg", "test_images/b.jpg", "train.csv"], r"train\.csv holds the labels"),
+        (["multimedia.txt", "meta.xml"], r"lacks occurrence\.txt"),
+        (["occurrence.txt", "meta.xml"], r"has no multimedia\.txt"),
+        (["0012/occurrence.txt", "0012/multimedia.txt"], "0012 is a download"),
+        (["Oak.zip", "Ash.zip"], "2 archives to unpack first"),
+    ],
+)
+def test_a_folder_whose_labels_are_elsewhere_is_refused_with_the_cause(tmp_path, files, message):
+    make(tmp_path, *files)
+    for path in tmp_path.rglob("coco.json"):
+        path.write_text(json.dumps({"images": [{"id": 1, "file_name": "a.jpg"}], "annotations": []}))
+    for path in tmp_path.rglob("studio.json"):
+        path.write_text(json.dumps([{"id": 1, "annotations": [], "data": {"image": "a.jpg"}}]))
+    with pytest.raises(FieldkeyError, match=message):
+        read_collection([tmp_path])
+
+
+def test_notes_beside_labelled_photos_make_no_export(tmp_path):
+    make(tmp_path, "Oak/1.jpg", "Oak/1.txt", "Ash/2.jpg", "Ash/2.xml", "labels/list.txt", "classes.csv")
+    assert labels(read_collection([tmp_path]).train) == ["Ash", "Oak"]
+
+
+def test_the_classes_are_counted_before_the_long_work(tiny, caplog):
+    with caplog.at_level("INFO", "fieldkey"):
+        learnable_labels(read_collection([tiny]).train, Progress())
+    for folder in filter(lambda path: path.is_dir(), tiny.iterdir()):
+        assert f"{folder.name} ({len(list(folder.iterdir()))})" in caplog.text
+
+
+def test_numbered_labels_inside_one_folder_are_pointed_to(tmp_path):
+    photos = read_collection([grid(tmp_path, ["download"], ["class1", "class2"])]).train
+    with pytest.raises(FieldkeyError, match=r"If the subfolders of .*download are the labels"):
+        learnable_labels(photos, Progress())
