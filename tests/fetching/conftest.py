@@ -29,6 +29,11 @@ def drawing(species, seed):
 
 
 class Handler(BaseHTTPRequestHandler):
+    def setup(self):
+        super().setup()
+        self.protocol_version = self.server.protocol
+        self.server.connections += 1
+
     def do_GET(self):
         host = self.server
         host.requests.append((self.path, time.monotonic(), self.headers))
@@ -55,6 +60,7 @@ class Host(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.requests, self.scripts, self.photos = [], {}, {}
+        self.protocol, self.connections = "HTTP/1.0", 0
         self.base = f"http://127.0.0.1:{self.server_port}"
 
     def photo(self, seed, *first_answers, species=OVATE):
@@ -124,7 +130,7 @@ def folder(tmp_path):
 @pytest.fixture
 def fetch(folder, monkeypatch):
     """`fieldkey.fetch` into `folder`, from loopback and without long waits."""
-    monkeypatch.setattr(pacing, "FIRST_BACKOFF_SECONDS", 0.01)
+    monkeypatch.setattr(pacing, "BACKOFF_SECONDS", 0.01)
     return partial(fieldkey.fetch, output=folder, allow_private=True, rate=1000)
 
 

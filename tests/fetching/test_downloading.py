@@ -1,6 +1,7 @@
 """Retries, limits and the address guard."""
 
 import gzip
+import socket
 import sqlite3
 import time
 from contextlib import closing
@@ -10,7 +11,7 @@ import pytest
 from support import rows_of
 
 import fieldkey
-from fieldkey.fetching import providers
+from fieldkey.fetching import addresses, providers
 from fieldkey.fetching.addresses import is_public
 from fieldkey.fetching.ledger import Ledger
 from fieldkey.fetching.providers import DAY, HOUR, Provider, Quota, provider_of
@@ -24,8 +25,8 @@ def test_passing_failures_are_retried_with_growing_pauses(host, table, fetch, fo
     url = host.photo(1, (503,), (200, {"Content-Length": 5000}, b"\xff\xd8\xff"), (429, {"Retry-After": "1"}))
     assert fetch(table(url)).new == 1
     assert photos_in(folder) == [host.content(url)]
-    first, second, third = (later - earlier for earlier, later in pairwise(host.times))
-    assert (first >= 0.01, second >= 0.02, third >= 1) == (True, True, True)
+    _, second, third = (later - earlier for earlier, later in pairwise(host.times))
+    assert (second >= 0.02, third >= 1) == (True, True)
     assert host.requests[0][2]["User-Agent"].startswith(f"fieldkey/{fieldkey.__version__} ")
 
 
@@ -121,6 +122,51 @@ def test_https_checks_the_certificate_against_the_name(secure, table, fetch):
     assert (result.new, list(result.failed)) == (1, [by_number])
     assert "certificate" in result.failed[by_number]
     assert [headers["Host"] for *_, headers in secure.requests] == [f"localhost:{secure.server_port}"]
+
+
+def test_one_connection_serves_photos_redirects_refusals_and_retries(secure, table, fetch, folder):
+    secure.protocol = "HTTP/1.1"
+    answers = [(302, {"Location": "medium.jpg"}, b"Moved"), (503, {}, b"Busy"), (404, {}, b"Gone")]
+    urls = [secure.photo(seed, answer) for seed, answer in enumerate(answers)] + [secure.photo(9)]
+    result = fetch(table(*(url.replace("127.0.0.1", "localhost") for url in urls)))
+    assert (result.new, len(secure.requests), secure.connections) == (3, 6, 1)
+    assert sorted(photos_in(folder)) == sorted(secure.content(urls[n]) for n in (0, 1, 3))
+
+
+def test_a_file_that_is_too_large_leaves_nothing_on_a_kept_connection(host, table, fetch, folder):
+    host.protocol = "HTTP/1.1"
+    urls = [host.photo(1, (200, {}, bytes(200_000))), host.photo(2, (404, {}, bytes(200_000))), host.photo(3)]
+    assert list(fetch(table(*urls), max_mb=0.1).failed) == urls[:2]
+    assert (photos_in(folder), len(host.requests)) == ([host.content(urls[2])], 3)
+
+
+def test_the_guard_checks_the_address_again_when_a_retry_reconnects(host, table, fetch, monkeypatch):
+    monkeypatch.setattr(addresses, "is_public", lambda address: address == "127.0.0.1" and not host.requests)
+    url = host.photo(1, (503,)).replace("127.0.0.1", "localhost")
+    assert "not a public address" in fetch(table(url), allow_private=False).failed[url]
+    assert host.connections == 1
+
+
+def test_the_next_checked_address_is_tried_and_the_name_is_not_looked_up_again(host, table, fetch, monkeypatch):
+    look_up, asked = socket.getaddrinfo, []
+
+    def answers(name, port, *args, **options):
+        asked.append(name)
+        if name == "photos.invalid":
+            return [(0, 0, 0, "", ("down.invalid", port)), (0, 0, 0, "", ("127.0.0.1", port))]
+        if name == "down.invalid":
+            raise ConnectionRefusedError
+        return look_up(name, port, *args, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", answers)
+    assert fetch(table(host.photo(1).replace("127.0.0.1", "photos.invalid"))).new == 1
+    assert asked == ["photos.invalid", "down.invalid", "127.0.0.1"]
+
+
+def test_retries_keep_to_the_rate(host, table, fetch):
+    listing, start = table(host.photo(1, (500,), (500,))), time.monotonic()
+    assert fetch(listing, rate=5).new == 1
+    assert host.times[-1] - start >= 0.4
 
 
 def test_a_host_is_asked_no_faster_than_the_rate(host, table, fetch):

@@ -104,7 +104,7 @@ def test_inaturalist_export(host, fetch, folder, tmp_path, form):
     assert [(row["license"], row["creator"]) for row in rows_of(result.index)][2] == ("CC-BY", "creator 3")
     family = "" if form == "default columns" else "Exemplaceae"
     assert [[*row.values()] for row in rows_of(folder / "classes.csv")] == [
-        [OVATE, OVATE, "Sampleleaf", "Exemplum", family]
+        [OVATE, OVATE, "Sampleleaf", "Exemplum", family, ""]
     ]
 
 
@@ -324,10 +324,10 @@ def test_hazards_in_one_fetched_folder_must_cover_the_other(host, fetch, folder,
 def test_an_edited_index_keeps_its_labels_and_is_saved(host, table, fetch, folder):
     listing = table((host.photo(1), "Oak"))
     index = fetch(listing).index
-    index.write_text(edited := index.read_text().replace(",Oak,,", ",Ash,tree 1,", 1))
+    index.write_bytes(edited := index.read_bytes().replace(b",Oak,,", b",Ash,tree 1,", 1))
     fetch(listing)
     assert labels_of(folder) == [("", "Ash")]
-    assert (folder / "photos-edited-1.csv").read_text() == edited
+    assert (folder / "photos-edited-1.csv").read_bytes() == edited
 
 
 def test_a_folder_of_the_users_is_not_taken_over(host, table, fetch, folder):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from fieldkey.photos.find import natural_key
 from fieldkey.photos.labels import label_key
 
-COLUMNS = ("label", "scientific_name", "common_name", "genus", "family")
+COLUMNS = ("label", "scientific_name", "common_name", "genus", "family", "kingdom")
 
 Cells = dict[str, str]
 

@@ -1,22 +1,24 @@
-"""Download from several hosts at once, with redirects and retries."""
+"""Download from several hosts at once, following redirects."""
 
 import queue
 import threading
 from collections import defaultdict, deque
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping
 from contextlib import suppress
 
 from fieldkey.fetching.addresses import AddressGuard
-from fieldkey.fetching.failures import FetchError, PassingError, StoppedError
-from fieldkey.fetching.pacing import TRIES, Pace, pace_name
-from fieldkey.fetching.transfer import Caps, Target, request
+from fieldkey.fetching.failures import FetchError, StoppedError
+from fieldkey.fetching.pacing import Pace, pace_name
+from fieldkey.fetching.transfer import Caps, Origin, Target
 from fieldkey.progress import Progress
 
 _HOSTS_AT_ONCE = 6
+_MOST_ORIGINS = 30
 _MOST_REDIRECTS = 5
 _POLL_SECONDS = 0.2  # a wait without end cannot be interrupted on Windows
 
 Download = tuple[str, bytes | FetchError]
+_Lane = list[tuple[str, Target]]
 
 
 class Downloader:
@@ -25,20 +27,21 @@ class Downloader:
     def __init__(self, guard: AddressGuard, caps: Caps, rate: float, progress: Progress) -> None:
         self._guard, self._caps, self._rate, self._progress = guard, caps, rate, progress
         self._paces: dict[str, Pace] = {}
-        self._paces_lock = threading.Lock()
+        self._origins: dict[tuple[bool, str, int], Origin] = {}
+        self._lock = threading.Lock()
         self._stop = threading.Event()
         self._results: queue.Queue[Download | Exception] = queue.Queue(_HOSTS_AT_ONCE)
 
-    def download(self, urls: Sequence[str]) -> Generator[Download, None, None]:
-        """Each address with its file or its failure, as they come. Each host is asked in the order given."""
+    def download(self, addresses: Mapping[str, str]) -> Generator[Download, None, None]:
+        """Yield the name of each address with its file or its failure, as they come. Each host is asked in order."""
         by_host = defaultdict(list)
-        for url in urls:
+        for name, url in addresses.items():
             try:
                 target = Target.of(url)
             except FetchError as error:
-                yield url, error
+                yield name, error
             else:
-                by_host[pace_name(target.host)].append(target)
+                by_host[pace_name(target.host)].append((name, target))
         lanes, left = deque(by_host.values()), sum(map(len, by_host.values()))
         try:
             for _ in range(min(_HOSTS_AT_ONCE, len(lanes))):
@@ -53,12 +56,14 @@ class Downloader:
                     yield result
         finally:
             self._stop.set()
+            with self._lock:
+                self._origins.clear()
 
-    def _work(self, lanes: deque[list[Target]]) -> None:
+    def _work(self, lanes: deque[_Lane]) -> None:
         try:
             while lane := _take(lanes):
-                for target in lane:
-                    self._hand_over((target.url, self._with_retries(target)))
+                for name, target in lane:
+                    self._hand_over((name, self._follow(target)))
         except StoppedError:
             pass
         except Exception as error:  # raised again on the caller's thread
@@ -69,31 +74,30 @@ class Downloader:
             with suppress(queue.Full):
                 return self._results.put(result, timeout=_POLL_SECONDS)
 
-    def _with_retries(self, target: Target, attempt: int = 0) -> bytes | FetchError:
+    def _follow(self, target: Target) -> bytes | FetchError:
         try:
-            return self._follow(target, attempt)
-        except PassingError as error:
-            return self._with_retries(target, attempt + 1) if attempt < TRIES - 1 else error
+            for _ in range(1 + _MOST_REDIRECTS):
+                answer = self._origin(target).get(target)
+                if isinstance(answer, bytes):
+                    return answer
+                target = answer
         except FetchError as error:
             return error
+        return FetchError(f"It redirects more than {_MOST_REDIRECTS} times.")
 
-    def _follow(self, target: Target, attempt: int) -> bytes:
-        for _ in range(1 + _MOST_REDIRECTS):
-            with self._pace(target.host).turn(attempt) as on_bytes:
-                answer = request(target, self._guard, self._caps, on_bytes)
-            if isinstance(answer, bytes):
-                return answer
-            target = answer
-        raise FetchError(f"It redirects more than {_MOST_REDIRECTS} times.")
-
-    def _pace(self, host: str) -> Pace:
-        with self._paces_lock:
-            if (name := pace_name(host)) not in self._paces:
-                self._paces[name] = Pace(host, self._rate, self._caps.max_bytes, self._stop, self._progress)
-            return self._paces[name]
+    def _origin(self, target: Target) -> Origin:
+        name, place = pace_name(target.host), (target.secure, target.host, target.port)
+        with self._lock:
+            if name not in self._paces:
+                self._paces[name] = Pace(target.host, self._rate, self._caps.max_bytes, self._stop, self._progress)
+            origin = self._origins.pop(place, None) or Origin(target, self._guard, self._caps, self._paces[name])
+            self._origins[place] = origin
+            if len(self._origins) > _MOST_ORIGINS:
+                del self._origins[next(iter(self._origins))]  # the longest unused
+            return origin
 
 
-def _take(lanes: deque[list[Target]]) -> list[Target]:
+def _take(lanes: deque[_Lane]) -> _Lane:
     try:
         return lanes.popleft()
     except IndexError:

@@ -1,16 +1,14 @@
 """Why one photo did not come."""
 
+from urllib3.exceptions import ProtocolError
+
 
 class FetchError(Exception):
     """Trying again at once would not help. The message says why, without the photo's address."""
 
 
-class PassingError(FetchError):
-    """Trying again may help, after `wait` seconds if the host named a time."""
-
-    def __init__(self, reason: str, wait: float = 0) -> None:
-        super().__init__(reason)
-        self.wait = wait
+class PassingError(FetchError, ProtocolError):
+    """Trying again may help, and urllib3 does so."""
 
 
 class TooSlowError(FetchError):

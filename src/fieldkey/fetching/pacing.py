@@ -2,8 +2,10 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+
+from urllib3 import BaseHTTPResponse, Retry
 
 from fieldkey.fetching.failures import FetchError, PassingError, StoppedError, TooSlowError
 from fieldkey.fetching.ledger import Ledger
@@ -11,11 +13,12 @@ from fieldkey.fetching.providers import provider_of
 from fieldkey.progress import Progress
 
 NOT_TRIED = "Not tried"
-FIRST_BACKOFF_SECONDS = 1.0
-TRIES = 4
+BACKOFF_SECONDS = 1.0
+PASSING_STATUSES = {408, 425, 429, 500, 502, 503, 504}
 
+_RETRIES = 3
 _LONGEST_PAUSE = 900
-_FAILURES_TO_GIVE_UP = 3 * TRIES
+_FAILURES_TO_GIVE_UP = 12
 _PAUSE_WORTH_A_WORD = 20
 
 
@@ -26,7 +29,7 @@ def pace_name(host: str) -> str:
 
 
 class Pace:
-    """The turns at one host, or at all the hosts of one provider."""
+    """The turns at one host, or at all the hosts of one provider. urllib3 waits for them with `retries`."""
 
     def __init__(self, host: str, rate: float, largest_file: int, stop: threading.Event, progress: Progress) -> None:
         provider = provider_of(host)
@@ -34,39 +37,55 @@ class Pace:
         self._gap, self._largest_file, self._stop, self._progress = 1 / rate, largest_file, stop, progress
         self._lock = threading.Lock()
         self._free_at = self._quiet_until = 0.0
-        self._failures = 0
+        self._unanswered = 0
         self._given_up = ""
+        begin_request = self._begin_request
+
+        class PacedRetry(Retry):
+            def sleep(self, response: BaseHTTPResponse | None = None) -> None:
+                begin_request(self.get_backoff_time())
+
+        self.retries = PacedRetry(
+            _RETRIES,
+            status_forcelist=PASSING_STATUSES,
+            backoff_factor=BACKOFF_SECONDS,
+            raise_on_status=False,
+            respect_retry_after_header=False,  # `pause` does, for the other photos too
+        )
 
     @contextmanager
-    def turn(self, attempt: int) -> Iterator[Callable[[int], None]]:
-        """Waits until a request is welcome. Yields a function to call with the bytes that come."""
+    def turn(self) -> Iterator[None]:
+        """Wait until a request is welcome, and keep the host for it and its retries."""
         with self._lock:
-            if self._given_up:
-                raise FetchError(f"{NOT_TRIED}, since {self._name} {self._given_up}. Fetch again later.")
-            self._wait(self._free_at - time.monotonic(), "asked for a pause")
-            while self._ledger and (full := self._ledger.full_quota(time.time(), self._largest_file)):
-                self._wait(full[0], f"allows {full[1].words}")
-            self._free_at = time.monotonic() + self._gap
-            received: list[int] = []
-            failures, self._failures = self._failures, 0
+            self._begin_request()
             try:
-                yield received.append
-            except (PassingError, TooSlowError) as error:
-                self._failures = failures + 1
-                self._back_off(error, attempt)
+                yield
+            except FetchError as error:
+                if not isinstance(error, PassingError | TooSlowError):
+                    self._unanswered = 0
                 raise
-            finally:
-                if self._ledger and received:
-                    self._ledger.add_bytes(time.time(), sum(received))
+            self._unanswered = 0
 
-    def _back_off(self, error: FetchError, attempt: int) -> None:
-        asked = error.wait if isinstance(error, PassingError) else 0
-        if asked > _LONGEST_PAUSE:
-            self._given_up = f"asked for a pause of at least {asked / 60:.0f} minutes"
-        elif self._failures >= _FAILURES_TO_GIVE_UP:
-            self._given_up = f"failed {self._failures} times in a row"
-        backoff = FIRST_BACKOFF_SECONDS * 2**attempt if attempt < TRIES - 1 else 0
-        self._free_at = max(self._free_at, time.monotonic() + max(asked, backoff))
+    def pause(self, seconds: float) -> None:
+        """Heed a host that has asked to be left alone for so long."""
+        self._free_at = max(self._free_at, time.monotonic() + seconds)
+        if seconds > _LONGEST_PAUSE:
+            self._given_up = f"asked for a pause of at least {seconds / 60:.0f} minutes"
+
+    def count_bytes(self, count: int) -> None:
+        if self._ledger and count:
+            self._ledger.add_bytes(time.time(), count)
+
+    def _begin_request(self, backoff: float = 0) -> None:
+        if self._unanswered >= _FAILURES_TO_GIVE_UP:
+            self._given_up = f"failed {self._unanswered} times in a row"
+        if self._given_up:
+            raise FetchError(f"{NOT_TRIED}, since {self._name} {self._given_up}. Fetch again later.")
+        self._wait(max(backoff, self._free_at - time.monotonic()), "asked for a pause")
+        while self._ledger and (full := self._ledger.full_quota(time.time(), self._largest_file)):
+            self._wait(full[0], f"allows {full[1].words}")
+        self._free_at = time.monotonic() + self._gap
+        self._unanswered += 1
 
     def _wait(self, seconds: float, why: str) -> None:
         # A full quota frees a little at a time, which is one wait to whoever watches.
@@ -74,5 +93,5 @@ class Pace:
             self._quiet_until = time.monotonic() + _LONGEST_PAUSE
             until = time.strftime("%a %H:%M", time.localtime(time.time() + seconds))
             self._progress.note(f"{self._name} {why}, so it waits until {until}. You may stop, and fetch again later.")
-        if self._stop.wait(max(seconds, 0)):
+        if self._stop.wait(seconds):
             raise StoppedError

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fieldkey.errors import FieldkeyError
+from fieldkey.photos.credits import license_of
 from fieldkey.photos.fetched_names import fetch_id_in, folder_name
 from fieldkey.photos.label_folders import photo_in_folder
 from fieldkey.photos.labelled import Collection, LabelledPhoto, settle_split
@@ -28,6 +29,8 @@ def is_fetched_folder(folder: Path) -> bool:
 
 def read_index(folder: Path) -> Table:
     index = read_own_table(folder / PHOTOS, ["file", "label", "fetch_id"])
+    for cells in (row.cells for row in index.rows if "license" in row.cells):
+        cells["license"] = license_of(cells.get("url", ""), cells["license"])  # the first release kept a wrong one
     return with_missing_emptied(index, (*READ_COLUMNS, *FETCH_COLUMNS))
 
 

@@ -31,6 +31,13 @@ def fetch_id_in(path: PurePath) -> str:
     return found[0] if found else ""
 
 
+def is_fetched_name(name: str) -> bool:
+    """Recognise a fetched photo away from its folder. Digits alone are likelier to be a camera's date and time."""
+    path = PurePath(name)
+    fetch_id = fetch_id_in(path)
+    return bool(fetch_id) and not fetch_id.isdigit() and path.stem.endswith(f"_{fetch_id}")
+
+
 def _plain(text: str) -> str:
     kept = "".join(c if unicodedata.category(c)[0] in "LMN" or c in " -_×" else "_" for c in text[:_LONGEST])
     return kept.strip(" -_")

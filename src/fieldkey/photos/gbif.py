@@ -1,11 +1,13 @@
 """GBIF's Darwin Core Archive: occurrences, joined on `gbifID` to their media."""
 
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from fieldkey.errors import FieldkeyError
 from fieldkey.photos.downloads import Member
+from fieldkey.photos.inaturalist import large_size
 from fieldkey.photos.labels import normalise_label
 from fieldkey.photos.remote import NO_PHOTO, NOT_TO_SPECIES, SOUND_OR_VIDEO, PhotoList, RemotePhoto
 from fieldkey.photos.species import SpeciesTally
@@ -17,6 +19,7 @@ GBIF_SIMPLE = Layout(
     optional=(),
     refusal=f"holds GBIF records but no media, as a 'Simple' CSV download does, so it names no photo. {GET_AN_ARCHIVE}",
 )
+_ENCLOSED = re.compile(r'"([^"]|"")*"')
 _AS_DOWNLOADED = "Give the archive as GBIF made it: tab-separated, and not saved again by a spreadsheet."
 
 
@@ -49,13 +52,14 @@ def list_gbif(occurrences: Member, media: Member) -> PhotoList:
                 "date": occurrence.date,
                 "basis_of_record": occurrence.basis,
             }
-            listed.photos.append(RemotePhoto(cells["identifier"], occurrence.species, cells["gbifID"], kept))
+            url = cells["identifier"]
+            listed.photos.append(RemotePhoto(url, occurrence.species, cells["gbifID"], kept, smaller=large_size(url)))
     return listed
 
 
 def _read_occurrences(member: Member, wanted: set[str], listed: PhotoList) -> dict[str, _Occurrence]:
     found, tally = {}, SpeciesTally()
-    optional = ["genus", "family", "vernacularName", "taxonRank", "eventDate", "basisOfRecord"]
+    optional = ["genus", "family", "kingdom", "vernacularName", "taxonRank", "eventDate", "basisOfRecord"]
     for cells in _records(member, ["gbifID", "species"], optional):
         if cells["gbifID"] not in wanted:
             listed.left_out[NO_PHOTO] += 1
@@ -65,7 +69,9 @@ def _read_occurrences(member: Member, wanted: set[str], listed: PhotoList) -> di
         found[cells["gbifID"]] = _Occurrence(species, date, sys.intern(cells["basisOfRecord"]))
         if species:
             common_name = cells["vernacularName"] if cells["taxonRank"].upper() in ("SPECIES", "") else ""
-            tally.add(species, common_name=common_name, genus=cells["genus"], family=cells["family"])
+            tally.add(
+                species, common_name=common_name, genus=cells["genus"], family=cells["family"], kingdom=cells["kingdom"]
+            )
     listed.classes.update(tally.classes())
     return found
 
@@ -78,7 +84,7 @@ def _why_no_photo(cells: dict[str, str]) -> str:
 
 
 def _records(member: Member, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[dict[str, str]]:
-    """Split on tabs alone: GBIF quotes nothing, so a quote in a cell is only a quote."""
+    """Split on tabs alone: no cell of GBIF's holds one, and a quote may be left open."""
     with member.text() as stream:
         lines = (
             (number, line.split("\t")) for number, line in enumerate(lines_of(member.path, stream), 1) if trim(line)
@@ -96,4 +102,11 @@ def _records(member: Member, required: Sequence[str], optional: Sequence[str] = 
                     f"so the file is cut off or was changed. {_AS_DOWNLOADED}"
                 )
             if cells != header:
-                yield blank | {name: trim(cells[place]) for name, place in places.items()}
+                yield blank | {name: _unquoted(trim(cells[place])) for name, place in places.items()}
+
+
+def _unquoted(cell: str) -> str:
+    """Undo the doubling of quotes, and drop the pair that may then enclose the cell."""
+    if '""' not in cell:
+        return cell
+    return (cell[1:-1] if _ENCLOSED.fullmatch(cell) else cell).replace('""', '"')

@@ -11,21 +11,43 @@ from fieldkey.photos.tables import Layout, Table
 
 _SPECIES = "taxon_species_name"
 INATURALIST = Layout(
-    required=("id", "scientific_name", "image_url"),
+    required=("scientific_name", "image_url"),
     optional=(
-        *("common_name", _SPECIES, "taxon_genus_name", "taxon_family_name", "sound_url"),
+        *("id", "common_name", _SPECIES, "taxon_genus_name", "taxon_family_name", "taxon_kingdom_name"),
+        *("iconic_taxon_name", "sound_url"),
         *("license", "user_name", "user_login", "url", "observed_on", "quality_grade", "split", "label"),
     ),
 )
 _NAME_PART = re.compile(r"[^\W\d_]+(-[^\W\d_]+)*")
 _NO_EPITHETS = {"sp", "spp", "cf", "aff", "indet"}
 _NOT_ONE_SPECIES = {"x", "complex", "group", "agg."}
+_ANIMALS = (
+    "Animalia",
+    "Actinopterygii",
+    "Amphibia",
+    "Arachnida",
+    "Aves",
+    "Insecta",
+    "Mammalia",
+    "Mollusca",
+    "Reptilia",
+)
+_KINGDOMS = dict.fromkeys(_ANIMALS, "Animalia") | {name: name for name in ("Plantae", "Fungi", "Chromista", "Protozoa")}
+_ORIGINAL = re.compile(
+    r"(https?://(?:static\.inaturalist\.org|inaturalist-open-data\.s3[\w.-]*\.amazonaws\.com)(?::\d+)?/photos/\d+/)"
+    r"original(\..*)"
+)
+
+
+def large_size(url: str) -> str:
+    """Return the address at 1,024 pixels of an iNaturalist original, and nothing for any other photo."""
+    return f"{found[1]}large{found[2]}" if (found := _ORIGINAL.fullmatch(url)) else ""
 
 
 def list_inaturalist(table: Table) -> PhotoList:
     listed, tally = PhotoList(warnings=_warnings(table)), SpeciesTally()
     for row in with_missing_emptied(table, table.columns).rows:
-        check_one_line(table, row, *INATURALIST.required, _SPECIES)
+        check_one_line(table, row, "id", *INATURALIST.required, _SPECIES)
         split_of(table, row)
         cells = row.cells
         name = normalise_label(cells["scientific_name"])
@@ -41,8 +63,10 @@ def list_inaturalist(table: Table) -> PhotoList:
                 common_name=cells.get("common_name", "") if label_key(name) == label_key(species) else "",
                 genus=cells.get("taxon_genus_name", ""),
                 family=cells.get("taxon_family_name", ""),
+                kingdom=cells.get("taxon_kingdom_name") or _KINGDOMS.get(cells.get("iconic_taxon_name", ""), ""),
             )
-            listed.photos.append(RemotePhoto(cells["image_url"], species, cells["id"], _kept(cells)))
+            observation = cells.get("id") or cells.get("url", "").rstrip("/").rpartition("/observations/")[2]
+            listed.photos.append(RemotePhoto(cells["image_url"], species, observation, _kept(cells)))
     listed.classes.update(tally.classes())
     return listed
 

@@ -13,7 +13,7 @@ _LONGEST_CELL = 30_000  # within what Excel and the csv module take
 def as_csv(columns: Sequence[str], rows: Sequence[Mapping[str, str]]) -> bytes:
     stream = io.StringIO()
     write_rows(stream, columns, ([_guarded(row.get(column, "")) for column in columns] for row in rows))
-    return stream.getvalue().encode(errors="replace")
+    return stream.getvalue().encode("utf-8-sig", errors="replace")  # without the mark, Excel garbles accents
 
 
 def read_own_table(path: Path, required: Sequence[str]) -> Table:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fieldkey.errors import FieldkeyError
+from fieldkey.photos.credits import license_of
 from fieldkey.photos.downloads import MEDIA, OCCURRENCES, Member, is_download, opened_download
 from fieldkey.photos.gbif import GBIF_SIMPLE, GET_AN_ARCHIVE, list_gbif
 from fieldkey.photos.inaturalist import INATURALIST, list_inaturalist
@@ -15,11 +16,12 @@ from fieldkey.photos.photo_tables import list_photo_table, read_photo_table
 from fieldkey.photos.remote import PhotoList, RemotePhoto, how_to_fetch
 from fieldkey.photos.tables import Layout, Table, read_any_table, read_text_table
 
+# A table that fits none is told of the nearest, so no layout requires a column as common as `id`.
 # iNaturalist comes before `url`, which there is the observation's page.
 _LAYOUTS = (
     Layout(("file", "label")),
-    INATURALIST,
     Layout(("image_url", "label")),
+    INATURALIST,
     Layout(("url", "label")),
     GBIF_SIMPLE,
 )
@@ -29,7 +31,7 @@ def read_local_photos(path: Path) -> Collection:
     """The photos of a table of files. One of addresses is refused, with the command that fetches them."""
     if not (download := _download_of(path)):
         layout, table = read_any_table(path, _LAYOUTS)
-        if layout is not INATURALIST:
+        if not _is_inaturalist(layout, table):
             return read_photo_table(table)
     else:
         with opened_download(download) as members:
@@ -85,7 +87,12 @@ def _only_table(download: Path, members: dict[str, Member]) -> tuple[Layout, Tab
 
 
 def _list_table(layout: Layout, table: Table) -> PhotoList:
-    return list_inaturalist(table) if layout is INATURALIST else list_photo_table(table)
+    return list_inaturalist(table) if _is_inaturalist(layout, table) else list_photo_table(table)
+
+
+def _is_inaturalist(layout: Layout, table: Table) -> bool:
+    """Recognise an export, to which someone may have added a `label` column."""
+    return layout is INATURALIST or (layout is _LAYOUTS[1] and {"id", "scientific_name"} <= {*table.columns})
 
 
 def _each_once(listed: PhotoList) -> PhotoList:
@@ -99,7 +106,8 @@ def _each_once(listed: PhotoList) -> PhotoList:
         if any(spellings[photo.label] != spellings[first.label] for photo in repeats):
             listed.left_out["sharing a photo with another label"] += 1 + len(repeats)
             continue
-        photos.append(replace(first, label=spellings[first.label]))
+        columns = {**first.columns, "license": license_of(first.url, first.columns.get("license", ""))}
+        photos.append(replace(first, label=spellings[first.label], columns=columns))
         if repeats:
             listed.left_out["repeating an address"] += len(repeats)
     labels = {photo.label for photo in photos}

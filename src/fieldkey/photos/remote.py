@@ -21,13 +21,17 @@ _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 
 @dataclass(frozen=True, slots=True)
 class RemotePhoto:
-    """`columns` holds the licence, the creator and whatever else is kept. `local` is a copy on this computer."""
+    """`columns` holds the licence, the creator and whatever else is kept.
+
+    `local` is a copy on this computer, and `smaller` the address of a smaller one. Either is taken in place of `url`.
+    """
 
     url: str
     label: str
     specimen: str
     columns: Mapping[str, str]
     local: Path | None = None
+    smaller: str = ""
 
     @property
     def fetch_id(self) -> str:

@@ -9,8 +9,8 @@ class SpeciesTally:
     def __init__(self) -> None:
         self._votes: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
 
-    def add(self, species: str, *, common_name: str, genus: str, family: str) -> None:
-        cells = {"common_name": common_name, "genus": genus or species.split()[0], "family": family}
+    def add(self, species: str, *, common_name: str, genus: str, family: str, kingdom: str) -> None:
+        cells = {"common_name": common_name, "genus": genus or species.split()[0], "family": family, "kingdom": kingdom}
         for column, cell in cells.items():
             if cell:
                 self._votes[species][column][cell] += 1

@@ -16,6 +16,7 @@ from fieldkey.fetching.pacing import NOT_TRIED
 from fieldkey.fetching.providers import provider_of
 from fieldkey.fetching.storage import opened_storage
 from fieldkey.fetching.transfer import Caps, Target
+from fieldkey.photos.credits import is_open
 from fieldkey.photos.fetched_folder import PHOTOS
 from fieldkey.photos.photo_lists import list_remote_photos
 from fieldkey.photos.remote import PhotoList, RemotePhoto, table_mark
@@ -102,8 +103,11 @@ def _report_table(listed: PhotoList, progress: Progress) -> None:
         progress.warn(warning)
     for reason, count in listed.left_out.items():
         progress.note(f"Left out: {count:,} {reason}.")
-    if unlicensed := sum(not photo.columns.get("license") for photo in listed.photos):
-        progress.note(f"Photos that state no licence, so all rights may be reserved: {unlicensed:,}.")
+    if unlicensed := sum(not is_open(photo.columns.get("license", "")) for photo in listed.photos):
+        progress.note(
+            f"Photos that state no open licence, so all rights may be reserved: {unlicensed:,}. "
+            "A key learns from them, but keeps them out of its class pages."
+        )
 
 
 def _report_pace(photos: Sequence[RemotePhoto], progress: Progress) -> None:
@@ -124,8 +128,9 @@ def _host(url: str) -> str:
 def _fill(folder: FetchedFolder, downloader: Downloader, progress: Progress) -> dict[str, str]:
     photos = {photo.url: photo for photo in _in_fetching_order(folder)}
     failed: dict[str, str] = {}
+    addresses = {url: photo.smaller or url for url, photo in photos.items() if not photo.local}
 
-    with closing(downloader.download([url for url, photo in photos.items() if not photo.local])) as downloads:
+    with closing(downloader.download(addresses)) as downloads:
 
         def arrivals() -> Iterator[tuple[str, bytes | FetchError]]:
             yield from ((url, _read(photo.local)) for url, photo in photos.items() if photo.local)
