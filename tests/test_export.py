@@ -15,6 +15,7 @@ from support import LABELS, RED, save, snapshot
 import fieldkey
 from fieldkey import FieldkeyError
 from fieldkey.exporting.web_runtime import ARCHIVE
+from fieldkey.exporting.weights_licence import weights_licence
 from fieldkey.key.preprocessing import Crops
 from fieldkey.photos.decode import decode
 from fieldkey.photos.drawings import draw_other_subject, draw_specimen
@@ -100,3 +101,24 @@ def test_a_graph_that_holds_photos_is_exported_only_with_them(tiny, tmp_path, me
     with pytest.raises(FieldkeyError, match="Add --with-photos"):
         fieldkey.export(key, tmp_path / "out", to="onnx")
     assert (fieldkey.export(key, tmp_path / "out", to="onnx", with_photos=True).path / "model.onnx").is_file()
+
+
+@pytest.mark.parametrize("to", ["web", "onnx"])
+def test_an_export_holds_the_licence_of_its_weights(trained, tmp_path, to):
+    text = (fieldkey.export(trained.path, tmp_path / "out", to=to).path / "MODEL-LICENSE.txt").read_text("utf-8")
+    assert "dinov2-small" in text and "Meta Platforms" in text and "END OF TERMS AND CONDITIONS" in text
+
+
+@pytest.mark.parametrize(
+    ("method", "architecture", "start", "terms"),
+    [
+        ("vgg16", "vgg16.tv_in1k", "pretrained", "BSD 3-Clause"),
+        ("dpxception", "dpxception", "pretrained", "Apache License"),
+        ("timm:other", "other", "pretrained", "does not know those terms"),
+        ("vgg16", "vgg16.tv_in1k", "random", "no pretrained weights"),
+    ],
+)
+def test_a_networks_weights_are_named_with_their_terms(trained, method, architecture, start, terms):
+    changes = {"method": method, "settings": {"architecture": architecture}, "description": f"from {start} weights"}
+    provenance = fieldkey.Key.load(trained.path).manifest.provenance.model_copy(update=changes)
+    assert terms in weights_licence(provenance).decode()

@@ -10,6 +10,8 @@ import zipfile
 from pathlib import Path
 
 from fieldkey.errors import FieldkeyError
+from fieldkey.exporting.web_app import withheld_photos
+from fieldkey.exporting.weights_licence import LICENCE_FILE, weights_licence
 from fieldkey.features.runtime import RUNTIME_VARIABLE
 from fieldkey.key.key import Key
 from fieldkey.key.manifest import MANIFEST, MODEL, read_model
@@ -35,7 +37,9 @@ def write_lambda(key: Key, folder: Path, notice: str, with_photos: bool) -> list
             f"{key.name} ({key.manifest.provenance.method}) reads {steps.extractor.upper()} descriptors, whose "
             "libraries do not fit in Lambda's 250 MB. Use `fieldkey serve`, or train with another method."
         )
-    archive = _write_archive(_key_files(key, notice, with_photos), folder)
+    files = _key_files(key, notice, with_photos)
+    archive = _write_archive(files, folder)
+    (folder / LICENCE_FILE).write_bytes(files[LICENCE_FILE])
     function = folder / "function"
     shutil.copytree(_PACKAGE, function / "fieldkey", ignore=shutil.ignore_patterns("__pycache__", ".*"))
     shutil.copyfile(_TEMPLATES / "requirements.txt", function / "requirements.txt")
@@ -43,6 +47,7 @@ def write_lambda(key: Key, folder: Path, notice: str, with_photos: bool) -> list
     (folder / "template.yaml").write_text(template.replace(_ARCHIVE_MARK, archive.name), encoding="utf-8")
     _check(key, function, archive)
     return [
+        *(withheld_photos(key) if with_photos else []),
         "To deploy it, run these in a copy of that folder. The names in capitals are outputs of the second command.",
         "  sam build --use-container",
         "  sam deploy --guided",
@@ -59,6 +64,7 @@ def _key_files(key: Key, notice: str, with_photos: bool) -> dict[str, bytes]:
     photos = [path for each in shown.classes for path in each.photos]
     files = {
         "profile.json": shown.model_dump_json().encode(),
+        LICENCE_FILE: weights_licence(key.manifest.provenance),
         MODEL: read_model(key.folder, key.manifest),
         **{name: key.read_file(name) for name in (MANIFEST, *(check.file for check in key.manifest.checks), *photos)},
     }

@@ -8,6 +8,7 @@ from pathlib import Path
 from fieldkey.errors import FieldkeyError
 from fieldkey.exporting.portable import check_exported, require_portable
 from fieldkey.exporting.web_app import describe
+from fieldkey.exporting.weights_licence import LICENCE_FILE, weights_licence
 from fieldkey.key.key import Key
 from fieldkey.key.manifest import MODEL, read_model
 
@@ -19,6 +20,7 @@ def write_onnx(key: Key, folder: Path, notice: str) -> list[str]:
     description = describe(key, notice)
     files = {
         MODEL: read_model(key.folder, key.manifest),
+        LICENCE_FILE: weights_licence(key.manifest.provenance),
         "labels.txt": "".join(f"{' '.join(label.splitlines())}\n" for label in key.labels).encode(),
         "preprocessing.json": json.dumps(description["preprocessing"], indent=1).encode(),
         "about.json": json.dumps(description, indent=1, ensure_ascii=False).encode(),

@@ -11,9 +11,12 @@ from fieldkey.decision.decide import NO_NOVELTY_NOTICE, OWN_SPECIES_NOTICE, REAS
 from fieldkey.errors import FieldkeyError
 from fieldkey.exporting.portable import check_exported, require_portable
 from fieldkey.exporting.web_runtime import runtime_files
+from fieldkey.exporting.weights_licence import LICENCE_FILE, weights_licence
+from fieldkey.key.gallery import Gallery
 from fieldkey.key.key import Key
 from fieldkey.key.manifest import MODEL, read_model
 from fieldkey.key.profile import profile
+from fieldkey.photos.listing import list_some
 from fieldkey.progress import Progress
 from fieldkey.web.bundle import offline_app
 
@@ -51,6 +54,7 @@ def write_web_app(
             f"{_LARGEST_MODEL / 1e6:.0f}. Use `fieldkey serve`, or train a smaller network."
         )
     files = offline_app({KEY_FILE: _key_file(key, model, notice, with_photos), **runtime_files(runtime, progress)})
+    files[LICENCE_FILE] = weights_licence(key.manifest.provenance)
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
@@ -59,9 +63,20 @@ def write_web_app(
     megabytes = sum(map(len, files.values())) / 1e6
     return [
         f"The app has {megabytes:.1f} MB, {'with' if with_photos else 'and no'} training photos.",
+        *(withheld_photos(key) if with_photos else []),
         "Put the folder on any static host with HTTPS, and open it once on each phone.",
         "To try it here, run `python -m http.server --bind 127.0.0.1` in the folder, and open http://127.0.0.1:8000/",
     ]
+
+
+def withheld_photos(key: Key) -> list[str]:
+    """Say which classes show no photo, and why."""
+    gallery = Gallery.load(key.folder, key.manifest)
+    bare = [label for label in key.labels if not gallery.published(label, 1)]
+    return [
+        f"These classes have no photo to show: {list_some(bare)}. A fetched photo is shown only if the key knows its "
+        "open licence. If an older fieldkey made the key, train it again."
+    ] * bool(bare)
 
 
 def _key_file(key: Key, model: bytes, notice: str, with_photos: bool) -> bytes:
@@ -69,7 +84,11 @@ def _key_file(key: Key, model: bytes, notice: str, with_photos: bool) -> bytes:
     description, stream = describe(key, notice, with_photos), io.BytesIO()
     pictures = [each.file for each in key.manifest.checks]
     pictures += [photo for each in description["profile"]["classes"] for photo in each["photos"]]
-    parts = {_DESCRIPTION: json.dumps(description).encode(), MODEL: model}
+    parts = {
+        _DESCRIPTION: json.dumps(description).encode(),
+        MODEL: model,
+        LICENCE_FILE: weights_licence(key.manifest.provenance),
+    }
     with zipfile.ZipFile(stream, "w") as archive:
         for name, content in (parts | {name: key.read_file(name) for name in pictures}).items():
             archive.writestr(zipfile.ZipInfo(name), content)  # with no date, so the same key gives the same file

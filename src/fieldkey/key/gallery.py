@@ -13,7 +13,9 @@ from fieldkey.arrays import Floats, unit_rows
 from fieldkey.decision.calibration import ABSENT
 from fieldkey.errors import UnreadablePhotoError
 from fieldkey.key.manifest import Manifest, damaged
+from fieldkey.photos.credits import Credit
 from fieldkey.photos.decode import decode
+from fieldkey.photos.fetched_names import is_fetched_name
 
 GALLERY = "photos"
 SIZE = 224
@@ -22,11 +24,17 @@ _INDEX, _EMBEDDINGS = f"{GALLERY}/index.json", f"{GALLERY}/embeddings.safetensor
 
 
 class Exemplar(BaseModel, frozen=True):
-    """`file` lies in the key; `name` is the training photo's."""
+    """`file` lies in the key; `name` is the training photo's. The first release stored no `credit`."""
 
     label: str
     file: str = Field(pattern=rf"^{GALLERY}/[\w-]+\.jpg$")
     name: str
+    credit: Credit | None = None
+
+    @property
+    def may_be_published(self) -> bool:
+        """A fetched photo without a credit is someone else's, under terms that the key does not know."""
+        return self.credit is not None or not is_fetched_name(self.name)
 
 
 _EXEMPLARS = TypeAdapter(list[Exemplar])
@@ -65,6 +73,11 @@ class Gallery:
 
     def of(self, label: str) -> list[Exemplar]:
         return [each for each in self.exemplars if each.label == label]
+
+    def published(self, label: str, most: int) -> dict[str, Credit]:
+        """Choose the files of a class that may be shown to other people, each with its credit."""
+        exemplars = [each for each in self.of(label) if each.may_be_published]
+        return {each.file: each.credit or Credit() for each in exemplars[:most]}
 
     def image(self, exemplar: Exemplar) -> Image.Image:
         try:

@@ -14,6 +14,7 @@ from fieldkey.explaining.pictures import fitted, hottest_patch
 from fieldkey.key.gallery import GALLERY, SIZE, Exemplar, Gallery, comparable
 from fieldkey.key.key import Key
 from fieldkey.parallel import map_in_order
+from fieldkey.photos.credits import credit_of
 from fieldkey.photos.decode import decode
 from fieldkey.photos.labelled import LabelledPhoto
 from fieldkey.report.page import write_page
@@ -41,9 +42,12 @@ def write_sheets(folder: Path, key: Key, fit: Fitted, photos: Sequence[LabelledP
     most = int(np.clip(_PHOTOS_IN_ALL // len(key.labels), _FEWEST_A_CLASS, _MOST_A_CLASS))
     with_patches = _OCCLUSION_PATCHES if key.manifest.map == "occlusion" else _PATCHES_A_CLASS
     jobs = []
+    credits = [credit_of(photos[row]) for row in fit.rows]
     for own in rows_by_value(classes[fit.rows]):
         index = int(classes[fit.rows[own[0]]])
-        jobs += [(index, rank, int(row)) for rank, row in enumerate(own[_typical(embeddings[own], most)])]
+        shown = own[[credits[row] is not None for row in own]]  # keys are passed on, and their photos with them
+        if len(shown):
+            jobs += [(index, rank, int(row)) for rank, row in enumerate(shown[_typical(embeddings[shown], most)])]
     (folder / GALLERY).mkdir()
     patches: dict[int, list[str]] = {index: [] for index in range(len(key.labels))}
 
@@ -60,7 +64,8 @@ def write_sheets(folder: Path, key: Key, fit: Fitted, photos: Sequence[LabelledP
             if np.ptp(heat) > 0:
                 _save(hottest_patch(photo.image, heat), folder / f"{name}-patch.jpg")
                 patches[index].append(f"{name}-patch.jpg")
-        return Exemplar(label=source.label, file=f"{name}.jpg", name=source.path.name.encode(errors="replace").decode())
+        own_name = source.path.name.encode(errors="replace").decode()
+        return Exemplar(label=source.label, file=f"{name}.jpg", name=own_name, credit=credits[row])
 
     kept = [(each, row) for each, (_, _, row) in zip(map_in_order(keep, jobs), jobs, strict=True) if each]
     gallery = Gallery(folder, [each for each, _ in kept], embeddings[[row for _, row in kept]])

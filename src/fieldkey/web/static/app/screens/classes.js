@@ -18,6 +18,17 @@ function keyPhoto(engine, path, alt) {
   return image;
 }
 
+/** Who made a photo, its licence and its source. A key's texts are a stranger's, so only a web address is a link. */
+function credit(given) {
+  const part = (text) => {
+    const address = /^https?:\/\/(.+)/i.exec(text);
+    return address ? el("a", { href: text, target: "_blank", rel: "noreferrer" }, address[1]) : text;
+  };
+  const parts = [given?.creator, given?.license, given?.source].filter(Boolean).map(String);
+  const lines = parts.map((text) => el("div", isolated(part(text))));
+  return lines.length > 0 && el("figcaption.small", lines);
+}
+
 export function classesScreen({ engine }) {
   const classes = [...engine.key.classes].sort((a, b) => alphabetically(className(a), className(b)));
   const thumbnail = ({ photos }) => photos.length > 0 && el("span.thumbnail", keyPhoto(engine, photos[0], ""));
@@ -50,7 +61,8 @@ export function classScreen({ engine }, label) {
   const key = describeKey(engine.key);
   const section = (title, content) => content && el("section.stack", el("h2", t(title)), content);
   const lookAlikes = info.look_alikes.map((other) => findClass(classes, other)).filter(Boolean);
-  const photo = (path, index) => keyPhoto(engine, path, t("photo.number", { number: number(index + 1) }));
+  const photo = (path, index) =>
+    el("figure", keyPhoto(engine, path, t("photo.number", { number: number(index + 1) })), credit(info.credits?.[path]));
   return el(
     "div.stack",
     el("div", heading(isolated(className(info))), secondName(info) && el("p", el("i", isolated(secondName(info))))),
