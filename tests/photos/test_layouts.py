@@ -103,14 +103,11 @@ def test_where_either_level_could_be_the_labels_both_readings_are_named(tmp_path
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        (["images/train/a.jpg", "images/val/b.jpg", "labels/train/a.txt", "data.yaml"], "a YOLO export"),
-        (["x/train/images/a.jpg", "x/train/labels/a.txt", "x/valid/images/b.jpg"], "a YOLO export"),
-        (["obj_train_data/a.jpg", "obj_train_data/a.txt"], "a YOLO export"),
-        (["labels/a.txt", "classes.txt", "notes.json"], "lacks the photos"),
-        (["train2017/a.jpg", "val2017/b.jpg", "annotations/coco.json"], "a COCO export"),
-        (["train/a.jpg", "valid/b.jpg", "train/coco.json"], "a COCO export"),
+        (["images/a.jpg", "labels/a.txt"], r"lacks data\.yaml or classes\.txt"),
+        (["images/a.jpg", "labels/a.txt", "classes.txt"], "no training photo has exactly one class"),
+        (["images/a.jpg", "labels/a.txt", "data.yaml"], "annotations cannot be read"),
+        (["labels/a.txt", "classes.txt", "notes.json"], "lacks its photos"),
         (["images/a.jpg", "studio.json"], "a Label Studio export"),
-        (["train/a.jpg", "test/b.jpg", "train/_classes.csv"], "a Roboflow export"),
         (["JPEGImages/a.jpg", "Annotations/a.xml"], "a Pascal VOC export"),
         (["train_images/a.jpg", "test_images/b.jpg", "train.csv"], r"train\.csv holds the labels"),
         (["multimedia.txt", "meta.xml"], r"lacks occurrence\.txt"),
@@ -121,12 +118,61 @@ def test_where_either_level_could_be_the_labels_both_readings_are_named(tmp_path
 )
 def test_a_folder_whose_labels_are_elsewhere_is_refused_with_the_cause(tmp_path, files, message):
     make(tmp_path, *files)
-    for path in tmp_path.rglob("coco.json"):
-        path.write_text(json.dumps({"images": [{"id": 1, "file_name": "a.jpg"}], "annotations": []}))
     for path in tmp_path.rglob("studio.json"):
         path.write_text(json.dumps([{"id": 1, "annotations": [], "data": {"image": "a.jpg"}}]))
     with pytest.raises(FieldkeyError, match=message):
         read_collection([tmp_path])
+
+
+MARKS = {"train": {"a": [0, 0], "b": [1], "both": [0, 1], "none": []}, "test": {"a": [1]}}
+
+
+def write(root, name, text):
+    (make(root, name) / name).write_text(text, encoding="utf-8")
+
+
+def as_yolo(root, split, photos, images, names):
+    write(root, *names)
+    for stem, marks in photos.items():
+        make(root, f"{images.format(split)}/{stem}.jpg")
+        boxes = "".join(f"{mark} .5 .5 .2 .2\n" for mark in marks)
+        write(root, f"{images.format(split).replace('images', 'labels')}/{stem}.txt", boxes)
+
+
+def as_coco(root, split, photos, images, file):
+    make(root, *(f"{images.format(split)}/{stem}.jpg" for stem in photos))
+    coco = {
+        "images": [{"id": stem, "file_name": f"images\\{stem}.jpg"} for stem in photos],
+        "categories": [{"id": 0, "name": "Chêne"}, {"id": 1, "name": "no"}],
+        "annotations": [{"image_id": stem, "category_id": mark} for stem in photos for mark in photos[stem]],
+    }
+    write(root, file.format(split), json.dumps(coco))
+
+
+def as_roboflow(root, split, photos):
+    make(root, *(f"{split}/{stem}.jpg" for stem in photos))
+    rows = [f"{stem}.jpg, {int(0 in marks)}, {int(1 in marks)}" for stem, marks in photos.items()]
+    write(root, f"{split}/_classes.csv", "\n".join(["filename, Chêne, no", *rows]))
+
+
+@pytest.mark.parametrize(
+    ("export", "layout"),
+    [
+        (as_yolo, ["images/{}", ("data.yaml", "names:\n  0: Chêne\n  1: no\n")]),
+        (as_yolo, ["zip/{}/images", ("zip/data.yaml", "names: ['Chêne', 'no']\n")]),
+        (as_yolo, ["obj_{}_data", ("obj.names", "Chêne\nno\n")]),
+        (as_coco, ["{}2017", "annotations/instances_{}2017.json"]),
+        (as_coco, ["{}", "{}/_annotations.coco.json"]),
+        (as_roboflow, []),
+    ],
+)
+def test_an_export_labels_the_photos_in_which_one_class_is_marked(tmp_path, export, layout):
+    for split, photos in MARKS.items():
+        export(tmp_path, split, photos, *layout)
+    collection = read_collection([tmp_path])
+    assert [(p.path.stem, p.label, p.subfolder) for p in collection.train] == [("a", "Chêne", ""), ("b", "no", "")]
+    assert [(p.path.stem, p.label) for p in collection.test] == [("a", "no")]
+    assert all(name in collection.warnings[-1] for name in ("both.jpg", "none.jpg"))
 
 
 def test_notes_beside_labelled_photos_make_no_export(tmp_path):

@@ -3,7 +3,6 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from fieldkey import folders
 from fieldkey.counting.stamps import Stamp, save_stamped
 from fieldkey.errors import FieldkeyError
 from fieldkey.key.requests import requests_for
@@ -22,7 +21,7 @@ def make(root, *names):
 
 
 def write(folder, kind, names=("Elm/1.png", "Yew/1.png")):
-    """Fill a folder as the command of that kind does."""
+    """Fill a folder as the first release's command of that kind does."""
     if kind in ("crop", "overlay"):
         for name in names:
             save_stamped(Image.new("RGB", (4, 4)), folder / name, Stamp(kind, "ab"))
@@ -32,8 +31,7 @@ def write(folder, kind, names=("Elm/1.png", "Yew/1.png")):
         make(folder, "fieldkey-fetch.json", *names)
         (folder / "photos.csv").write_text("file,label,fetch_id\n")
     else:
-        with folders.replacing(folder, kind) as staged:
-            make(staged, *names)
+        (make(folder, *names) / "contents.txt").write_text("\n".join([f"fieldkey {kind}", *names]))
     return folder
 
 

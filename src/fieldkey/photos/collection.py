@@ -7,12 +7,14 @@ from functools import cache
 from pathlib import Path
 
 from fieldkey.errors import FieldkeyError
+from fieldkey.photos.annotations import read_export
 from fieldkey.photos.downloads import is_download
 from fieldkey.photos.fetched_folder import PHOTOS, is_fetched_folder, read_fetched_folder
 from fieldkey.photos.find import natural_key, search_folder
 from fieldkey.photos.label_folders import read_label_folders
 from fieldkey.photos.labelled import Collection, LabelledPhoto, with_unique_names
 from fieldkey.photos.labels import commonest_spellings, label_key
+from fieldkey.photos.layouts import has_label_folders, point_to_labels
 from fieldkey.photos.listing import list_some
 from fieldkey.photos.photo_lists import read_local_photos
 from fieldkey.photos.photo_tables import read_specimen_table
@@ -61,6 +63,10 @@ def _read_source(source: str | Path, known: set[str]) -> list[Collection]:
             if found.fetched:  # each has its own labels, specimens and classes table
                 return [*map(read_fetched_folder, found.fetched), Collection([], [], found.warnings)]
             if found.photos or not is_download(path):
+                if not has_label_folders(path, found):
+                    if export := read_export(path, found):
+                        return [export]
+                    point_to_labels(path, found)
                 return [read_label_folders(path, found, known)]
     except OSError as error:
         raise FieldkeyError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from error

@@ -11,7 +11,7 @@ from fieldkey.errors import FieldkeyError
 from fieldkey.photos.find import Found, is_ignored, natural_key
 from fieldkey.photos.labelled import SPLIT_WORDS, Collection, LabelledPhoto, settle_split
 from fieldkey.photos.labels import label_key, normalise_label
-from fieldkey.photos.layouts import Parts, check_not_an_export, sites_above_labels, split_folders, wrapping_folders
+from fieldkey.photos.layouts import Parts, sites_above_labels, split_folders, wrapping_folders
 from fieldkey.photos.listing import list_some
 from fieldkey.photos.own_outputs import WITHOUT_ANSWER
 
@@ -25,7 +25,6 @@ def read_label_folders(root: Path, found: Found, known: set[str]) -> Collection:
         found: What `root` holds.
         known: The `label_key` of each label to expect.
     """
-    check_not_an_export(root, found)
     warnings = list(found.warnings)
     if not found.photos:
         raise FieldkeyError(" ".join([f"{root} holds no photos.", *warnings, _LAYOUT]))

@@ -23,10 +23,6 @@ _SITE = re.compile(
 )
 _LATIN_NAME = re.compile(r"[A-Z][a-z]+(a|us|um|is|on|er|x|es|as|os|o)[ _][a-z]+(a|us|um|is|i|ae|ns|ur|or|x|es|o)")
 _UNLABELLED_FOLDER = re.compile(r"(jpeg)?images|imgs?|data|default|upload", re.IGNORECASE)
-_ONE_LABEL_A_PHOTO = (
-    "fieldkey learns one label for each whole photo. Export the photos with one folder a class (in Roboflow, "
-    "'Folder Structure'), or give a CSV table with the columns 'file' and 'label'."
-)
 
 
 def split_folders(names: Collection[str], paths: list[Parts]) -> dict[str, str]:
@@ -82,43 +78,24 @@ def sites_above_labels(folder: Path, paths: list[Parts], known: set[str], warnin
     return False
 
 
-def check_not_an_export(root: Path, found: Found) -> None:
-    """Refuse, by its name, an annotation tool's export or a download, whose labels are not in folder names."""
+def has_label_folders(root: Path, found: Found) -> bool:
+    """Say whether any photo lies in a folder that could name a label, as `images` and `train` do not."""
     homes = {photo.parent for photo in found.photos} - {root}
-    if not all(_UNLABELLED_FOLDER.fullmatch(home.name) or split_in_name(home.name) for home in homes):
-        return
-    stems = {photo.stem for photo in found.photos}
-    for file in found.others:
-        if not found.photos and file.name in (OCCURRENCES, MEDIA, "meta.xml") and not is_download(file.parent):
-            raise FieldkeyError(f"{file.parent} is a GBIF download that lacks {OCCURRENCES}. Download it again.")
-        if tool := _annotation_format(file, stems):
-            lack = "" if found.photos else " The export lacks the photos too."
-            raise FieldkeyError(f"{root} is a {tool} export, with labels in {file}.{lack} {_ONE_LABEL_A_PHOTO}")
-    if not found.photos and (below := [home for home in {f.parent for f in found.others} if is_download(home)]):
-        raise FieldkeyError(f"{root} holds no photos, but {min(below)} is a download. Give that to fieldkey fetch.")
-    tables = [file for file in found.others if is_table(file) and file.suffix != ".txt"]
-    if tables and found.photos:
-        raise FieldkeyError(
-            f"{root} holds photos, but no subfolders named for labels. If {tables[0]} holds the labels, "
-            "give that table, with the columns 'file' and 'label'."
-        )
+    return not all(_UNLABELLED_FOLDER.fullmatch(home.name) or split_in_name(home.name) for home in homes)
 
 
-def _annotation_format(file: Path, photo_stems: set[str]) -> str:
-    if file.name in ("_classes.csv", "_annotations.csv", "_annotations.txt"):
-        return "Roboflow"
-    if file.suffix == ".txt" and (file.stem in photo_stems or "labels" in file.parts[-3:-1]):
-        return "YOLO"
-    if file.suffix == ".xml" and file.stem in photo_stems:
-        return "Pascal VOC"
-    if file.suffix == ".json" and file.stem not in photo_stems and file.is_file():
-        with file.open("rb") as stream:
-            start = stream.read(2**16)
-        if re.search(rb'"(file_name|categories)"', start):
-            return "COCO"
-        if re.search(rb'"(annotations|annotation_id)"', start):
-            return "Label Studio"
-    return ""
+def point_to_labels(root: Path, found: Found) -> None:
+    """Refuse a folder without label folders, if a download or a table in it shows where the labels are."""
+    if found.photos:
+        if tables := [file for file in found.others if is_table(file) and file.suffix != ".txt"]:
+            raise FieldkeyError(
+                f"{root} holds photos, but no subfolders named for labels. If {tables[0]} holds the labels, "
+                "give that table, with the columns 'file' and 'label'."
+            )
+    elif downloads := list(filter(is_download, {file.parent for file in found.others})):
+        raise FieldkeyError(f"{root} holds no photos, but {min(downloads)} is a download. Give it to fieldkey fetch.")
+    elif parts := [file for file in found.others if file.name in (MEDIA, "meta.xml")]:
+        raise FieldkeyError(f"{parts[0].parent} is a GBIF download that lacks {OCCURRENCES}. Download it again.")
 
 
 def _folders(paths: list[Parts]) -> list[str]:
