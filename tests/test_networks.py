@@ -245,6 +245,7 @@ def test_missing_weights_are_refused_with_the_ways_out(method, run, tiny, tmp_pa
         ("mobilenetv2", {"recipe": "bark"}, "Its recipes are: snakes"),
         ("mobilenetv2", {"cut": 9}, "has 5 stages"),
         ("mobilenetv2", {"head": "own"}, "mobilenetv2 has none"),
+        ("vgg16", {"head": "own", "size": 128}, "own head needs 224 px"),
         ("vgg16", {"head": "own", "cut": 3}, "--cut removes the dense layers"),
         ("mobilenetv2", {"trials": 2, "cut": 3, "head": "mlp", "learning_rate": 0.1}, "nothing to search"),
         ("small-cnn", {"augment_to": 2}, "--augment-to 2 adds nothing"),
@@ -259,6 +260,10 @@ def test_missing_weights_are_refused_with_the_ways_out(method, run, tiny, tmp_pa
 def test_bad_choices_are_refused(method, settings, message, tiny, tmp_path):
     with pytest.raises(FieldkeyError, match=message):
         train(tiny, tmp_path / "a.key", method=method, settings=Settings(**settings))
+
+
+def test_vggs_own_head_brings_the_size_that_it_needs():
+    assert recipe_for("vgg16", Settings(head="own")).size == 224
 
 
 def test_a_cut_leaves_the_snake_studys_vgg_a_linear_head():

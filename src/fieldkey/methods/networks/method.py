@@ -62,7 +62,7 @@ class NetworkMethod:
         if options.weights and not recipe.pretrained:
             raise FieldkeyError(f"{name} starts from random weights here, so --weights has no use. Leave it out.")
         self._weights = find_pretrained(timm_name(recipe), options.weights, progress) if recipe.pretrained else None
-        if options.settings.size or options.settings.cut or options.settings.head or name.startswith("timm:"):
+        if options.settings.size or options.settings.cut or name.startswith("timm:"):
             # What cannot be built or exported is refused now, not after the training.
             blank = np.zeros((1, recipe.size, recipe.size, 3), np.uint8)
             network = build_network(recipe, 2, self._weights).eval()

@@ -19,6 +19,7 @@ from fieldkey.methods.settings import Settings
 TIMM_PREFIX = "timm:"
 SHALLOW_NET, SMALL_CNN, XCEPTION, DPXCEPTION = "shallow-net", "small-cnn", "legacy_xception", "dpxception"
 MOST_HIDDEN = 15
+_OWN_HEAD_SIZE = 224
 HEADS = ("linear", "mlp", "flatten", "own")
 
 
@@ -216,5 +217,9 @@ def recipe_for(method: str, settings: Settings) -> Recipe:
         changes["augmentation"] = _SEEDS_COPIES
     elif settings.crops and settings.recipe is None:
         changes["augmentation"] = BARK_AUGMENTATION
+    if settings.head == "own":
+        changes.setdefault("size", max(recipe.size, _OWN_HEAD_SIZE))
     recipe = recipe.changed(**changes)
+    if recipe.head == "own" and recipe.size < _OWN_HEAD_SIZE:
+        raise FieldkeyError(f"VGG's own head needs {_OWN_HEAD_SIZE} px. Leave out --size, or use another --head.")
     return recipe if recipe.pretrained else replace(recipe, frozen=0, fitted_head=False)
