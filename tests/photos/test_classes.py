@@ -1,6 +1,7 @@
 import unicodedata
 
 import pytest
+from pydantic import TypeAdapter
 
 from fieldkey.errors import FieldkeyError
 from fieldkey.photos.classes import ClassInfo, join_classes
@@ -37,7 +38,7 @@ def test_fields_and_translations(tmp_path):
         "Boa": ClassInfo("Boa"),
     }
     assert table.warnings == []
-    assert table.describe_hazards() == ["Hazard 'venomous': Cobra", "Read as no hazard: 'no'"]
+    assert table.describe_hazards() == ["Hazard 'venomous': Cobra", "Taken as harmless: Boa"]
 
 
 @pytest.mark.parametrize(
@@ -77,8 +78,17 @@ def test_a_hazard_column_under_another_heading_is_refused(tmp_path, heading):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("label,kind\nCobra,Venomous\nBoa,", "'kind' seems to hold hazards"),
-        ("label,,genus\nCobra,venomous\nBoa", "'column_2' seems to hold hazards"),
+        ("label,kind\nCobra,Venomous\nBoa,", "line 2: 'Venomous' under 'kind' seems to be a hazard"),
+        ("label,type\nCobra,Venomous snake\nBoa,Non-venomous snake", "'Venomous snake' under 'type'"),
+        ("label,group\nCobra,venomous\nBoa,harmless", "under 'group'.*Add a 'hazard' column"),
+        ("label,common_name,hazard\nBoa,Boa,no\nCobra,kills in hours", "line 3.*ends at 'kills in hours'"),
+        ("label,common_name,hazard\nBoa,Boa,\nCobra,Spitter", "line 3.*ends at 'Spitter'"),
+        ("label,common_name,hazard\nBoa,Boa\nCobra,spits venom", "line 3: 'spits venom' under 'common_name'"),
+        ("label,hazard,advice\nBoa,mérgező,\nCobra,,Mérgező", "line 3: 'Mérgező' under 'advice'"),
+        ("label,common_name,hazard,sensitive\nBoa,Boa,no,yes\nCobra,toxic,no", "line 3"),
+        ("label,common_name,hazard,notes\nBoa,Boa,no,\nCobra,toxic,no", "correct one of the two cells"),
+        ("label,sensitve\nBoa,no\nCobra,yes", "Rename it to 'sensitive'"),
+        ("label,,genus\nCobra,venomous\nBoa", "under 'column_2'"),
         ("label,edible\nCobra,no\nBoa,yes", "says the opposite"),
         ("label,hazard,toxic\nCobra,,yes\nBoa", "Move its hazards"),
         ("label,hazard,hazard_es\nCobra,,venenosa\nBoa", "line 2: 'hazard_es' says 'venenosa'"),
@@ -100,7 +110,7 @@ def test_tables_that_could_lose_a_hazard_are_refused(tmp_path, text, message):
         ("label,genus\nCobar,Naja\nBoa,Boa", "no row for 'Cobra' (nearest: 'Cobar')"),
         ("label,familly\nCobra,a\nBoa,b", "Did you mean 'family'?"),
         ("label,endangered\nCobra,yes\nBoa,no", "'endangered' is not read"),
-        ("label,group\nCobra,venomous\nBoa,harmless", "only a 'hazard' column makes a key warn"),
+        ("label,common_name\nCobra,Poison ivy\nBoa,Boa", "no hazard is given for 'Cobra' ('Poison ivy' on line 2)"),
         ("label,genus,family\nCobra,Naja,Elapidae\nBoa,naja,Boidae", "'Naja' is in several families"),
     ],
 )
@@ -109,6 +119,80 @@ def test_lesser_faults_are_warnings(tmp_path, text, warning):
     assert list(table.classes) == ["Cobra", "Boa"]
     [only] = table.warnings
     assert warning in only
+
+
+@pytest.mark.parametrize("header", ["label,hazard,advice", "label,notes,hazard"])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *["venomous", "Highly venomous!", "yes", "TRUE", "x", "Deadly", "neurotoxic venom", "venimeux", "Giftig"],
+        *["The berries are toxic to dogs", "Venomous but not aggressive", "Shy, not aggressive, venomous"],
+        *["Bite can be fatal", "Venomous; often mistaken for a wolf snake", "DANGER: keep away"],
+    ],
+)
+def test_a_hazard_one_cell_off_is_refused(tmp_path, header, cell):
+    row = f',"{cell}"' if header.endswith("advice") else f'"{cell}",'
+    with pytest.raises(FieldkeyError, match=f"line 3: '{cell}' under"):
+        read(tmp_path, f"{header}\nBoa,,\nCobra,{row}\n")
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        *["often mistaken for a venomous krait", "Not venomous", "non-venomous", "Nonvenomous", "isn't dangerous"],
+        *["Venomous look-alike: krait", "Resembles the krait, which is venomous", "Wrongly thought to be venomous"],
+        *["Harmless; may bite", "Endangered", "No venom"],
+    ],
+)
+def test_ordinary_notes_on_a_harmless_class_are_read_without_a_word(tmp_path, note):
+    table = read(tmp_path, f'label,hazard,notes\nCobra,venomous,Highly venomous\nBoa,,"{note}"\n')
+    assert (table.classes["Boa"], table.warnings) == (ClassInfo("Boa", notes=note), [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "label,hazard,notes\nCobra,yes,\nBoa,no,Mildly venomous",
+        "label,hazard,notes,advice\nCobra,yes\nBoa,no,Eats venomous snakes",
+        "label,common_name,hazard\nCobra,Cobra,yes\nBoa,Boa",
+        "label,group,hazard\nCobra,2,yes\nBoa,1,",
+        '"label","hazard","notes"\n"Cobra","yes",NA\n"Boa","",NA',
+    ],
+)
+def test_ordinary_tables_are_not_taken_for_slips(tmp_path, text):
+    table = read(tmp_path, text)
+    assert table.describe_hazards() == ["Hazard 'hazardous': Cobra", "Taken as harmless: Boa"]
+    assert table.warnings == []
+
+
+def test_excel_may_leave_out_the_last_separators_of_sixteen_lines(tmp_path):
+    rows = ["s0,a,toxic", *(f"s{n},a," for n in range(1, 15)), *(f"s{n},a" for n in range(15, 31))]
+    table = read(tmp_path, "\n".join(["label,common_name,hazard", *rows]), [f"s{n}" for n in range(31)])
+    assert [info.label for info in table.classes.values() if info.hazard] == ["s0"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "sensitive"),
+    [
+        *[(cell, True) for cell in ("Yes", "x", "TRUE", "1", "oui", "?", "NA", "nest sites")],
+        *[(cell, False) for cell in ("", "No", "n", "FALSE", "F", "0", "-", "not sensitive")],
+    ],
+)
+def test_anything_but_a_plain_no_is_sensitive(tmp_path, cell, sensitive):
+    table = read(tmp_path, f"label,Sensitive\nCobra,{cell}\nBoa,no\n")
+    assert [info.sensitive for info in table.classes.values()] == [sensitive, False]
+    assert any(line.endswith("places: Cobra") for line in table.describe_hazards()) == sensitive
+
+
+def test_a_class_is_stored_as_released_keys_stored_it_so_that_their_ids_hold():
+    stored = TypeAdapter(ClassInfo)
+    released = (
+        b'{"label":"a","scientific_name":"","common_name":"","genus":"","family":"","group":"","hazard":"",'
+        b'"advice":"","notes":"","translations":{}}'
+    )
+    assert stored.dump_json(stored.validate_json(released)) == released
+    newer = ClassInfo("a", kingdom="Plantae", sensitive=True)
+    assert stored.validate_json(stored.dump_json(newer)) == newer
 
 
 def test_rows_that_agree_and_taxa_in_another_case_are_one(tmp_path):

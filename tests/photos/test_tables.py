@@ -1,8 +1,10 @@
 import csv
 import io
 import random
+import re
 import subprocess
 import sys
+import zipfile
 
 import openpyxl
 import pytest
@@ -121,6 +123,30 @@ def test_workbook_with_a_cover_sheet_numbers_and_merged_cells(tmp_path):
     book.create_sheet("About", 0).append(["Collected in May"])
     table = read_book(tmp_path, book)
     assert [(row.line, row.cells["label"]) for row in table.rows] == [(4, "1"), (5, "1"), (6, "2.5")]
+
+
+@pytest.mark.parametrize(
+    ("saved", "worked_out", "value"),
+    [
+        ("><f>B2</f><v/>", False, None),
+        ("><f>B2</f><v>0</v>", False, None),  # as XlsxWriter leaves it
+        ("><f>B2</f><v>0</v>", True, "0"),
+        (' t="str"><f>B2</f><v>Oak</v>', True, "Oak"),
+        (' t="str"><f>B2</f><v></v>', True, ""),
+    ],
+)
+def test_a_formula_gives_its_saved_value_or_is_refused(tmp_path, saved, worked_out, value):
+    book = book_of(["file", "label"], ["a", "Oak"], ["b", "=B2"])
+    book.calculation.fullCalcOnLoad = not worked_out
+    book.save(written := io.BytesIO())
+    with zipfile.ZipFile(written) as source, zipfile.ZipFile(path := tmp_path / "a.xlsx", "w") as copy:
+        for name in source.namelist():
+            copy.writestr(name, re.sub(rb"><f>B2</f>.*?(?=</c>)", saved.encode(), source.read(name)))
+    if value is None:
+        with pytest.raises(FieldkeyError, match="no value is saved for the formula in cell B3"):
+            read_table(path, ["label"])
+    else:
+        assert read_table(path, ["label"]).rows[1].cells["label"] == value
 
 
 def test_workbook_with_two_tables_is_refused(tmp_path):

@@ -14,18 +14,21 @@ from fieldkey.photos.hazard_words import (
     UNCERTAIN_HAZARD,
     is_hazard_heading,
     is_safety_heading,
+    is_sensitive_heading,
     is_uncertain,
     read_hazard,
-    states_a_hazard,
+    read_sensitive,
 )
 from fieldkey.photos.labels import commonest_spellings, match_labels, nearest_spelling, normalise_label
 from fieldkey.photos.listing import list_some
 from fieldkey.photos.missing_cells import with_missing_emptied
 from fieldkey.photos.own_tables import read_own_table
+from fieldkey.photos.slipped_cells import check_harmless_rows, check_short_rows
 from fieldkey.photos.tables import Row, Table, read_table
 from fieldkey.spreadsheet import unescaped
 
 _FIELDS = ("scientific_name", "common_name", "genus", "family", "kingdom", "group", "hazard", "advice", "notes")
+_COLUMNS = (*_FIELDS, "sensitive")
 _TAXA = ("genus", "family", "kingdom", "group")
 _STORED_ONLY_IF_SET = ("kingdom", "sensitive")
 _TRANSLATION = re.compile(r"(common_name|group|hazard|advice|notes)_[a-z]{2,3}(_[a-z0-9]{2,4})?")
@@ -56,22 +59,23 @@ class ClassInfo:
 
 @dataclass(frozen=True)
 class ClassTable:
-    """`no_hazard_cells` holds the hazard cells that were read as none, each spelling once."""
+    """Holds what the tables say of each label. `has_hazard_column` tells whether any of them has one."""
 
     classes: dict[str, ClassInfo]
     warnings: list[str]
-    no_hazard_cells: list[str] = field(default_factory=list)
+    has_hazard_column: bool = False
 
     def describe_hazards(self) -> list[str]:
-        """How the hazard column was read, for its author to check. Empty without such a column."""
+        """List the classes taken as hazardous, harmless and sensitive, in full, for the table's author to check."""
         labels = defaultdict(list)
         for info in self.classes.values():
-            if info.hazard:
-                labels[info.hazard].append(info.label)
+            labels[info.hazard].append(info.label)
+        harmless = labels.pop("", [])
         lines = [f"Hazard {hazard!r}: {', '.join(names)}" for hazard, names in labels.items()]
-        if self.no_hazard_cells:
-            words = ", ".join(repr(cell) if cell else "an empty cell" for cell in self.no_hazard_cells)
-            lines = [*(lines or ["No class has a hazard."]), f"Read as no hazard: {words}"]
+        if harmless and self.has_hazard_column:
+            lines.append(f"Taken as harmless: {', '.join(harmless)}")
+        if sensitive := [info.label for info in self.classes.values() if info.sensitive]:
+            lines.append(f"Sensitive, so Darwin Core records round their places: {', '.join(sensitive)}")
         return lines
 
 
@@ -97,7 +101,9 @@ def join_classes(
         need_a_row = [label for label in labels if _has_hazards(table) or label not in described]
         joined = _add_table(joined, table, need_a_row, known)
     _check_all_assessed(tables, labels)
-    return joined
+    harmless = {label for label, info in joined.classes.items() if not info.hazard}
+    doubts = [doubt for table in tables for doubt in check_harmless_rows(table, known, harmless)]
+    return ClassTable(joined.classes, joined.warnings + doubts, any("hazard" in table.columns for table in tables))
 
 
 def _read_given(path: Path, known: Container[str]) -> Table:
@@ -128,8 +134,9 @@ def _check_all_assessed(tables: Sequence[Table], labels: Sequence[str]) -> None:
 
 def _add_table(over: ClassTable, table: Table, need_a_row: Sequence[str], known: Sequence[str]) -> ClassTable:
     # A hazard that is not known is still a hazard, and a folder may be named NA.
-    table = with_missing_emptied(table, set(table.columns) - {"label", "hazard"})
+    table = with_missing_emptied(table, set(table.columns) - {"label", "hazard", "sensitive"})
     warnings = _check_columns(table) + _check_hazard_cells(table)
+    check_short_rows(table)
 
     matches = match_labels((row.cells["label"] for row in table.rows), known)
     if mismatch := _describe_mismatch(table, need_a_row, known, matches):
@@ -141,9 +148,8 @@ def _add_table(over: ClassTable, table: Table, need_a_row: Sequence[str], known:
     says_of_hazard = {matches.get(row.cells["label"]) for row in table.rows if row.cells.get("hazard")}
     for label, info in _describe_classes(table, matches).items():
         classes[label] = _laid_over(classes.get(label, info), info, label in says_of_hazard)
-    no_hazard = {row.cells["hazard"] for row in table.rows if "hazard" in row.cells and not _hazard_of(row)}
     warnings = [*over.warnings, *warnings, *_genera_in_two_families(table.path, classes)]
-    return ClassTable(classes, list(dict.fromkeys(warnings)), sorted(no_hazard.union(over.no_hazard_cells)))
+    return ClassTable(classes, list(dict.fromkeys(warnings)))
 
 
 def _laid_over(below: ClassInfo, above: ClassInfo, says_of_hazard: bool) -> ClassInfo:
@@ -152,7 +158,8 @@ def _laid_over(below: ClassInfo, above: ClassInfo, says_of_hazard: bool) -> Clas
     if says_of_hazard:
         values["hazard"] = above.hazard
         translations = {column: text for column, text in translations.items() if not column.startswith("hazard")}
-    return ClassInfo(above.label, **values, translations=translations | above.translations)
+    sensitive = above.sensitive or below.sensitive
+    return ClassInfo(above.label, **values, translations=translations | above.translations, sensitive=sensitive)
 
 
 def _hazard_of(row: Row) -> str:
@@ -170,17 +177,16 @@ def _translation_columns(table: Table) -> list[str]:
 
 def _check_columns(table: Table) -> list[str]:
     warnings = []
-    read = {"label", *_FIELDS, *_translation_columns(table)}
+    read = {"label", *_COLUMNS, *_translation_columns(table)}
     has_hazard = "hazard" in table.columns
-    for column in table.columns:
+    for column in (column for column in table.columns if column not in read):
         heading = table.headings[column] or column
-        holds_hazards = not has_hazard and any(states_a_hazard(row.cells[column]) for row in table.rows)
-        if column in read:
-            if holds_hazards:
-                warnings.append(
-                    f"{table.path}: {heading!r} names hazards, but only a 'hazard' column makes a key warn. Add one."
-                )
-        elif holds_hazards or is_hazard_heading(column):
+        if is_sensitive_heading(column) and "sensitive" not in table.columns:
+            raise FieldkeyError(
+                f"{table.path}: the column {heading!r} seems to mark sensitive species, but only 'sensitive' is read. "
+                "Rename it to 'sensitive'. If the column is about something else, remove it."
+            )
+        if is_hazard_heading(column):
             fix = "Move its hazards into 'hazard' and remove it" if has_hazard else "Rename it to 'hazard'"
             if is_safety_heading(column):
                 fix = "Replace it with a 'hazard' column that says the opposite"
@@ -189,10 +195,9 @@ def _check_columns(table: Table) -> list[str]:
                 f"{fix}. There, 'yes' or any text means hazardous, and 'no' means not. "
                 "If the column is about something else, remove it."
             )
-        else:
-            near = nearest_spelling(column, [name for name in _FIELDS if name not in table.columns])
-            hint = f"Did you mean {near!r}?" if near else f"The columns are: label, {', '.join(_FIELDS)}."
-            warnings.append(f"{table.path}: the column {heading!r} is not read. {hint}")
+        near = nearest_spelling(column, [name for name in _COLUMNS if name not in table.columns])
+        hint = f"Did you mean {near!r}?" if near else f"The columns are: label, {', '.join(_COLUMNS)}."
+        warnings.append(f"{table.path}: the column {heading!r} is not read. {hint}")
     return warnings
 
 
@@ -258,11 +263,13 @@ def _describe_classes(table: Table, matches: dict[str, str]) -> dict[str, ClassI
                 f"{table.path}: {label!r} has two rows that differ in {column!r}: {earlier.cells[column]!r} "
                 f"on line {earlier.line} and {row.cells[column]!r} on line {row.line}. Keep one row."
             )
+    sensitive = {matches[row.cells["label"]] for row in rows if read_sensitive(row.cells.get("sensitive", ""))}
     return {
         label: ClassInfo(
             label,
             **{name: values[name] for name in _FIELDS},
             translations={column: values[column] for column in translations if values[column]},
+            sensitive=label in sensitive,
         )
         for label, (_, values) in first.items()
     }

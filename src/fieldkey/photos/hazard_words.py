@@ -1,4 +1,4 @@
-"""The words that people use for hazards. In doubt, a word is a hazard."""
+"""The words that people use for hazards and for sensitive species. In doubt, a word says yes."""
 
 import difflib
 import re
@@ -11,10 +11,32 @@ UNCERTAIN_HAZARD = "possibly hazardous"
 
 # These match a whole cell without its spaces and dashes: "no, but it bites" and "no?" stay hazards.
 _HARMFUL = "(venomous|poisonous|toxic|hazardous|dangerous|harmful)"
-_NO = re.compile(rf"|no?|none|nil|false|0+([.,]0+)?|harmless|safe|no(hazards?|danger|risk)|no[nt]{_HARMFUL}")
+_BARE_NO = r"|no?|none|nil|false|0+([.,]0+)?"
+_NOT_SENSITIVE = re.compile(rf"{_BARE_NO}|f|no[nt]sensitive")
+_NO = re.compile(rf"{_BARE_NO}|harmless|safe|no(hazards?|danger|risk)|no[nt]{_HARMFUL}")
 _YES = re.compile(r"y|yes|t|true|1([.,]0+)?|x|[+✓✔]")
 _UNCERTAIN = re.compile(r"\?+|#?n[/.]?a|nan|null|unknown|unsure|notknown|nodata|tb[cd]")
 _SPACES_AND_DASHES = re.compile(r"[ \-\u2010-\u2015\u2212]")
+
+# These search the text of other columns.
+_HARM_ADJECTIVE = (
+    rf"({_HARMFUL}|(neuro|ha?emo|cyto|myo|photo|cardio)toxic|lethal|fatal"
+    r"|v[eé]n[eé]n(os[oa]|eux|euse)|venimeu(x|se)|velenos[oa]|giftig|t[oó]xic[oa]|toxique|pe[cç]onhent[oa])"
+)
+_HARM_WORD = rf"({_HARM_ADJECTIVE}|deadly|venom|poison|danger|hazard|irritant|kills?)"
+_LEAD_IN = r"(\W|\b(\w+ly|very|is|are|an?|can|may|be|has|bites?|yes|warning|caution)\b)*"
+_MENTION = re.compile(rf"\b{_HARM_WORD}\b")
+_STATEMENT = re.compile(
+    rf"^{_LEAD_IN}({_HARM_ADJECTIVE}\b|{_HARM_WORD}\W*$)"  # "highly venomous snake", but not "poison ivy"
+    rf"|\b({_HARM_ADJECTIVE}|deadly)( (to|if|when|and|but|bite|sting)\b|\W*$)"  # "the berries are toxic to dogs"
+)
+_DENIAL = re.compile(r"(\b(no[nt]?|never|neither|without|pas|nicht|não)\b|n['’]t\b).*")
+_COMPARISON = re.compile(
+    r"(mistak|mimic|resembl|confus|similar|\b(un)?like\b|thought|believed|feared|wrongly|falsely).*"
+    r"|\b\w+ (mimic|look.?a?like).*",
+    re.DOTALL,
+)
+_CLAUSE_END = re.compile(r"[.,;:!()\n]| [-–—] ")
 
 _HEADING_STEMS = re.compile(
     r"hazard|venom|(?<!en)danger|toxi[cn]|poison|(?<![a-z])harm|(?<!extinction_)risk|edib|deadly|lethal"
@@ -41,9 +63,29 @@ def is_uncertain(cell: str) -> bool:
     return cell in MISSING_WORDS or bool(_UNCERTAIN.fullmatch(_squeezed(cell)))
 
 
+def read_sensitive(cell: str) -> bool:
+    """Tell whether a cell marks its class as sensitive, as anything but a plain no does."""
+    return not _NOT_SENSITIVE.fullmatch(_squeezed(cell))
+
+
+def is_bare_yes(cell: str) -> bool:
+    """Tell whether a cell is a word such as `yes` or `x`, and nothing else."""
+    return bool(_YES.fullmatch(_squeezed(cell)))
+
+
 def states_a_hazard(cell: str) -> bool:
-    """Whether a cell of some other column is a word such as `venomous`."""
-    return bool(re.fullmatch(rf"(highly|mildly|very)?{_HARMFUL}", _squeezed(cell)))
+    """Tell whether text calls its own class harmful, as `Venomous snake` does."""
+    return any(map(_STATEMENT.search, _claims(cell)))
+
+
+def mentions_harm(cell: str) -> bool:
+    """Tell whether text has a word such as `venom` that it does not deny."""
+    return any(map(_MENTION.search, _claims(cell)))
+
+
+def _claims(cell: str) -> list[str]:
+    """Split text into clauses, less what follows a word such as `not` or `mistaken`."""
+    return [_DENIAL.sub("", clause).strip() for clause in _CLAUSE_END.split(_COMPARISON.sub("", label_key(cell)))]
 
 
 def is_hazard_heading(column: str) -> bool:
@@ -53,6 +95,11 @@ def is_hazard_heading(column: str) -> bool:
         for word in column.split("_")
         if word not in _NOT_TYPOS
     )
+
+
+def is_sensitive_heading(column: str) -> bool:
+    """Tell whether a normalised column name is a longer form of `sensitive`, or a slip for it."""
+    return "sensitive" in column or bool(difflib.get_close_matches(column, ["sensitive"], cutoff=_TYPO_SIMILARITY))
 
 
 def is_safety_heading(column: str) -> bool:

@@ -27,10 +27,14 @@ _MAX_LINES_IN_HEADER = 10  # headings may be wrapped
 
 @dataclass(frozen=True)
 class Row:
-    """`cells` holds trimmed text for every column, by normalised name. Lines count from 1."""
+    """`cells` holds trimmed text for every column, by normalised name. Lines count from 1.
+
+    `absent` names the columns that a short row does not reach. Their cells are empty.
+    """
 
     line: int
     cells: dict[str, str]
+    absent: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -144,13 +148,19 @@ def _within_limit(path: Path, lines: Iterator[str]) -> Iterator[str]:
 
 def _read_workbook(path: Path, layouts: Sequence[Layout]) -> tuple[Layout, Table]:
     sheets = read_sheets(path)
-    layout, starts = _find_headers(path, {name: rows[:HEADER_WITHIN_LINES] for name, rows in sheets.items()}, layouts)
+    tops = {name: sheet.rows[:HEADER_WITHIN_LINES] for name, sheet in sheets.items()}
+    layout, starts = _find_headers(path, tops, layouts)
     if len(starts) > 1:
         raise FieldkeyError(
             f"{path} has a table on several sheets: {list_some(starts)}. Join them, or hide or delete all but one."
         )
     [(name, start)] = starts.items()
-    return layout, _build_table(path, enumerate(sheets[name][start:], start + 1), layout)
+    if unsaved := [cell for line, cell in sheets[name].unsaved if line > start]:
+        raise FieldkeyError(
+            f"{path}, sheet {name!r}: no value is saved for the formula in cell {list_some(unsaved, str)}. "
+            "Open the workbook in Excel or LibreOffice and save it again, or type the value in place of the formula."
+        )
+    return layout, _build_table(path, enumerate(sheets[name].rows[start:], start + 1), layout)
 
 
 def _find_headers(
@@ -255,8 +265,9 @@ def _build_table(path: Path, records: Iterable[tuple[int, list[str]]], layout: L
                 f"{path}, line {line} has more cells than the header: {list_some(extra)} is left over. "
                 "Put double quotes around a cell that holds the separator, or give the column a heading."
             )
+        absent = tuple(name for name in names[len(cells) :] if name in positions)
         cells.extend([""] * (len(names) - len(cells)))
-        rows.append(Row(line, {name: cells[index] for name, index in positions.items()}))
+        rows.append(Row(line, {name: cells[index] for name, index in positions.items()}, absent))
 
     for name, index in list(positions.items()):
         if not names[index] and not any(row.cells[name] for row in rows):

@@ -20,6 +20,7 @@ _AHEAD_OF_ANY_CLOCK = timedelta(days=2)
 _DATUMS = {"": "EPSG:4326", "WGS84": "EPSG:4326", "TOKYO": "EPSG:4301", "NAD27": "EPSG:4267", "NAD83": "EPSG:4269"}
 _NO_FIX = "V"
 _HALF_THE_EARTH = 20_037_509  # metres
+_RECONYX_NOTE, _RECONYX_CLOCK, _FIRST_RECONYX_YEAR = b"\x01\xf1", struct.Struct("<22x6H"), 2000
 _PNG_SIGNATURE_BYTES, _PNG_CHECKSUM_BYTES, _MAX_EXIF_BYTES = 8, 4, 10_000_000
 
 
@@ -75,7 +76,7 @@ def _late_png_block(stream: BinaryIO) -> bytes:
 
 
 def _taken(tags: Image.Exif) -> datetime | None:
-    taken = exif.time_taken(tags)
+    taken = exif.time_taken(tags) or _trail_camera_time(tags)
     if taken is None or taken > datetime.now() + _AHEAD_OF_ANY_CLOCK:
         return None
     details = {**tags.get_ifd(IFD.Exif)} or tags
@@ -83,6 +84,15 @@ def _taken(tags: Image.Exif) -> datetime | None:
         shift = timedelta(hours=int(offset[2]), minutes=int(offset[3]))
         return taken.replace(tzinfo=timezone(-shift if offset[1] == "-" else shift))
     return taken
+
+
+def _trail_camera_time(tags: Image.Exif) -> datetime | None:
+    """Read the clock of a Reconyx HyperFire or RapidFire, which may be only in its maker's note."""
+    with contextlib.suppress(Exception):
+        if (note := tags.get_ifd(IFD.Exif)[Tag.MakerNote]).startswith(_RECONYX_NOTE):
+            second, minute, hour, month, day, year = _RECONYX_CLOCK.unpack_from(note)
+            return datetime(year, month, day, hour, minute, second) if year >= _FIRST_RECONYX_YEAR else None
+    return None
 
 
 def _place(tags: Image.Exif) -> Place | None:
