@@ -14,7 +14,7 @@ from PIL import Image, ImageFile
 from PIL.ExifTags import GPS, IFD
 from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import IFDRational
-from support import LOBED, OVATE, RED, TOOTHED, rows_of, save, write_table
+from support import LOBED, OVATE, RED, TOOTHED, Recorder, rows_of, save, write_table
 
 from fieldkey import Answer, Candidate, FieldkeyError, write_darwin_core
 from fieldkey.decision.taxonomy import Taxonomy
@@ -109,6 +109,78 @@ def test_a_classes_scientific_name_stands_for_its_label(key, monkeypatch, name, 
     monkeypatch.setattr(key, "taxonomy", Taxonomy(classes))
     [record] = records(key, [CLEAR])
     assert (record["scientificName"], record["taxonRank"]) == (name, rank)
+
+
+@pytest.mark.parametrize(
+    ("info", "name"),
+    [
+        *[(ClassInfo(name), name) for name in ("Naja naja", "Quercus robur L.", "Carex sp.", "Acer campestre")],
+        *[(ClassInfo(name), name) for name in ("Pinus nigra subsp. laricio", "Natrix natrix persa", "Elapidae")],
+        *[(ClassInfo(label), "") for label in ("healthy", "Healthy", "Early blight", "Indian cobra", "Common viper")],
+        *[(ClassInfo(label), "") for label in ("Apple___Black_rot", "Tomato healthy", "sample 12", "Grass snake")],
+        (ClassInfo("acer_rubrum"), "Acer rubrum"),
+        (ClassInfo("Yew (Taxus baccata)"), "Taxus baccata"),
+        (ClassInfo("Acacia", genus="Acacia"), "Acacia"),
+        (ClassInfo("Cananga ylang", genus="Cananga"), "Cananga ylang"),
+        (ClassInfo("Malus healthy", genus="Malus"), ""),
+        (ClassInfo("Sumatra cobra", genus="Naja"), ""),
+    ],
+)
+def test_a_label_that_is_no_scientific_name_is_only_verbatim(key, monkeypatch, info, name):
+    monkeypatch.setattr(key, "taxonomy", Taxonomy([replace(info, kingdom="Plantae"), ClassInfo(OVATE)]))
+    [record] = records(key, [replace(CLEAR, answer=info.label)])
+    terms = ["scientificName", "verbatimIdentification", "kingdom"]
+    assert [record[term] for term in terms] == [name, info.label, "Plantae"]
+    assert bool(record["taxonRank"]) == bool(name)
+
+
+def test_no_local_path_is_written(key, photo, tmp_path):
+    paths = [str(photo), "/home/jane", r"C:\Users\Jane Doe\a.jpg", r"\\nas\jane\a", "~/jane/a", "file:///home/jane/a"]
+    paths += ["see /Volumes/My Disk/jane/a.jpg", "../../jane/a", "Users/jane/site 1/a.CR2", "raw:/home/jane/a"]
+    paths += ["see jane/a.jpg for more"]
+    others = ["https://example.org/a/b.jpg", "12/03/2024", "male/female", "3 m/s", "Oak / ash / elm", "10.1000/a.bcd"]
+    columns = {f"c{index}": cell for index, cell in enumerate(paths + others)}
+    broken = replace(UNSURE, file=str(photo), reason=f"{photo} is empty.", columns=columns)
+    write_darwin_core([broken], key, out := tmp_path / "out.csv")
+    text = out.read_text(encoding="utf-8")
+    assert text.startswith("occurrenceID")  # with no byte-order mark
+    assert not [secret for secret in (tmp_path.name, "jane", "doe") if secret.lower() in text.lower()]
+    [record] = rows_of(text)
+    assert record["associatedMedia"] == photo.name
+    assert list(record.values())[-len(others) :] == others
+
+
+def test_exact_places_and_missing_dates_are_counted(key, photo):
+    answers = [replace(CLEAR, file=str(photo), columns={"Lat": ""}), CLEAR, replace(CLEAR, columns={"Lat": "51.2"})]
+    records(key, answers, progress=(exact := Recorder()))
+    assert "2 of 3 records have an exact place" in exact.messages[0]
+    assert "--round-place" in exact.messages[0]
+    records(key, answers, round_place=0.1, progress=(coarse := Recorder()))
+    [undated] = coarse.messages
+    assert "2 of 3 records have no date" in undated
+
+
+def test_a_trail_cameras_date_comes_from_its_makers_note(key, tmp_path):
+    note = struct.pack("<H20x6H", 0xF101, 30, 15, 6, 5, 21, 2022).ljust(200, b"\0")
+    path = save(Image.new("RGB", (8, 8)), tmp_path / "a.jpg", exif=tagged(details={Tag.MakerNote: note}))
+    assert record_of(key, path)["eventDate"] == "2022-05-21T06:15:30"
+
+
+@pytest.mark.parametrize(
+    ("options", "other"),
+    [
+        ({}, "-33.457"),
+        ({"sensitive": [LOBED]}, "-33.457"),
+        ({"round_place": 0.01}, "-33.46"),
+        ({"only": [OVATE, TOOTHED]}, "-33.457"),
+        ({"only": [OVATE]}, "-33.5"),
+    ],
+)
+def test_a_class_that_the_key_marks_as_sensitive_is_always_rounded(key, photo, monkeypatch, options, other):
+    classes = [replace(info, sensitive=info.label == TOOTHED) for info in key.manifest.classes]
+    monkeypatch.setattr(key, "taxonomy", Taxonomy(classes))
+    answers = [replace(each, file=str(photo)) for each in (replace(CLEAR, answer=TOOTHED), UNSURE, CLEAR)]
+    assert [row["decimalLatitude"] for row in records(key, answers, **options)] == ["-33.5", "-33.5", other]
 
 
 def test_a_genus_is_recorded_as_a_genus(key):

@@ -5,15 +5,18 @@ import re
 import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from fieldkey.decision.answer import Answer
 from fieldkey.key.key import Key
 from fieldkey.photos.classes import ClassInfo
+from fieldkey.photos.listing import list_some
 from fieldkey.photos.whereabouts import Place, read_whereabouts
+from fieldkey.progress import QUIET, Progress
 from fieldkey.records.answers import carried_cell, check_file_name
 from fieldkey.records.fingerprints import fingerprint
-from fieldkey.records.sensitive import Rounding
+from fieldkey.records.scientific_names import rank_of, scientific_name
+from fieldkey.records.sensitive import DEFAULT_DEGREES, Rounding, rounded
 from fieldkey.records.tables import Row, Target, write_table
 from fieldkey.spreadsheet import as_path
 
@@ -36,21 +39,24 @@ TERMS = (
     "associatedMedia",
     "dataGeneralizations",
     "informationWithheld",
+    "verbatimIdentification",
+    "kingdom",
 )
 
 # Published records depend on this: another value would give every one a new occurrenceID.
 _NAMESPACE = uuid.UUID("6f1d0c52-8a37-4b0e-9d54-3c2be7a1f908")
 _TERMS_IN_LOWER_CASE = {term.lower() for term in TERMS}
-_BINOMIAL = r"[A-Z][a-zë]+ (× ?|x )?[a-zë-]{2,}"
-_AUTHORS = r"( \(?(d[aeu] |v[ao]n )?[A-ZÀ-Þ].*)?"
-_RANKS_BY_SHAPE = {
-    "genus": r"[A-Z][a-zë]+ (spp?|species|indet)\.?( ?\d+| [A-Z])?",
-    "form": rf"{_BINOMIAL} (.* )?(f\.|forma) (?!ex )[a-z].*",
-    "variety": rf"{_BINOMIAL} (.* )?var\. .*",
-    "subspecies": rf"{_BINOMIAL} (.* )?(subsp|ssp)\. .*",
-    "species": _BINOMIAL + _AUTHORS,
-}
-_TRINOMIAL = rf"{_BINOMIAL} [a-z]{{3,}}{_AUTHORS}"
+_PLACE_HEADING = re.compile(r"(?<![a-z])(lat|gps|coord\w*|northing)(?![a-z])|latitud", re.IGNORECASE)
+# Folders may have spaces in their names, so a path runs to the end of its part of the cell.
+_PATH = re.compile(
+    r"""(?P<address>\b(?:(?:https?|ftp|s3)://|www\.|doi:|10\.\d{4,9}/)\S*)
+    | (?:
+        (?<![\w/\\]) (?: file: | [a-z]:[/\\] | \\\\\w | //?[^\W\d][^/;|\n]*/\S )  # from a root
+      | (?<![\w/\\]) (?: ~[\w.-]* | \.\.? | \$\w+ | %\w+% ) [/\\]\w               # from the home or current folder
+      | (?<![^\s;|]) [^\s/\\;|]+ [/\\] [^;|\n]* \w\.[a-z]\w{2,3}\b                # from any folder to a file
+    ) [^;|\n]*""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def write_darwin_core(
@@ -61,18 +67,53 @@ def write_darwin_core(
     round_place: float | None = None,
     sensitive: Sequence[str] = (),
     only: Sequence[str] = (),
+    progress: Progress = QUIET,
 ) -> None:
     """Write one record for each of `key`'s answers as it comes, with the date and the place from the photos' EXIF.
+
+    No local path is written. A record that could be of a class that the key marks as sensitive is always rounded.
 
     Args:
         target: An open text stream, or a path. One that ends in `.xlsx` gets a workbook, `.json` is refused, and any
             other gets CSV.
         round_place: Round places to this many degrees, and withhold what else could give them away.
         sensitive: Round only where one of these labels is not ruled out; to 0.1 degrees by default.
-        only: The local list that the answers were made with. It must hold every sensitive label.
+        only: The local list that the answers were made with. It must hold every label in `sensitive`.
+        progress: Is told how many records have an exact place, no date, or a label that is no scientific name.
     """
     check_file_name(target, "dwc")
-    write_table(_records(answers, key, Rounding(key, round_place, sensitive, only)), target, TERMS)
+    rounding = Rounding(key, round_place, sensitive, only, progress)
+    write_table(_counted(_records(answers, key, rounding), progress), target, TERMS)
+
+
+def _counted(records: Iterable[Row], progress: Progress) -> Iterator[Row]:
+    """Pass the records on, and then say what to know before publishing them."""
+    total = exact = undated = 0
+    unnamed: Counter[object] = Counter()
+    for record in records:
+        total += 1
+        has_place = any(cell not in (None, "") for name, cell in record.items() if _PLACE_HEADING.search(name))
+        exact += has_place and not record["informationWithheld"]
+        undated += not record["eventDate"]
+        if record["verbatimIdentification"] and not record["scientificName"]:
+            unnamed[record["verbatimIdentification"]] += 1
+        yield record
+
+    def some(count: int) -> str:
+        return f"{count:,} of {total:,} record{'s' * (total != 1)} {'has' if count == 1 else 'have'}"
+
+    if exact:
+        progress.warn(
+            f"{some(exact)} an exact place. Before you publish, round every place with --round-place "
+            f"{DEFAULT_DEGREES} (about 11 km), or those of one species with --sensitive LABEL."
+        )
+    if undated:
+        progress.warn(f"{some(undated)} no date, since none could be read from the photo. Fill in eventDate.")
+    if unnamed:
+        progress.note(
+            f"{some(unnamed.total())} only a verbatimIdentification, since the label does not look like a scientific "
+            f"name: {list_some(unnamed)}. To give one, train with a 'scientific_name' column in the classes table."
+        )
 
 
 def _records(answers: Iterable[Answer], key: Key, rounding: Rounding) -> Iterator[Row]:
@@ -85,18 +126,18 @@ def _records(answers: Iterable[Answer], key: Key, rounding: Rounding) -> Iterato
     repeats: Counter[bytes] = Counter()
     for answer in answers:
         files = [name for name in answer.files or [answer.file] if name]
-        is_rounded = rounding.covers(answer)
+        degrees = rounding.degrees_for(answer)
         yield {
             **dict.fromkeys(TERMS),
             **constants,
             "occurrenceID": _occurrence_id(files, repeats),
-            "identificationRemarks": _remarks(answer),
+            "identificationRemarks": _remarks(answer, files),
             **_taxon(answer, classes),
-            **_event(files, rounding if is_rounded else None),
+            **_event(files, degrees),
             # No rule can tell which names and notes give a place away, so a rounded record has none.
-            "associatedMedia": None if is_rounded else " | ".join(map(as_path, files)),
+            "associatedMedia": None if degrees else " | ".join(as_path(_file_name(name)) for name in files),
             **{
-                _heading(name): None if is_rounded else carried_cell(name, cell)
+                _heading(name): None if degrees else carried_cell(name, _without_paths(cell))
                 for name, cell in answer.columns.items()
             },
         }
@@ -116,38 +157,36 @@ def _taxon(answer: Answer, classes: dict[str, ClassInfo]) -> Row:
         return {}
     if answer.rank == "label":
         info = classes[answer.answer]
+        name = scientific_name(info)
         return {
-            "scientificName": info.scientific_name or info.label,
-            "taxonRank": _rank_of(info),
+            "verbatimIdentification": info.label,
+            "scientificName": name,
+            "taxonRank": rank_of(name, info),
+            "kingdom": info.kingdom,
             "vernacularName": info.common_name,
             "genus": info.genus,
             "family": info.family,
         }
-    families = {info.family for info in classes.values() if getattr(info, answer.rank) == answer.answer} - {""}
-    family = families.pop() if len(families) == 1 else ""
-    return {"scientificName": answer.answer, "taxonRank": answer.rank, "family": family, answer.rank: answer.answer}
+    members = [info for info in classes.values() if getattr(info, answer.rank) == answer.answer]
+    above = {rank: {getattr(info, rank) for info in members} - {""} for rank in ("family", "kingdom")}
+    return {
+        **{rank: names.pop() for rank, names in above.items() if len(names) == 1},
+        **dict.fromkeys(("verbatimIdentification", "scientificName", answer.rank), answer.answer),
+        "taxonRank": answer.rank,
+    }
 
 
-def _rank_of(info: ClassInfo) -> str:
-    """A key records no rank for its labels, so the name's shape must tell. It is empty where it does not."""
-    name = (info.scientific_name or info.label).replace("_", " ")
-    if name in (info.genus, info.family):
-        return "genus" if name == info.genus else "family"
-    rank = next((rank for rank, shape in _RANKS_BY_SHAPE.items() if re.fullmatch(shape, name)), "")
-    return rank or ("subspecies" if info.scientific_name and re.fullmatch(_TRINOMIAL, name) else "")
-
-
-def _event(files: Sequence[str], rounding: Rounding | None) -> Row:
+def _event(files: Sequence[str], degrees: float | None) -> Row:
     """The first date and the first place among a specimen's photos."""
     found = [read_whereabouts(name) for name in files]
     taken = next((each.taken for each in found if each.taken), None)
     place = next((each.place for each in found if each.place), None)
-    if rounding is None:
+    if degrees is None:
         return {"eventDate": taken and taken.isoformat(timespec="seconds"), **_location(place)}
     return {
         "eventDate": taken and taken.date().isoformat(),  # the minute would match it to an exact record nearby
-        **_location(place and rounding.rounded(place)),
-        "dataGeneralizations": place and f"Coordinates rounded to the nearest {rounding.degrees:g} degrees",
+        **_location(place and rounded(place, degrees)),
+        "dataGeneralizations": place and f"Coordinates rounded to the nearest {degrees:g} degrees",
         "informationWithheld": "exact place | time of day | file names | other columns",
     }
 
@@ -163,14 +202,25 @@ def _location(place: Place | None) -> Row:
     }
 
 
-def _remarks(answer: Answer) -> str:
+def _remarks(answer: Answer, files: Sequence[str]) -> str:
     parts = [f"status: {answer.status}"]
     if answer.confidence is not None:
         candidates = ", ".join(f"{each.label} ({each.probability:.4f})" for each in answer.candidates)
         parts += [f"best match: {answer.best_match}", f"confidence: {answer.confidence}", f"candidates: {candidates}"]
     if answer.hazard:
         parts.append(f"hazard: {answer.hazard}")
-    return " | ".join([*parts, answer.reason])
+    reason = answer.reason
+    for name in sorted({*files, *answer.unreadable}, key=len, reverse=True):
+        reason = reason.replace(name, "the photo")  # a rounded record may not have even the file's name
+    return " | ".join([*parts, _without_paths(reason)])
+
+
+def _file_name(path: str) -> str:
+    return PureWindowsPath(path).name  # it takes both kinds of slash
+
+
+def _without_paths(text: str) -> str:
+    return _PATH.sub(lambda match: match["address"] or "[local path]", text)
 
 
 def _heading(carried: str) -> str:

@@ -9,7 +9,9 @@ from fieldkey.decision.answer import Answer
 from fieldkey.errors import FieldkeyError
 from fieldkey.key.key import Key
 from fieldkey.photos.classes import ClassInfo
+from fieldkey.photos.listing import list_some
 from fieldkey.photos.whereabouts import Place
+from fieldkey.progress import Progress
 
 DEFAULT_DEGREES = 0.1
 
@@ -19,48 +21,75 @@ _BETWEEN_NAMES = re.compile(r"[,;/()]")
 
 
 class Rounding:
-    """With `degrees` alone it covers every record; with `labels`, those that could be one of them."""
+    """Chooses the grid, if any, that a record's place is rounded to.
 
-    def __init__(self, key: Key, degrees: float | None, labels: Sequence[str], only: Sequence[str]) -> None:
+    `degrees` alone covers every record; with `labels`, those that could be one of them. The classes that the key marks
+    as sensitive are always covered, and never more finely than by default.
+    """
+
+    def __init__(
+        self, key: Key, degrees: float | None, labels: Sequence[str], only: Sequence[str], progress: Progress
+    ) -> None:
         if degrees is not None and not _FINEST <= degrees <= _COARSEST:
             raise FieldkeyError(
                 f"The place cannot be rounded to {degrees:g} degrees. "
                 f"Give {_FINEST} to {_COARSEST}; {DEFAULT_DEGREES} is about 11 km."
             )
-        self.degrees = degrees or DEFAULT_DEGREES
-        self._classes = [key.taxonomy.classes[index] for index in _indices(key, labels, "The sensitive list")]
-        self._covers_all = degrees is not None and not self._classes
-        self._labels = {info.label for info in self._classes}
-        self._names = [re.compile(pattern) for info in self._classes for pattern in _name_patterns(info)]
+        self._degrees = degrees or DEFAULT_DEGREES
+        self._asked = _Watchlist([key.taxonomy.classes[index] for index in _indices(key, labels, "The sensitive list")])
+        self._marked = _Watchlist([info for info in key.taxonomy.classes if info.sensitive])
+        self._covers_all = degrees is not None and not self._asked.labels
         local = {key.labels[index] for index in _indices(key, only, "The local list")}
-        if local and (unlisted := sorted(self._labels - local)):
+        if local and (unlisted := sorted(self._asked.labels - local)):
             raise FieldkeyError(
                 f"{unlisted[0]!r} is sensitive but not on the local list, which would keep it out of the "
                 "candidates, and its place exact. Add it with --only."
             )
+        self._hidden = sorted(self._marked.labels - local) if local else []
+        if self._hidden:
+            progress.warn(
+                f"Every place is rounded, since the local list keeps the sensitive {list_some(self._hidden)} out of "
+                "the candidates. To round fewer, add each sensitive label with --only."
+            )
 
-    def covers(self, answer: Answer) -> bool:
+    def degrees_for(self, answer: Answer) -> float | None:
+        """Give the grid for this answer's record, or None where its place may be exact."""
+        if self._hidden or self._marked.could_be(answer):
+            return max(self._degrees, DEFAULT_DEGREES)
+        return self._degrees if self._covers_all or self._asked.could_be(answer) else None
+
+
+class _Watchlist:
+    """Holds sensitive classes, and the ways to name them."""
+
+    def __init__(self, classes: Sequence[ClassInfo]) -> None:
+        self._classes = classes
+        self.labels = {info.label for info in classes}
+        self._names = [re.compile(pattern) for info in classes for pattern in _name_patterns(info)]
+
+    def could_be(self, answer: Answer) -> bool:
         if not self._classes:
-            return self._covers_all
+            return False
         written = [*answer.columns.values(), answer.file, *answer.files]
         texts = {_plain(part) for text in written for part in (text, *re.split(r"[;/\\]", text))}
         return (
             not answer.answer  # nothing is ruled out
             or any(getattr(info, answer.rank) == answer.answer for info in self._classes)
-            or any(each.label in self._labels for each in answer.candidates)
-            or any(label in self._labels for label in answer.seen_labels)
+            or any(each.label in self.labels for each in answer.candidates)
+            or any(label in self.labels for label in answer.seen_labels)
             or any(name.search(text) for name in self._names for text in texts)
         )
 
-    def rounded(self, place: Place) -> Place:
-        """The nearest point of the grid. Its error spans the grid's cell, wherever in it the place lies."""
-        latitude = max(-90, min(90, round(place.latitude / self.degrees) * self.degrees))
-        longitude = max(-180, min(180, round(place.longitude / self.degrees) * self.degrees))
-        half = self.degrees / 2
-        widest = math.cos(math.radians(max(0, abs(latitude) - half)))
-        reach = _METRES_A_DEGREE * half * math.hypot(1, widest)
-        # A camera's own error could match this record to an exact one taken beside it, so it counts only if large.
-        return Place(latitude, longitude, place.datum, reach * (1 + round((place.error or 0) / reach)))
+
+def rounded(place: Place, degrees: float) -> Place:
+    """Move a place to the nearest point of a grid. Its error spans the grid's cell, wherever in it the place lies."""
+    latitude = max(-90, min(90, round(place.latitude / degrees) * degrees))
+    longitude = max(-180, min(180, round(place.longitude / degrees) * degrees))
+    half = degrees / 2
+    widest = math.cos(math.radians(max(0, abs(latitude) - half)))
+    reach = _METRES_A_DEGREE * half * math.hypot(1, widest)
+    # A camera's own error could match this record to an exact one taken beside it, so it counts only if large.
+    return Place(latitude, longitude, place.datum, reach * (1 + round((place.error or 0) / reach)))
 
 
 def _name_patterns(info: ClassInfo) -> Iterator[str]:
