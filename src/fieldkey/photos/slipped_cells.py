@@ -31,7 +31,7 @@ def check_short_rows(table: Table) -> None:
         noes = [row.cells[column] for row in table.rows if column in row.cells and column not in row.absent]
         noes = [cell for cell in noes if not says_yes(cell)]
         suspects = table.rows if any(noes) else short if noes else []
-        if row := next((row for row in suspects if column in row.absent), None):
+        for row in (row for row in suspects if column in row.absent):
             last = [cell for cell in row.cells.values() if cell][-1]
             raise FieldkeyError(
                 f"{table.path}, line {row.line}: the row of {row.cells['label']!r} ends at {last!r}, before the column "
