@@ -21,7 +21,6 @@ Descriptor = Literal["sift", "surf"]
 # A photo becomes rows of WIDTH values. The first rows describe all of it, and each of the others one point.
 GREY, COLOUR = slice(0, 128), slice(128, 146)  # of a point: SIFT, or SURF's 64 values; and colour texture
 WIDTH, WHOLE_ROWS = COLOUR.stop, 2
-SHARE_COLUMN = 0
 
 _PERCENTILES = (1, 99)
 _LEAF_TINT = 7  # in a* and b*
