@@ -75,6 +75,9 @@ def test_known_labels_decide_whether_a_lone_folder_is_a_label(tmp_path):
     added = grid(tmp_path / "added", ["Yew"], ["churchyard", "garden"])
     zipped = grid(tmp_path / "zipped", ["download"], ["Oak", "Elm"])
     assert labels(read_collection([old, added, zipped]).train) == ["Ash", "Elm", "Oak", "Yew"]
+    collection = read_collection([added, old])
+    assert labels(collection.train) == ["Ash", "Oak", "Yew"]
+    assert ["is read as one label, 'Yew'" in warning for warning in collection.warnings] == [True]
     assert labels(read_collection([added], known=["yew", "Oak"]).train) == ["Yew"]
 
 

@@ -28,17 +28,18 @@ _SOURCES = "Give a folder with one subfolder a label, or a CSV or .xlsx table wi
 def read_collection(sources: Sequence[str | Path], known: Sequence[str] = ()) -> Collection:
     """Read folders and tables, joined by label, in natural order of label and then name.
 
-    No photo is decoded, and classes are not counted. The `known` labels, and those of the sources before it, help
+    No photo is decoded, and classes are not counted. The `known` labels, and those of the other sources, help
     to tell which level of a source's folders holds its labels.
     """
     if not sources:
         raise FieldkeyError(f"No photos were given. {_SOURCES}")
-    parts: list[Collection] = []
-    expected = set(map(label_key, known))
-    for source in sources:
-        for part in _read_source(source, expected):
-            parts.append(part)
-            expected |= set(map(label_key, {photo.label for photo in part.everything}))
+    read: dict[int, list[Collection]] = {}
+    # The first folder is read again at the end, when the others' labels are known.
+    again = [0] if len(sources) > 1 and os.path.isdir(sources[0]) else []  # noqa: PTH112 - Path.is_dir may raise
+    for index in [*range(len(sources)), *again]:
+        others = {photo.label for at in read if at != index for part in read[at] for photo in part.everything}
+        read[index] = _read_source(sources[index], set(map(label_key, {*known, *others})))
+    parts = [part for some in read.values() for part in some]
     joined = Collection(
         _in_order([photo for part in parts for photo in part.train]),
         _in_order([photo for part in parts for photo in part.test]),

@@ -32,7 +32,7 @@ def read_label_folders(root: Path, found: Found, known: set[str]) -> Collection:
     root, paths = _unwrapped(root, paths, known, warnings, in_split=False)
     splits = split_folders(_subfolders(root), paths)
     if not splits:
-        warnings += _split_names_read_as_labels(root, paths)
+        warnings += _doubtful_labels(root, paths, known)
         return Collection(_read_labels(root, (), paths, known, warnings, required=True), [], warnings)
 
     if others := dict.fromkeys(parts[0] for parts in paths if parts[0] not in splits):
@@ -60,12 +60,14 @@ def _unwrapped(
     return inner, [parts[depth:] for parts in paths if parts[:depth] == wrappers]
 
 
-def _split_names_read_as_labels(root: Path, paths: list[Parts]) -> list[str]:
+def _doubtful_labels(root: Path, paths: list[Parts], known: set[str]) -> list[str]:
+    """Warn of a folder of folders that is named as a split, or that stands alone and is no label elsewhere."""
     nested = dict.fromkeys(parts[0] for parts in paths if len(parts) > 2)
+    may_wrap = known and wrapping_folders(paths, set(), in_split=False)
     return [
         f"{root / name} is read as one label, {name!r}. If its subfolders are the labels, give that folder."
         for name in nested
-        if label_key(name) in SPLIT_WORDS
+        if label_key(name) in SPLIT_WORDS or (may_wrap and label_key(name) not in known)
     ]
 
 

@@ -135,7 +135,7 @@ def learnable_labels(photos: Sequence[LabelledPhoto], progress: Progress) -> lis
             f"label.{_deeper_labels(photos)}" + (f" One unreadable file is {min(problems)}" if problems else "")
         )
     sizes = list_some(by_label, lambda label: f"{label} ({len(by_label[label]):,})", _MOST_CLASSES)
-    progress.note(f"Found {len(photos):,} photos in {len(by_label):,} classes: {sizes}.")
+    progress.note(f"The classes, with their numbers of photos: {sizes}.")
     if empty := [label for label in readable if not readable[label]]:
         progress.warn(f"Left out, since none of their photos can be read: {list_some(empty)}.")
     if single := [label for label in readable if readable[label] == 1]:
