@@ -175,7 +175,7 @@ def test_a_local_list_hides_no_hazard(run, trained, drawn):
     rows = rows_of(run("identify", trained.path, drawn / "test" / RED, *options).stdout)
     assert [row["hazard"] for row in rows] == ["poisonous"] * 4
     assert {row["answer"] for row in rows} <= {"", "Simulacrum"}
-    assert {row["best_match"] for row in rows} <= {OVATE, LOBED}
+    assert {row["best_match"] for row in rows} == {RED}
 
 
 def test_bad_requests_are_refused_with_the_fix(key, answers, tmp_path):

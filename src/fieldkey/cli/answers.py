@@ -83,10 +83,11 @@ def _in_words(answer: Answer) -> str:
     candidates = [f"{each.label} ({chance(each.probability)})" for each in answer.candidates]
     if len(candidates) > _CANDIDATES_SHOWN:
         candidates[_CANDIDATES_SHOWN:] = [f"{len(candidates) - _CANDIDATES_SHOWN} more"]
+    by_list = "; decided by the local list" * (answer.reason_code == "decided_by_list")
     if answer.status == "identified":
-        return candidates[0] + (f"; not ruled out: {', '.join(candidates[1:])}" if candidates[1:] else "")
+        return candidates[0] + (f"; not ruled out: {', '.join(candidates[1:])}" if candidates[1:] else "") + by_list
     if answer.status == "higher_taxon":
-        return f"{answer.answer} ({answer.rank}): {', '.join(candidates)}"
+        return f"{answer.answer} ({answer.rank}): {', '.join(candidates)}{by_list}"
     reason = answer.reason
     for notice in _NOTICES:
         reason = reason.replace(f" {notice}", "")

@@ -99,7 +99,14 @@ def identify(
     target = output or (outlasting_reader(sys.stdout) if sorter else sys.stdout)
     if form == Format.dwc:
         fieldkey.write_darwin_core(
-            answers, loaded, target, round_place=round_place, sensitive=sensitive or (), only=only
+            answers,
+            loaded,
+            target,
+            round_place=round_place,
+            sensitive=sensitive or (),
+            only=only,
+            force=force,
+            progress=terminal,
         )
     elif form == Format.table:
         with text_to(target, force, terminal) as stream:

@@ -1,10 +1,10 @@
 """Progress and warnings on standard error, and results on standard output."""
 
-import io
+import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, TextIO
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TextIO, cast
 
 import typer
 from rich import progress as bars
@@ -31,21 +31,25 @@ def say(text: object, style: str = "", *, aside: bool = False) -> None:
     Console(stderr=aside, highlight=False).print(plain(text, style), soft_wrap=True)
 
 
-class _Unheard(io.FileIO):
-    """A pipe that drops what it is given once its reader has gone."""
+class _Outlasting:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
 
-    def write(self, data: Any, /) -> int:
-        with suppress(BrokenPipeError):
-            return super().write(data)
-        return len(data)
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+        return len(text)
 
 
 def outlasting_reader(stream: TextIO) -> TextIO:
     """Return `stream` in a form that lets the work go on after a program such as `head` has closed the pipe."""
-    if stream.isatty():
-        return stream
-    pipe = io.BufferedWriter(_Unheard(stream.fileno(), "w", closefd=False))
-    return io.TextIOWrapper(pipe, "utf-8", "backslashreplace", line_buffering=True)
+    return cast(TextIO, _Outlasting(stream))
 
 
 class Terminal(Progress):

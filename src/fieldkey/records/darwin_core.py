@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 
 from fieldkey.decision.answer import Answer
+from fieldkey.folders import fingerprint
 from fieldkey.key.key import Key
 from fieldkey.photos.classes import ClassInfo
 from fieldkey.photos.listing import list_some
 from fieldkey.photos.whereabouts import Place, read_whereabouts
 from fieldkey.progress import QUIET, Progress
 from fieldkey.records.answers import carried_cell, check_file_name
-from fieldkey.records.fingerprints import fingerprint
 from fieldkey.records.scientific_names import rank_of, scientific_name
 from fieldkey.records.sensitive import DEFAULT_DEGREES, Rounding, rounded
 from fieldkey.records.tables import Row, Target, write_table
@@ -67,6 +67,7 @@ def write_darwin_core(
     round_place: float | None = None,
     sensitive: Sequence[str] = (),
     only: Sequence[str] = (),
+    force: bool = False,
     progress: Progress = QUIET,
 ) -> None:
     """Write one record for each of `key`'s answers as it comes, with the date and the place from the photos' EXIF.
@@ -79,11 +80,12 @@ def write_darwin_core(
         round_place: Round places to this many degrees, and withhold what else could give them away.
         sensitive: Round only where one of these labels is not ruled out; to 0.1 degrees by default.
         only: The local list that the answers were made with. It must hold every label in `sensitive`.
+        force: Replace a file that fieldkey did not write, or that was changed since.
         progress: Is told how many records have an exact place, no date, or a label that is no scientific name.
     """
     check_file_name(target, "dwc")
     rounding = Rounding(key, round_place, sensitive, only, progress)
-    write_table(_counted(_records(answers, key, rounding), progress), target, TERMS)
+    write_table(_counted(_records(answers, key, rounding), progress), target, TERMS, force, progress)
 
 
 def _counted(records: Iterable[Row], progress: Progress) -> Iterator[Row]:

@@ -13,11 +13,10 @@ from fieldkey.errors import FieldkeyError
 from fieldkey.folders import fingerprint, flush_to_disk, hidden_beside, locked
 from fieldkey.key.key import Key
 from fieldkey.photos.find import PHOTO_SUFFIXES, RAW_SUFFIXES, expand
-from fieldkey.photos.sorted_folders import SORTED_MARKER
+from fieldkey.photos.own_outputs import SORTED_MARKER, WITHOUT_ANSWER
 from fieldkey.progress import QUIET, Progress
 from fieldkey.records.portable_names import folder_names, portable
 
-_WITHOUT_ANSWER = ("unsure", "unknown", "unreadable")
 _SUFFIXES = PHOTO_SUFFIXES | RAW_SUFFIXES
 _MARK_LENGTH = 8
 
@@ -33,7 +32,7 @@ class PhotoSorter:
         if not (nearest := next(path for path in (self._real, *self._real.parents) if path.exists())).is_dir():
             raise FieldkeyError(f"Photos cannot be sorted into {folder}: {nearest} is a file. Name a folder.")
         answers = [(label, "label") for label in key.labels] + [(each.name, each.rank) for each in key.taxonomy.taxa]
-        self._names = folder_names(answers, _WITHOUT_ANSWER)
+        self._names = folder_names(answers, WITHOUT_ANSWER)
 
     def without_copies(self, photos: str | Path | Iterable[str | Path], progress: Progress = QUIET) -> list[str]:
         """What to identify: `photos`, less the sorted folder wherever it lies inside one of them."""
@@ -49,7 +48,7 @@ class PhotoSorter:
             if not (real in self._real.parents and self._real.exists()):
                 kept.append(str(given))
                 continue
-            found = expand([given])
+            found = expand([given], progress)
             originals = [photo for photo in found if not is_sorted(Path(photo).parent)]
             if left_out := len(found) - len(originals):
                 progress.note(f"Photos left out, as they are in {self.folder}: {left_out:,}")
@@ -82,11 +81,19 @@ class PhotoSorter:
         folder = self.folder / name
         if Path(os.path.realpath(folder)).parent != self._real or folder.is_symlink():
             raise FieldkeyError(f"{folder} is a link, which could lead photos elsewhere. Remove it.")
-        if not (self._real.exists() and any(self._real.iterdir())):  # one with other things in it is the user's
-            self._real.mkdir(parents=True, exist_ok=True)
-            (self._real / SORTED_MARKER).touch()
-        folder.mkdir(exist_ok=True)
+        if not folder.exists():
+            self._mark()
+            folder.mkdir(exist_ok=True)
         return folder
+
+    def _mark(self) -> None:
+        """Let later runs know the copies from originals. A folder that held photos already stays the user's own."""
+        marker = self._real / SORTED_MARKER
+        self._real.mkdir(parents=True, exist_ok=True)
+        if marker.exists() or not any(path.suffix.lower() in _SUFFIXES for path in self._real.rglob("*")):
+            listed = marker.read_text("utf-8", "replace").splitlines() if marker.exists() else []
+            taxa = [folder for (_, rank), folder in self._names.items() if rank != "label"]
+            marker.write_text("\n".join(dict.fromkeys([*WITHOUT_ANSWER, *listed, *taxa])), "utf-8")
 
 
 def _copy_once(source: Path, contents: str, folder: Path) -> Path:
@@ -104,7 +111,7 @@ def _copy_once(source: Path, contents: str, folder: Path) -> Path:
 def _holds_or_takes(target: Path, source: Path, contents: str) -> bool:
     if not os.path.lexists(target):
         partial = hidden_beside(target, "partial")  # the next run takes it over after a kill
-        with locked(target, wait=True):
+        with locked(target.parent, wait=True):
             try:
                 if not os.path.lexists(target):  # another run may have come first
                     partial.unlink(missing_ok=True)

@@ -61,6 +61,8 @@ def compare(
     destination.check()
     if weights is not None and not Path(weights).is_dir():
         raise FieldkeyError(f"--weights names {weights}, which is not a folder. Put METHOD.safetensors in one.")
+    if weights is not None and not any(_weights_of(entry, Path(weights)) for entry in protocol.entries):
+        raise FieldkeyError(f"--weights names {weights}, which holds no METHOD.safetensors for any of these methods.")
     plan = make_plan(photos, test, optional_path(classes), None, specimen_pattern, progress)
     outside = {Path(path): read_predictions(Path(path), plan.train + plan.test) for path in as_list(predictions)}
     field = survey_field(plan, seed, progress)

@@ -58,11 +58,11 @@ def evaluate(
     destination = OutputFolder(target, "evaluation", force, progress)
     destination.check()
     fingerprints = read_fingerprints(folder)
-    collection = collect(photos, progress)
+    collection = collect(photos, progress, loaded.labels)
     given = testing.spelt_as(collection.test or collection.train, loaded.labels)
     training = collection.train if collection.test else []
     if as_list(trained_on):
-        training = collect(trained_on, progress).train
+        training = collect(trained_on, progress, loaded.labels).train
     untrained = testing.warn_of_other_labels(given, loaded.labels, progress)
     described = join_classes(collection.class_tables, optional_path(classes), untrained, loaded.labels)
     for warning in described.warnings:

@@ -36,7 +36,7 @@ def mask(
 ) -> Masked:
     """Mask a photo, or a folder's photos. The copies keep their subfolders, and are named `NAME.png`."""
     source, target = Path(photos), Path(output)
-    paths = [Path(path) for path in expand([photos])]
+    paths = [Path(path) for path in expand([photos], progress)]
     destination = OutputFolder(target, "folder of masked photos", force, progress)
     destination.check()
     finder = TrunkFinder(optional_path(weights), progress)

@@ -52,7 +52,7 @@ def make_plan(
     collection = collect(photos, progress)
     tested, class_tables = list(collection.test), collection.class_tables
     if as_list(test):
-        given = collect(test, progress)
+        given = collect(test, progress, [photo.label for photo in collection.train])
         class_tables = given.class_tables + class_tables
         tested += [replace(p, name=f"test/{p.name.removeprefix('test/')}") for p in given.test or given.train]
     labels = learnable_labels(collection.train, progress)

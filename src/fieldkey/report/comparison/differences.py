@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
+from fieldkey.report.assessment import standing_of
 from fieldkey.report.comparison.results import Comparison, Result
 from fieldkey.report.words import percent
 from fieldkey.scoring.metrics import chance_accuracy
@@ -66,7 +67,10 @@ def findings(comparison: Comparison, found: list[Difference]) -> dict[str, list[
             f"(95% interval {percent(accuracy.low)} to {percent(accuracy.high)})."
         ]
         chances = [chance_accuracy(comparison.confusion([fit])) for fit in leader.fits]  # a fit may be of one group
-        if accuracy.low <= np.average(chances, weights=[len(fit.rows) for fit in leader.fits]):
+        standing = standing_of(accuracy, np.average(chances, weights=[len(fit.rows) for fit in leader.fits]))
+        if standing == "chance":
             lines.append("That is no better than chance.")
+        elif standing == "too_few":
+            lines.append("The specimens are too few to tell that from chance.")
         sentences[scheme] = lines + [str(each) for each in found if leader is each.first or leader is each.second]
     return sentences

@@ -80,5 +80,5 @@ def segmentations(field: Field) -> list[tuple[str, str]]:
         found = segment(decode(photo.path, SIZE).image, SIZE)
         strength = np.select([found.region, found.leaf], [1, 0.3], 0)[..., None]
         faded = Image.fromarray((found.pixels * strength + 255 * (1 - strength)).astype(np.uint8))
-        shown.append((image_url(faded), f"{photo.label}: {found.share:.0%} diseased"))
+        shown.append((image_url(faded), photo.label))
     return shown
