@@ -1,6 +1,12 @@
 """The graph computes DINOv2, in either runtime, and its end computes what Python does."""
 
+import hashlib
+import json
+import os
 import re
+import sys
+import warnings
+from importlib.metadata import version
 from importlib.util import find_spec
 
 import numpy as np
@@ -12,9 +18,10 @@ from fieldkey import FieldkeyError, Key
 from fieldkey.arrays import unit_rows
 from fieldkey.decision import novelty
 from fieldkey.decision.evidence import evidence_of
+from fieldkey.features.cuda import gpu_works
 from fieldkey.features.dinov2 import SMALL, Dinov2, Tap
 from fieldkey.features.graph import Graph
-from fieldkey.features.runtime import FEATURES, OnnxRunner, choose_runtime, open_runner
+from fieldkey.features.runtime import FEATURES, OnnxRunner, choose_runtime, import_onnxruntime, open_runner
 from fieldkey.key.tail import finish_graph
 from fieldkey.photos.drawings import draw_specimen
 
@@ -96,6 +103,7 @@ def test_the_graph_ends_after_the_last_block_that_is_read(weights, trained):
 
     shipped = onnx.load(trained.path / "model.onnx")
     onnx.checker.check_model(shipped)
+    assert len({node.name for node in shipped.graph.node} - {""}) == len(shipped.graph.node)  # for old runtimes
     assert blocks_in(shipped) == max(json_of(trained.path / "key.json")["provenance"]["settings"]["blocks"])
 
 
@@ -129,6 +137,35 @@ def test_an_unknown_runtime_is_refused(trained, monkeypatch):
     monkeypatch.setenv("FIELDKEY_RUNTIME", "tensorflow")
     with pytest.raises(FieldkeyError, match=r"'tensorflow'.*onnxruntime, openvino"):
         Key.load(trained.path)
+
+
+@pytest.mark.parametrize("runtime", ["onnxruntime", pytest.param("openvino", marks=needs_openvino)])
+def test_a_sound_key_that_a_runtime_cannot_open_is_not_called_damaged(spare_key, runtime, monkeypatch):
+    model = onnx.load(spare_key / "model.onnx")
+    model.graph.node[0].op_type = "NotYetInvented"
+    onnx.save(model, spare_key / "model.onnx")
+    checksum = hashlib.sha256((spare_key / "model.onnx").read_bytes()).hexdigest()
+    (spare_key / "key.json").write_text(json.dumps(json_of(spare_key / "key.json") | {"model_sha256": checksum}))
+
+    monkeypatch.setenv("FIELDKEY_RUNTIME", runtime)
+    wanted = rf"^The runtime {runtime} {version(runtime)}.* cannot open .*NotYetInvented.*onnxruntime"
+    with pytest.raises(FieldkeyError, match=wanted):
+        Key.load(spare_key)
+
+
+def test_a_runtime_that_cannot_start_names_what_windows_lacks(run, trained, drawn, tmp_path):
+    (tmp_path / "onnxruntime.py").write_text("raise ImportError('DLL load failed')")
+    variables = {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path]), "FIELDKEY_DEBUG": None}
+    message = run("identify", trained.path, drawn / "test", env=variables, code=2).stderr
+    assert re.search(r"DLL load failed.*Visual C\+\+", message, re.DOTALL)
+
+
+def test_the_search_for_a_gpu_leaves_standard_output_to_the_results(monkeypatch, capsys):
+    monkeypatch.setattr(import_onnxruntime(), "preload_dlls", lambda: print("Failed to load libcudnn.so.9"))
+    with warnings.catch_warnings(action="ignore"):  # of the missing provider
+        gpu_works()
+    shown = capsys.readouterr()
+    assert (shown.out, "libcudnn" in shown.err) == ("", True)
 
 
 def test_the_end_of_the_graph_equals_pythons_evidence(key, drawn):

@@ -1,5 +1,8 @@
 """Run a graph on an NVIDIA GPU, where `onnxruntime-gpu` stands in for `onnxruntime`."""
 
+import sys
+from contextlib import redirect_stdout
+
 import numpy as np
 import onnx
 
@@ -24,7 +27,8 @@ def gpu_works() -> bool:
     """The package offers its provider even on a machine with no GPU, or without CUDA's libraries."""
     runtime = import_onnxruntime()
     runtime.set_default_logger_severity(4)
-    runtime.preload_dlls()
+    with redirect_stdout(sys.stderr):  # it prints what it misses, which would break JSON and CSV
+        runtime.preload_dlls()
     graph = Graph("x", np.float32, [1, 1])
     model = graph.model({graph.op("MatMul", "x", np.ones((1, 1))): [1, 1]}).SerializeToString()
     try:

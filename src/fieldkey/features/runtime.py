@@ -6,7 +6,8 @@ quicker than batches, and keeps a photo's answer independent of its neighbours.
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -33,6 +34,23 @@ class Runner(Protocol):
     def __call__(self, value: Array, /, **optional: Array) -> dict[str, Array]: ...
 
 
+@contextmanager
+def opening(name: str, version: str) -> Iterator[None]:
+    """Blame the runtime where it fails to open a graph. A key's checksum has shown by then that its graph is whole."""
+    try:
+        yield
+    except (FieldkeyError, MemoryError):
+        raise
+    except Exception as error:  # each runtime has its own kinds
+        cause = " ".join(str(error).split())
+        fix = (
+            "Run: pip install --upgrade onnxruntime"
+            if name == "onnxruntime"
+            else f"Set {RUNTIME_VARIABLE}=onnxruntime."
+        )
+        raise FieldkeyError(f"The runtime {name} {version} cannot open this model ({cause}). {fix}") from error
+
+
 class OnnxRunner:
     """ONNX Runtime, which runs every graph exactly as it is stored."""
 
@@ -44,7 +62,11 @@ class OnnxRunner:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4  # failures are raised, so they need no printing
-        self._session = onnxruntime.InferenceSession(model, options, providers=[*providers, "CPUExecutionProvider"])
+        with opening(self.name, self.version):
+            # Its own fallback would print into standard output, and go on under another runtime's name.
+            self._session = onnxruntime.InferenceSession(
+                model, options, [*providers, "CPUExecutionProvider"], enable_fallback=False
+            )
         self._input = self._session.get_inputs()[0].name
         self._outputs = [output.name for output in self._session.get_outputs()]
 
@@ -55,8 +77,13 @@ class OnnxRunner:
 @cache
 def import_onnxruntime() -> ModuleType:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
-    import onnxruntime
-
+    try:
+        import onnxruntime
+    except ImportError as error:
+        raise FieldkeyError(
+            f"The runtime onnxruntime cannot be started ({error}). On Windows, install the latest Microsoft Visual C++ "
+            "Redistributable, which it needs. Otherwise run: pip install --force-reinstall onnxruntime"
+        ) from error
     onnxruntime.disable_telemetry_events()
     return onnxruntime
 
@@ -115,6 +142,7 @@ def open_runner(model: bytes, runtime: str | None = None) -> Runner:
     if runtime == "openvino":
         from fieldkey.features.bf16 import accelerate
 
-        if runner := accelerate(model):
-            return runner
+        with opening(runtime, import_openvino().__version__):
+            if runner := accelerate(model):
+                return runner
     return OnnxRunner(model)
