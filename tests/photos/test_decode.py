@@ -312,6 +312,145 @@ def test_cut_off_files_are_refused(kind):
     assert refusal(data[: len(data) * 2 // 3]) == refusal(data[:24]) == "cut_off_or_damaged"
 
 
+JPEG_KINDS = {
+    "baseline": {},
+    "optimised": {"optimize": True, "quality": 95},
+    "progressive": {"progressive": True},
+    "restarts": {"restart_marker_rows": 1},
+}
+# Flaws that cameras and phones really write, which cost no pixel.
+HARMLESS_FLAWS = {
+    "none": lambda data: data,
+    "no end marker": lambda data: data[:-2],
+    "zeros for an end marker": lambda data: data[:-2] + bytes(5000),
+    "motion photo": lambda data: data + b"\0\0\0\x18ftypmp42" + bytes(600) + random.Random(0).randbytes(5000),
+    "zeros before the end": lambda data: data[:-2] + bytes(700) + data[-2:],
+    "junk before the end": lambda data: data[:-2] + b"spare bytes " * 2 + data[-2:],
+    "junk in the header": lambda data: data.replace(b"\xff\xdb", b"junk\xff\xdb", 1),
+    "unknown JFIF version": lambda data: data.replace(b"JFIF\0\1", b"JFIF\0\7", 1),
+    "blank scan parameters": lambda data: data.replace(b"\3\x11\0\x3f\0", b"\3\x11\0\0\0", 1),
+}
+
+
+def textured(seed):
+    blobs = Image.fromarray(np.random.default_rng(seed).integers(0, 256, (60, 80, 3), np.uint8))
+    return blobs.resize((403, 301), Image.Resampling.BICUBIC)
+
+
+@pytest.mark.parametrize("flaw", HARMLESS_FLAWS)
+@pytest.mark.parametrize("kind", JPEG_KINDS)
+def test_whole_jpegs_give_the_pixels_that_pillow_gives(kind, flaw):
+    on_plain_ground = Image.new("RGB", (1203, 901), "white")  # its data hold long runs of zeros
+    on_plain_ground.paste(textured(0), (800, 600))
+    for picture in (textured(0), on_plain_ground, on_plain_ground.convert("L")):
+        data = encode(picture, "JPEG", **JPEG_KINDS[kind])
+        for at_least in (picture.height, picture.height // 4):
+            expected = Image.open(io.BytesIO(data))
+            expected.draft(None, (at_least, at_least))
+            assert decode(HARMLESS_FLAWS[flaw](data), at_least).image.tobytes() == expected.convert("RGB").tobytes()
+
+
+@pytest.mark.parametrize("flaw", ["none", "junk in the header", "unknown JFIF version", "blank scan parameters"])
+@pytest.mark.parametrize("kind", JPEG_KINDS)
+def test_jpegs_that_lost_data_are_damaged(kind, flaw):
+    chance = random.Random(kind + flaw)
+    for seed in range(8):
+        data = HARMLESS_FLAWS[flaw](encode(textured(seed), "JPEG", **JPEG_KINDS[kind]))
+        cut = chance.randrange(len(data) // 5, len(data) * 9 // 10)
+        start, lost = data[:cut], len(data) - cut
+        for end in (b"", data[-2:], bytes(lost), bytes(lost - 2) + data[-2:], bytes(1024) + data[cut + 1024 :]):
+            assert refusal(start + end) == "cut_off_or_damaged"
+
+
+def test_a_progressive_jpeg_cut_between_scans_is_damaged():
+    scans = encode(textured(0), "JPEG", progressive=True).split(b"\xff\xc4")
+    for kept in range(3, len(scans)):
+        data = b"\xff\xc4".join(scans[:kept])
+        assert refusal(data) == refusal(data + b"\xff\xd9") == "cut_off_or_damaged"
+
+
+@pytest.mark.parametrize("kind", ["PNG", "GIF", "HEIF", "AVIF"])
+def test_a_tail_of_zeros_is_damage_only_in_place_of_the_picture(kind):
+    data = encode(textured(0).resize((160, 120)), kind)
+    assert refusal(data[: len(data) // 2].ljust(len(data), b"\0")) == "cut_off_or_damaged"
+    assert decode(data + bytes(4096)) == decode(data)
+
+
+@pytest.mark.parametrize("start", [b"zTXtHistory\0\0", b"iTXtXML:com.adobe.xmp\0\1\0\0\0", b"iCCPprofile\0\0"])
+def test_a_png_with_megabytes_of_metadata_is_read(start):
+    chunk = png_chunk(start[:4], start[4:] + zlib.compress(b" " * 5_000_000))
+    assert_corners(decode(png_16(at_depth(UPRIGHT, 16), chunk)), tolerance=0)
+
+
+def with_compression(data, code):
+    file = io.BytesIO(data)
+    tifffile.TiffFile(file).pages.first.tags["Compression"].overwrite(code)
+    return file.getvalue()
+
+
+VARIANTS = {
+    "12-bit JPEG": encode(UPRIGHT, "JPEG").replace(b"\xff\xc0\0\x11\x08", b"\xff\xc1\0\x11\x0c"),
+    "JPEG-LS": encode(UPRIGHT, "JPEG").replace(b"\xff\xc0", b"\xff\xf7"),
+    "JPEG XL in TIFF": with_compression(tiff(UPRIGHT), 50002),
+    "JPEG XL in float TIFF": with_compression(tiff(UPRIGHT / 255), 50002),
+    "nine bands": tiff(np.zeros((8, 8, 9), np.uint8), photometric="minisblack", planarconfig="contig"),
+    "complex TIFF": tiff(np.zeros((8, 8), np.complex64)),
+    "big-endian BigTIFF": tiff(UPRIGHT, byteorder=">", bigtiff=True),
+    "HEIF of another codec": encode(UPRIGHT, "HEIF").replace(b"hvc1", b"jxl1"),
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_variants_that_cannot_be_decoded_are_not_called_damaged(variant):
+    assert refusal(VARIANTS[variant]) == "not_a_photo"
+
+
+@pytest.mark.parametrize("channels", [slice(None), 0], ids=["colour", "grey"])
+@pytest.mark.parametrize("writer", [png_16, tiff, lambda samples: tiff(samples / np.float32(4095))])
+def test_hot_pixels_do_not_darken_a_deep_photo(writer, channels):
+    samples = at_depth(UPRIGHT[..., channels].repeat(2, 0).repeat(2, 1), 12)
+    samples[5, 7] = samples[100, 9] = samples[8:11, 20:23] = 65535
+    assert_corners(decode(writer(samples)), CORNERS[..., channels], tolerance=0)
+
+
+def test_one_small_bright_object_is_no_hot_pixel():
+    samples = np.full((400, 400), 1000, np.uint16)
+    samples[101:109, 101:109] = 40_000
+    assert decode(tiff(samples)).image.getchannel(0).getextrema() == (4, 156)
+
+
+PLANES = np.moveaxis(UPRIGHT, -1, 0)
+LUTS = [np.outer(colour, np.arange(256)).astype(np.uint8) for colour in np.eye(3)[::-1]]
+
+
+@pytest.mark.parametrize("deep", [False, True])
+@pytest.mark.parametrize(
+    ("planes", "kind", "metadata", "expected"),
+    [
+        (PLANES, "imagej", {"axes": "CYX", "mode": "composite"}, CORNERS),
+        (PLANES, "imagej", {"axes": "CYX", "mode": "composite", "LUTs": LUTS}, CORNERS[..., ::-1]),
+        (PLANES[:2], "imagej", {"axes": "CYX"}, CORNERS * [1, 1, 0]),
+        (PLANES, "imagej", {"axes": "ZYX"}, CORNERS[..., 0]),
+        (np.stack([PLANES, 0 * PLANES]), "ome", {"axes": "ZCYX"}, CORNERS),
+        (np.stack([PLANES, 0 * PLANES], axis=1), "ome", {"axes": "CZYX"}, CORNERS),
+        (PLANES, "ome", {"axes": "CYX", "Channel": {"Color": [65535, 16711935, -16776961]}}, CORNERS[..., ::-1]),
+    ],
+)
+def test_a_microscopes_channels_make_one_picture(planes, kind, metadata, expected, deep):
+    data = tiff(at_depth(planes, 12) if deep else planes, photometric="minisblack", metadata=metadata, **{kind: True})
+    assert_corners(decode(data), expected, tolerance=0)
+
+
+@pytest.mark.parametrize("kind", ["HEIF", "AVIF"])
+@pytest.mark.parametrize(("transfer", "levels"), [(16, (106, 148)), (18, (111, 191))], ids=["PQ", "HLG"])
+def test_hdr_grey_and_white_come_out_as_in_an_ordinary_photo(kind, transfer, levels):
+    """ITU-R BT.2408 puts white at 58% of PQ and at 75% of HLG. A grey card reflects 18% of that."""
+    data = encode(np.uint8([levels]).repeat(64, 0).repeat(48, 1)[..., None].repeat(3, 2), kind)
+    codes = data.index(b"colrnclx") + 8
+    photo = decode(data[:codes] + struct.pack(">HH", 9, transfer) + data[codes + 4 :])
+    assert_corners(photo, [[118, 249]] * 2, tolerance=3)
+
+
 def test_files_that_are_not_photos(tmp_path):
     (tmp_path / "empty.jpg").touch()
     assert refusal(tmp_path / "empty.jpg") == refusal(b"") == "empty_file"

@@ -1,5 +1,6 @@
 """The one decoder: any photo in, upright sRGB pixels out."""
 
+import contextlib
 import io
 import math
 from dataclasses import dataclass
@@ -10,8 +11,7 @@ from typing import BinaryIO
 from PIL import Image, ImageFile
 
 from fieldkey.errors import UnreadablePhotoError
-from fieldkey.photos import depth, exif, formats
-from fieldkey.photos.colour import to_srgb
+from fieldkey.photos import colour, depth, exif, formats, jpeg, tiff
 
 _PIXELS_A_STRIP = 4_000_000
 
@@ -66,14 +66,8 @@ def decode(source: str | Path | bytes, at_least: int | None = None, suffix: str 
             return _finish(_load(stream, suffix, at_least), at_least)
     except UnreadablePhotoError:
         raise
-    except Image.DecompressionBombError:
-        formats.refuse_size(f"above the limit of {formats.MAX_PIXELS // 10**6} megapixels")
-    except MemoryError:
-        formats.refuse_size("too large for the memory that is free")
     except Exception as error:  # codecs raise every kind of exception on damaged data
-        raise UnreadablePhotoError(
-            "The file is cut off or damaged. Copy or download it again.", "cut_off_or_damaged"
-        ) from error
+        formats.refuse_for(error)
 
 
 def _open(source: str | Path | bytes) -> BinaryIO:
@@ -95,25 +89,21 @@ def _open(source: str | Path | bytes) -> BinaryIO:
 def _load(stream: BinaryIO, suffix: str, at_least: int | None) -> _Loaded:
     format_name = formats.recognise_format(stream, suffix)
     if format_name == "TIFF":
-        return _load_tiff(stream)
-    opened = formats.open_photo(stream, format_name)
-    full_size = opened.size
-    if format_name == "JPEG" and at_least:  # a draft of a HEIC would be its thumbnail, which may be stale
-        opened.draft(None, (at_least, at_least))
-    image = depth.load_as_8_bit(opened, lambda: formats.open_photo(stream, format_name))
-    tags = exif.read_embedded_tags(opened)
+        tags = exif.read_tiff_tags(stream)
+        image, turn = tiff.load_tiff(stream, tags)
+        return _Loaded(image, image.size, tags, turn)
+    if format_name == "JPEG":
+        image, full_size = jpeg.load_jpeg(stream, at_least)
+    else:
+        formats.check_for_zeros(stream, format_name)
+        image = depth.load_as_8_bit(stream, format_name)
+        full_size = image.size
+    if format_name == "AVIF":  # Pillow does not say how an AVIF's colours are coded, but libheif reads its header too
+        with contextlib.suppress(SyntaxError):
+            image.info["nclx_profile"] = formats.open_photo(stream, "HEIC").info.get("nclx_profile")
+    tags = exif.read_embedded_tags(image)
     # libheif has set a HEIC upright already.
     return _Loaded(image, full_size, tags, None if format_name == "HEIC" else exif.upright_turn(tags))
-
-
-def _load_tiff(stream: BinaryIO) -> _Loaded:
-    tags = exif.read_tiff_tags(stream)
-    formats.check_tiff_tags(tags)
-    if depth.is_beyond_pillow(tags):
-        image = depth.load_scientific_tiff(stream, tags)
-        return _Loaded(image, image.size, tags, exif.upright_turn(tags))
-    image = depth.load_as_8_bit(formats.open_photo(stream, "TIFF"), lambda: formats.open_photo(stream, "TIFF"))
-    return _Loaded(image, image.size, tags, turn=None)  # Pillow sets a TIFF upright as it loads
 
 
 def _finish(loaded: _Loaded, at_least: int | None) -> Photo:
@@ -122,7 +112,7 @@ def _finish(loaded: _Loaded, at_least: int | None) -> Photo:
     if loaded.turn is not None:
         image = image.transpose(loaded.turn)
     image, opacity = _split_opacity(image)
-    image = to_srgb(image, loaded.image.info.get("icc_profile"))
+    image = colour.to_srgb(image, loaded.image.info.get("icc_profile"), loaded.image.info.get("nclx_profile"))
     if opacity is not None:
         image = Image.composite(image, Image.new("RGB", image.size, "white"), opacity)
         opacity.info = {}

@@ -3,8 +3,8 @@
 Microscopes and scanners put 10- to 14-bit data in 16-bit files. Read as 16-bit, such a photo is nearly black.
 """
 
+import functools
 import sys
-from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -12,84 +12,38 @@ from PIL import Image, ImageFile
 from PIL.ExifTags import Base as Tag
 
 from fieldkey.arrays import Array, Pixels
-from fieldkey.errors import UnreadablePhotoError
+from fieldkey.photos.formats import open_photo
 
 _SENSOR_SCALES = tuple(2**bits - 1 for bits in (10, 12, 14, 16))
 _FLOAT_OVERSHOOT = 2.0  # sharpening pushes data on a scale of 0 to 1 a little past 1
 _ROWS_AT_A_TIME = 256
-_WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB = 0, 1, 2
-_SEPARATE_PLANES = 2
-_UNSIGNED = 1
-_ALPHA_KINDS = (1, 2)
+_WHITE_IS_ZERO = 0
+_HOT_SHARE = 0.001  # of the pixels, at most
+_HOT_WIDTH = 3  # pixels, once a camera has interpolated its colours
 # Pillow keeps the high byte of 16-bit colour. Told the opposite byte order, it keeps the low one.
 _OPPOSITE_ORDER = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
 _GREY_ALPHA_16 = "LA;16B"
 
 
-def load_as_8_bit(image: ImageFile.ImageFile, reopen: Callable[[], ImageFile.ImageFile]) -> Image.Image:
-    """Decode an opened photo. `reopen` opens it afresh, for the bits that Pillow drops the first time."""
-    raw_mode = _raw_mode(image.tile[0].args) if image.tile else ""
+def load_as_8_bit(stream: BinaryIO, format_name: str) -> Image.Image:
+    """Decode a photo with Pillow, twice where it drops bits that matter the first time."""
+    image = open_photo(stream, format_name)
+    arguments = image.tile[0].args if image.tile else ""
+    raw_mode = str(arguments[0] if isinstance(arguments, tuple) else arguments)
     image.load()
     if image.mode.startswith(("I", "F")):
         samples = np.asarray(image)[..., np.newaxis]
     elif image.mode in ("RGB", "RGBA") and raw_mode[:-1].endswith(";16") and _needs_low_bytes(image):
-        samples = _with_low_bytes(image, reopen(), raw_mode)
+        samples = _with_low_bytes(image, open_photo(stream, format_name), raw_mode)
     else:
         return image
     tiff_tags = getattr(image, "tag_v2", {})
-    return _to_image(samples, image.info, tiff_tags.get(Tag.PhotometricInterpretation))
-
-
-def is_beyond_pillow(tags: Image.Exif) -> bool:
-    """Whether a TIFF has deep samples in a layout that Pillow refuses or misreads, such as float colour."""
-    bits = _first(tags.get(Tag.BitsPerSample, 1))
-    channels = tags.get(Tag.SamplesPerPixel, 1)
-    if bits <= 8 or tags.get(Tag.PhotometricInterpretation) not in (_WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB):
-        return False
-    sample_format = _first(tags.get(Tag.SampleFormat, _UNSIGNED))
-    if channels == 1:
-        return (bits, sample_format) in ((64, 1), (64, 2), (64, 3), (16, 3))
-    interleaved = tags.get(Tag.PlanarConfiguration) != _SEPARATE_PLANES
-    colour = tags[Tag.PhotometricInterpretation] == _RGB
-    return not (bits == 16 and sample_format == _UNSIGNED and interleaved and colour)
-
-
-def load_scientific_tiff(stream: BinaryIO, tags: Image.Exif) -> Image.Image:
-    """The first image of a TIFF that is beyond Pillow, as stored: not yet upright."""
-    import tifffile
-
-    stream.seek(0)
-    with tifffile.TiffFile(stream, name="photo") as tiff:
-        page = tiff.pages.first
-        colours = 3 if page.photometric == _RGB else 1
-        channels = colours + (_first(page.extrasamples or 0) in _ALPHA_KINDS)
-        decodable = page.compression in tifffile.TIFF.DECOMPRESSORS
-        decodable &= page.predictor in tifffile.TIFF.UNPREDICTORS
-        if not decodable or page.imagedepth != 1 or page.samplesperpixel > max(channels, 3):
-            raise UnreadablePhotoError(
-                "The TIFF has a layout or a compression that fieldkey does not read. "
-                "Save it as an 8- or 16-bit RGB TIFF, or as PNG.",
-                "not_a_photo",
-            )
-        planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
-    samples = np.moveaxis(planes, 0, -1).reshape(*planes.shape[1:3], -1)
-    if samples.shape[-1] != 3:  # three grey planes are colour that was saved without saying so
-        samples = samples[..., :channels]
-    return _to_image(samples, {"icc_profile": tags.get(Tag.InterColorProfile)}, page.photometric)
-
-
-def _first(value: Any) -> Any:
-    return value[0] if isinstance(value, tuple) else value
-
-
-def _raw_mode(decoder_arguments: Any) -> str:
-    return str(_first(decoder_arguments))
+    return to_image(samples, image.info, tiff_tags.get(Tag.PhotometricInterpretation))
 
 
 def _needs_low_bytes(image: Image.Image) -> bool:
     """Data that fills all 16 bits is right as Pillow gives it, unless one exact colour is transparent."""
-    highest = int(np.max(image.getextrema()[:3]))
-    return highest <= _SENSOR_SCALES[-2] >> 8 or "transparency" in image.info
+    return _highest(np.asarray(image)[..., :3]) <= _SENSOR_SCALES[-2] >> 8 or "transparency" in image.info
 
 
 def _with_low_bytes(high: Image.Image, low: ImageFile.ImageFile, raw_mode: str) -> Array:
@@ -107,16 +61,15 @@ def _with_low_bytes(high: Image.Image, low: ImageFile.ImageFile, raw_mode: str) 
     return samples
 
 
-def _to_image(samples: Array, info: dict[Any, Any], photometric: int | None) -> Image.Image:
-    """Rows × columns × channels of grey or colour, with or without alpha, as an 8-bit image."""
+def to_image(samples: Array, info: dict[Any, Any], photometric: int | None) -> Image.Image:
+    """Make an 8-bit image of rows × columns × channels of grey or colour, with or without alpha."""
     colours = 3 if samples.shape[-1] >= 3 else 1
     colour, alpha = samples[..., :colours], samples[..., colours:]
-    scale = _full_scale(colour)
-    pixels = _to_bytes(colour, scale)
+    pixels = to_bytes(colour)
     if photometric == _WHITE_IS_ZERO:
         pixels = 255 - pixels
     if alpha.size:
-        pixels = np.dstack([pixels, _to_bytes(alpha, _full_scale(alpha))])
+        pixels = np.dstack([pixels, to_bytes(alpha)])
     elif "transparency" in info:
         pixels = np.dstack([pixels, (colour != info["transparency"]).any(axis=-1) * np.uint8(255)])
     image = Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
@@ -124,21 +77,28 @@ def _to_image(samples: Array, info: dict[Any, Any], photometric: int | None) -> 
     return image
 
 
+def _highest(samples: Array) -> float:
+    """Find the highest value that is not a hot pixel's: one that many pixels reach, or a solid patch of them."""
+    peaks = np.nan_to_num(functools.reduce(np.maximum, np.moveaxis(samples, -1, 0)), posinf=0)
+    side = _HOT_WIDTH + 1
+    whole = peaks[: len(peaks) // side * side, : peaks.shape[1] // side * side]
+    patches = functools.reduce(np.minimum, (whole[y::side, x::side] for y, x in np.ndindex(side, side)))
+    return float(max(np.quantile(peaks, 1 - _HOT_SHARE, method="higher"), patches.max(initial=0)))
+
+
 def _full_scale(samples: Array) -> float:
-    """The value that stands for white: that of the smallest usual depth that holds the maximum."""
-    scales: tuple[int, ...] = _SENSOR_SCALES
-    if samples.dtype.kind == "f":
-        highest = float(samples.max(initial=0, where=np.isfinite(samples)))
-        if highest <= _FLOAT_OVERSHOOT:
-            return 1
-    else:
-        highest = float(samples.max())
-    if samples.dtype.kind == "f" or samples.itemsize > 2:  # arithmetic on an 8-bit photo leaves these
-        scales = (255, *scales)
+    """Find the value that stands for white: that of the smallest usual depth that holds the picture."""
+    highest = _highest(samples)
+    if samples.dtype.kind == "f" and highest <= _FLOAT_OVERSHOOT:
+        return 1
+    is_16_bit = samples.dtype.kind != "f" and samples.itemsize == 2
+    scales = _SENSOR_SCALES if is_16_bit else (255, *_SENSOR_SCALES)  # arithmetic on an 8-bit photo keeps its scale
     return next((scale for scale in scales if highest <= scale), highest)
 
 
-def _to_bytes(samples: Array, full_scale: float) -> Pixels:
+def to_bytes(samples: Array) -> Pixels:
+    """Scale rows × columns × channels of any depth to 8 bits, all channels alike."""
+    full_scale = _full_scale(samples)
     pixels = np.empty(samples.shape, np.uint8)
     for top in range(0, len(samples), _ROWS_AT_A_TIME):
         rows = slice(top, top + _ROWS_AT_A_TIME)

@@ -1,18 +1,21 @@
 """Telling from a file's contents which kind of photo it is, and opening it as that kind only."""
 
+import contextlib
 import functools
 import importlib
+import io
 import re
 import warnings
 from typing import BinaryIO, NoReturn
 
-from PIL import Image, ImageFile
+from PIL import Image, ImageFile, PngImagePlugin
 from PIL.ExifTags import Base as Tag
 
 from fieldkey.errors import UnreadablePhotoError
 from fieldkey.photos.find import RAW_SUFFIXES
 
 MAX_PIXELS = 256_000_000
+_MAX_PNG_METADATA = 128_000_000  # bytes; an editor's history can run to tens of megabytes
 
 # For each format: how its files begin, and the module and the class that read it.
 _FORMATS = {
@@ -30,6 +33,12 @@ _FORMATS = {
 _RAW_SIGNATURE = rb"II\*\x00....CR|IIR[OS]|MMOR|IIU\x00|FUJIFILM|....ftypcrx |II....HEAPCCDR|\x00MRM|FOVb"
 _SENSOR_PHOTOMETRICS = (32803, 34892)  # colour filter array, linear raw
 _PREVIEW_SUBFILE = 1
+# Decoders raise the same exceptions for a feature that they lack as for damage. Only their words differ.
+_LACKING_FEATURE = re.compile(
+    "unsupported|not supported|not implemented|cannot handle|unknown pixel mode|unknown raw mode|imagecodecs"
+    "|no decoding plugin|no codec|support for this compression",
+    re.IGNORECASE,
+)
 
 
 def recognise_format(stream: BinaryIO, suffix: str) -> str:
@@ -46,6 +55,8 @@ def recognise_format(stream: BinaryIO, suffix: str) -> str:
             "Save it as JPEG, PNG, HEIC, AVIF, WebP, TIFF, BMP or GIF.",
             "not_a_photo",
         )
+    if head.startswith(b"MM\0+"):  # Pillow misreads the header of a big-endian BigTIFF
+        refuse_variant()
     _prepare_pillow()
     return name
 
@@ -70,6 +81,40 @@ def check_tiff_tags(tags: Image.Exif) -> None:
     _check_size(int(tags[Tag.ImageWidth]), int(tags[Tag.ImageLength]))
 
 
+def check_for_zeros(stream: BinaryIO, format_name: str) -> None:
+    """Raise for a file that a failed copy left full of zeros, in the formats whose decoders take those for pixels."""
+    if format_name == "PNG":
+        with contextlib.suppress(OSError):  # a file that lacks only its end is whole, and decoding will tell
+            open_photo(stream, "PNG").verify()
+    elif format_name in ("HEIC", "AVIF"):  # no checksums here, but the pixels must not depend on a tail of zeros
+        stream.seek(0)
+        content = stream.read()
+        if content.endswith(bytes(256)):
+            other = content[: len(content.rstrip(b"\0")) + 128].ljust(len(content), b"U")
+            if open_photo(io.BytesIO(other), format_name).tobytes() != open_photo(stream, format_name).tobytes():
+                raise OSError("The picture's data end in zeros.")
+
+
+def refuse_for(error: Exception) -> NoReturn:
+    """Refuse a photo for the cause that its decoder's exception shows."""
+    if isinstance(error, Image.DecompressionBombError):
+        refuse_size(f"above the limit of {MAX_PIXELS // 10**6} megapixels")
+    if isinstance(error, MemoryError):
+        refuse_size("too large for the memory that is free")
+    if "MAX_TEXT" in str(error):
+        refuse_size(f"stored with more than {_MAX_PNG_METADATA // 10**6} MB of metadata")
+    if isinstance(error, NotImplementedError) or _LACKING_FEATURE.search(str(error)):
+        refuse_variant()
+    raise UnreadablePhotoError("The file is cut off or damaged. Copy or download it again.", "cut_off_or_damaged")
+
+
+def refuse_variant() -> NoReturn:
+    raise UnreadablePhotoError(
+        "The file has a layout or a compression that fieldkey does not read. Save it as an RGB JPEG, PNG or TIFF.",
+        "not_a_photo",
+    )
+
+
 def refuse_size(description: str) -> NoReturn:
     raise UnreadablePhotoError(f"The photo is {description}. Save a smaller copy, or cut it into parts.", "too_large")
 
@@ -91,5 +136,6 @@ def _prepare_pillow() -> None:
     """Pillow has these settings only for the whole process, so they wait until a photo is decoded."""
     if Image.MAX_IMAGE_PIXELS is not None:
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+    PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY = _MAX_PNG_METADATA
     # Complaints about damaged EXIF name no file, and the photo is read all the same.
     warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.TiffImagePlugin")
