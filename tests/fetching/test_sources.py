@@ -114,3 +114,10 @@ def test_a_key_keeps_only_open_photos_and_their_credits(weights, host, fetch, fo
     note, photos, classes = exported()
     assert TOOTHED in note and RED not in note
     assert photos == {file for each in classes for file in each["photos"]} != set()
+    credits = {file: Credit(**credit) for each in classes for file, credit in each["credits"].items()}
+    assert credits == {each.file: each.credit for each in exemplars if each.file in photos}
+
+    index = key.folder / "photos" / "index.json"  # as the first release wrote it
+    index.write_text(json.dumps([each.model_dump(exclude={"credit"}) for each in exemplars]))
+    note, photos, _ = exported()
+    assert RED in note and not photos

@@ -190,7 +190,14 @@ print(key.identify([sys.argv[2]] * 2 + [sys.stdin.buffer.read()], together=True)
 def test_training_photos_stay_out_unless_asked_for(key, tmp_path):
     write_lambda(key, tmp_path, "", with_photos=False)
     with zipfile.ZipFile(next(tmp_path.glob("*.zip"))) as archive:
-        assert {*archive.namelist()} == {"key.json", "model.onnx", "profile.json", "checks/1.jpg", "checks/2.jpg"}
+        assert {*archive.namelist()} == {
+            "MODEL-LICENSE.txt",
+            "key.json",
+            "model.onnx",
+            "profile.json",
+            "checks/1.jpg",
+            "checks/2.jpg",
+        }
 
 
 def test_a_key_that_cannot_run_there_is_refused(spare_key, tmp_path):

@@ -15,7 +15,7 @@ from fieldkey.photos.formats import recognise_format
 from fieldkey.photos.labels import label_key
 from fieldkey.photos.own_tables import as_csv, read_own_table
 from fieldkey.photos.remote import PhotoList, RemotePhoto
-from fieldkey.photos.sorted_folders import find_unsorted_photos
+from fieldkey.photos.find import find_photos
 from fieldkey.photos.tables import Table
 from fieldkey.progress import Progress
 
@@ -81,7 +81,7 @@ class FetchedFolder:
     def _files(self) -> dict[str, Path]:
         """Of several copies, the one that was fetched; so never a copy of the user's."""
         files: dict[str, Path] = {}
-        for path in find_unsorted_photos(self._path):
+        for path in find_photos(self._path):
             fetch_id = fetch_id_in(path)
             if not (fetch_id and path.parent != self._path and path.is_file() and path.stat().st_size):
                 continue

@@ -7,12 +7,13 @@ from pydantic import BaseModel
 
 from fieldkey.key.gallery import Gallery
 from fieldkey.key.key import Key
+from fieldkey.photos.credits import Credit
 
 _PHOTOS_A_CLASS = 4
 
 
 class ClassProfile(BaseModel, frozen=True):
-    """`translations` is keyed by column, such as `common_name_es`. `photos` are paths in the key."""
+    """`translations` is keyed by column, such as `common_name_es`. `photos` are paths, and key `credits`."""
 
     label: str
     scientific_name: str
@@ -26,6 +27,7 @@ class ClassProfile(BaseModel, frozen=True):
     translations: dict[str, str]
     look_alikes: list[str]
     photos: list[str]
+    credits: dict[str, Credit] = {}
 
 
 class Profile(BaseModel, frozen=True):
@@ -49,6 +51,7 @@ class _Accuracies(BaseModel):
 def profile(key: Key, notice: str = "", with_photos: bool = False) -> Profile:
     manifest, metrics = key.manifest, key.folder / "metrics.json"
     gallery = Gallery.load(key.folder, manifest) if with_photos else None
+    shown = {label: gallery.published(label, _PHOTOS_A_CLASS) if gallery else {} for label in key.labels}
     accuracies = _Accuracies(**json.loads(metrics.read_bytes())) if metrics.is_file() else _Accuracies()
     return Profile(
         id=key.id,
@@ -61,7 +64,8 @@ def profile(key: Key, notice: str = "", with_photos: bool = False) -> Profile:
             ClassProfile(
                 **asdict(info),
                 look_alikes=manifest.look_alikes.get(info.label, []),
-                photos=[each.file for each in gallery.of(info.label)[:_PHOTOS_A_CLASS]] if gallery else [],
+                photos=list(shown[info.label]),
+                credits=shown[info.label],
             )
             for info in manifest.classes
         ],

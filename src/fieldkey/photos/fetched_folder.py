@@ -16,7 +16,7 @@ from fieldkey.photos.missing_cells import with_missing_emptied
 from fieldkey.photos.own_tables import read_own_table
 from fieldkey.photos.photo_tables import READ_COLUMNS, split_of
 from fieldkey.photos.remote import RECORD
-from fieldkey.photos.sorted_folders import find_unsorted_photos
+from fieldkey.photos.find import find_photos
 from fieldkey.photos.tables import Table
 
 PHOTOS, CLASSES = "photos.csv", "classes.csv"
@@ -57,7 +57,7 @@ def read_fetched_folder(folder: Path) -> Collection:
     parts: dict[str, list[LabelledPhoto]] = defaultdict(list)
     present, loose, unlabelled = set(), [], []
     warnings: list[str] = []
-    for path in find_unsorted_photos(folder, warnings):
+    for path in find_photos(folder, warnings):
         inside, row = path.parts[len(folder.parts) :], rows.get(fetch_id_in(path))
         present.add(fetch_id_in(path))
         if len(inside) == 1:
@@ -88,7 +88,7 @@ def read_fetched_specimens(folder: Path) -> tuple[Table, list[LabelledPhoto]]:
     """The index, and a photo for each of its rows whose file is there, wherever it was moved."""
     index = read_index(folder)
     labeller, names = Labeller(index), defaultdict(list)
-    for path in find_unsorted_photos(folder):
+    for path in find_photos(folder):
         name = path.relative_to(folder).as_posix()
         names[fetch_id_in(path) or name].append(name)  # a row that someone added has only its file
     photos = []

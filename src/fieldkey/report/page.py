@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from fieldkey.errors import UnreadablePhotoError
+from fieldkey.photos.credits import credit_of
 from fieldkey.photos.decode import decode
 from fieldkey.report.words import percent
 from fieldkey.version import __version__
@@ -45,7 +46,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": percent, "thumbnail": thumbnail, "count": "{:,}".format}
+    environment.filters |= {"percent": percent, "thumbnail": thumbnail, "credit": credit_of, "count": "{:,}".format}
     environment.globals["version"] = __version__
     return environment
 
