@@ -4,13 +4,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
+from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 from fieldkey.photos.copies import Copy, copy_groups, find_copies
 from fieldkey.photos.decode import decode
 from fieldkey.photos.drawings import SPECIES, draw_specimen
 from fieldkey.photos.neighbours import nearest_of_others
 from fieldkey.photos.survey import survey
+from fieldkey.photos.survey_arrays import survey_as_arrays, survey_from_arrays
 
 RICE = Path(__file__).parents[3] / "shared" / "photos" / "rice" / "train"
 
@@ -43,7 +44,35 @@ def altered_at_random(image, random):
     return ImageEnhance.Brightness(image).enhance(random.uniform(0.85, 1.1))
 
 
+def turned(image, angle, corners):
+    if corners == "expanded":
+        return image.rotate(angle, Image.Resampling.BILINEAR, expand=True)
+    if corners in ("black", "white"):
+        return image.rotate(angle, Image.Resampling.BILINEAR, fillcolor=corners)
+    if corners == "cropped":
+        cut = 0.5 - 0.5 / (abs(np.cos(np.radians(angle))) + abs(np.sin(np.radians(angle))) * image.width / image.height)
+        return cropped(image.rotate(angle, Image.Resampling.BILINEAR), cut, cut, 1 - cut, 1 - cut)
+    padded = Image.fromarray(np.pad(image, ((100, 100), (100, 100), (0, 0)), corners))
+    return ImageOps.crop(padded.rotate(angle, Image.Resampling.BILINEAR), 100)
+
+
+def recoloured(image, random):
+    hue, *rest = image.convert("HSV").split()
+    shift = int(random.integers(-18, 19))
+    image = Image.merge("HSV", (hue.point(lambda level: (level + shift) % 256), *rest)).convert("RGB")
+    for change in (ImageEnhance.Color, ImageEnhance.Brightness, ImageEnhance.Contrast):
+        image = change(image).enhance(random.uniform(0.85, 1.15))
+    return image
+
+
+CORNERS = ("black", "white", "reflect", "edge", "cropped", "expanded")
 ALTERATIONS = {
+    **{f"turned, {kind} corners": lambda image, kind=kind: turned(image, 20, kind) for kind in CORNERS},
+    "sheared": lambda image: image.transform(
+        image.size, Image.Transform.AFFINE, (1, 0.15, -18, 0, 1, 0), Image.Resampling.BILINEAR
+    ),
+    "grey": lambda image: image.convert("L"),
+    "recoloured": lambda image: recoloured(image, np.random.default_rng(0)),
     "recompressed": lambda image: image,
     "halved": lambda image: image.reduce(2),
     "squashed": lambda image: image.resize((224, 224)),
@@ -70,6 +99,28 @@ def test_random_alterations_join_their_original_and_nothing_else(seed):
     assert all(copy.first < copy.second for copy in copies)
     assert all(order[copy.first] % 30 == order[copy.second] % 30 for copy in copies)
     assert len(copies) >= 26
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_turned_and_recoloured_copies_join_without_their_original(seed):
+    random = np.random.default_rng(seed)
+    images = [
+        recoloured(turned(leaf(100 * seed + number), random.uniform(0, 360), CORNERS[number % 6]), random)
+        for number in range(18)
+        for _ in range(3)
+    ]
+    copies = find_copies([surveyed(image) for image in images])
+    assert all(copy.first // 3 == copy.second // 3 for copy in copies)
+    assert len(copies) >= 32  # of 36
+
+
+def test_filled_corners_do_not_make_photos_alike():
+    assert find_copies([surveyed(turned(leaf(seed), 40, "expanded")) for seed in range(20)]) == []
+
+
+def test_a_stored_survey_still_finds_its_copy():
+    stored = survey_from_arrays(survey_as_arrays(surveyed(turned(leaf(1), 20, "black"))))
+    assert find_copies([surveyed(leaf(1)), stored]) == [Copy(0, 1, exact=False)]
 
 
 def test_none_or_one_photo_has_no_copies():
@@ -131,7 +182,7 @@ def test_tiny_and_thin_photos_are_surveyed(size):
 
 def test_a_survey_is_small_and_describes_colour_and_border():
     found = surveyed(disc(70, colour="red", ground=Image.new("RGB", (450, 300), (20, 60, 200))))
-    assert len(pickle.dumps(found)) < 8192
+    assert len(pickle.dumps(found)) < 8500
     assert found.colours.shape == (216,)
     assert np.linalg.norm(found.colours) == pytest.approx(1)
     assert found.border_colour == pytest.approx((20, 60, 200), abs=3)

@@ -1,132 +1,113 @@
 """Laying one thumbnail exactly on another, from a rough guess (Lucas and Kanade 1981)."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from fieldkey.arrays import Floats
-from fieldkey.photos.placement import Frame, Placement
-from fieldkey.photos.resampling import TURNS, centres, sampler, smoother, turned
+from fieldkey.arrays import Bools, Floats
+from fieldkey.photos.resampling import blurred, centres, warped
 from fieldkey.photos.thumbnails import Thumbnail
 
-_OWN_BLUR = 0.4  # that of a thumbnail's pixels
-_MARGIN = 1.0
-_LEAST_SIDE = 12
+_OWN_BLUR = 0.45  # that of a thumbnail's pixels
+_MARGIN = 1.2
+_LEAST_PIXELS = 50
+_MOSTLY = 0.8
 _LEAST_GAIN = 0.25
 _MAX_STRETCH = 0.25  # in one step
-_SETTLED = 0.15  # a step of this many samples is the last
+_MAX_ZOOM = 4.0
+_BLUR = 0.8
+_SETTLED = 0.15  # a step of this many pixels is the last
+# How alike the slopes must be before each step, at half size and then at full size. Most wrong guesses fall at once.
+_LEAST_MATCHES = {2: (0.4, 0.6, 0.75, 0.8, 0.85), 1: (0.75, 0.8, 0.85)}
 
 
-class _Stage(NamedTuple):
-    blur: float
-    stride: int
-    least_matches: tuple[float, ...]  # before each step; most wrong guesses fall at the first
-
-
-_STAGES = (_Stage(1.8, 2, (0.45, 0.7, 0.85, 0.92)), _Stage(0.8, 1, (0.85, 0.9)))
-
-
-@dataclass(frozen=True)
-class Overlay:
-    """Two thumbnails the same way up, and how the one with coarser pixels lies on the other."""
+class Overlay(NamedTuple):
+    """Two thumbnails, and the matrix that takes the (row, column, 1) of the one with coarser pixels to the other's."""
 
     coarse: Thumbnail
     fine: Thumbnail
-    placement: Placement
+    placement: Floats
 
-    def frames(self) -> tuple[Frame, Frame]:
-        """Both photos' outlines, in the coordinates of `coarse`."""
-        theirs = Frame(self.fine.frame_centre, self.fine.frame_shape).placed(self.placement.inverse())
-        return Frame(self.coarse.frame_centre, self.coarse.frame_shape), theirs
+    def shared(self) -> Bools:
+        """Mark the pixels of `coarse` that the other thumbnail shows too."""
+        shape, (height, width) = self.coarse.grey.shape, self.fine.grey.shape
+        rows, columns = self.placement[:2].astype(np.float32) @ _grid(*shape)
+        margin = _MARGIN * self.zoom()
+        within = (np.abs(rows) < height / 2 - margin) & (np.abs(columns) < width / 2 - margin)
+        cells = (rows + height / 2).astype(np.int32) * width + (columns + width / 2).astype(np.int32)
+        shared = (within & self.fine.mask().take(cells, mode="clip")).reshape(shape) & self.coarse.mask()
+        shared[[0, -1]] = shared[:, [0, -1]] = False
+        return shared
 
-    def window(self, stride: int = 1) -> tuple[slice, slice] | None:
-        """The pixels of `coarse` that the other photo shows too, if there are enough."""
-        spans = []
-        centre, shape = self.frames()[1]
-        for length, middle, extent in zip(self.coarse.grey.shape, centre.tolist(), shape.tolist(), strict=True):
-            low = math.ceil(max((length - 1 - extent) / 2 + middle, -0.5) + _MARGIN)
-            high = math.floor(min((length - 1 + extent) / 2 + middle, length - 0.5) - _MARGIN)
-            if high - low < _LEAST_SIDE:
-                return None
-            spans.append(slice(low, high + 1, stride))
-        return spans[0], spans[1]
+    def zoom(self) -> float:
+        return math.sqrt(abs(self.placement[0, 0] * self.placement[1, 1] - self.placement[0, 1] * self.placement[1, 0]))
 
-    def positions(self, window: tuple[slice, slice]) -> tuple[Floats, Floats]:
-        height, width = self.coarse.grey.shape
-        return centres(height)[window[0]], centres(width)[window[1]]
-
-    def read_coarse(self, window: tuple[slice, slice], blur: float) -> Floats:
-        height, width = self.coarse.grey.shape
-        return smoother(height, blur)[window[0]] @ self.coarse.grey @ smoother(width, blur)[window[1]].T
-
-    def read_fine(self, window: tuple[slice, slice], blur: float) -> Floats:
-        """At the pixels of `coarse`, and just as blurred. Beyond the thumbnail, its plain edge goes on."""
-        samplers = []
-        zooms, shifts = self.placement.zoom.tolist(), self.placement.shift.tolist()
-        for at, length, zoom, shift in zip(self.positions(window), self.fine.grey.shape, zooms, shifts, strict=True):
-            variance = max(zoom**2 * (blur**2 + _OWN_BLUR**2) - _OWN_BLUR**2, _OWN_BLUR**2)
-            inside = np.minimum(np.maximum(at * zoom + shift, -length / 2), length / 2)
-            samplers.append(sampler(inside, length, math.sqrt(variance)))
-        return samplers[0] @ self.fine.grey @ samplers[1].T
+    def greys(self) -> Floats:
+        """Read both thumbnails at the pixels of `coarse`, equally sharp."""
+        fine = blurred(self.fine.grey, _OWN_BLUR * math.sqrt(max(round(self.zoom() ** 2 - 1, 1), 0.1)))
+        return np.array([self.coarse.grey, warped(fine, self.placement, self.coarse.grey.shape)])
 
 
-def align(first: Thumbnail, second: Thumbnail, turn: int, guess: Placement) -> Overlay | None:
-    """The best overlay near the guess, or None as soon as the two are plainly different."""
-    matrix = TURNS[turn].astype(np.float32)
-    second = Thumbnail(
-        turned(second.grey, turn).copy(),
-        turned(second.tints, turn),
-        second.frame_centre @ matrix,
-        np.abs(second.frame_shape @ matrix),
-    )
-    overlay = Overlay(first, second, guess) if guess.zoom.prod() >= 1 else Overlay(second, first, guess.inverse())
-    for stage in _STAGES:
-        refined = _refine(overlay, stage)
-        if refined is None:
-            return None
-        overlay = refined
-    return overlay
-
-
-def _refine(overlay: Overlay, stage: _Stage) -> Overlay | None:
-    window = overlay.window(stage.stride)
-    if window is None:
+def align(first: Thumbnail, second: Thumbnail, guess: Floats) -> Overlay | None:
+    """Find the best overlay near the guess, or give None as soon as the two are plainly different."""
+    overlay = Overlay(first, second, guess)
+    if not 1 / _MAX_ZOOM < overlay.zoom() < _MAX_ZOOM:
         return None
-    ours = overlay.read_coarse(window, stage.blur)
-    our_slopes = _slopes(ours)
-    solver = None
-    for least_match in stage.least_matches:
-        theirs = overlay.read_fine(window, stage.blur)
-        if _cosine(our_slopes.ravel(), _slopes(theirs).ravel()) < least_match:
-            return None
-        if solver is None:
-            solver = _solver(ours, our_slopes / stage.stride, *overlay.positions(window))
-        fit = solver @ theirs[1:-1, 1:-1].ravel()
-        gain = fit[4]
-        if gain < _LEAST_GAIN or np.abs(fit[2:4]).max() > _MAX_STRETCH * gain:
-            return None
-        move, stretch = fit[:2] / gain, fit[2:4] / gain
-        zoom, shift = overlay.placement
-        overlay = replace(overlay, placement=Placement(zoom * (1 - stretch), shift - zoom * move))
-        if (np.abs(move) + np.abs(stretch) * overlay.coarse.grey.shape / 2).max() < _SETTLED * stage.stride:
-            break
-    return overlay
+    if overlay.zoom() < 1:
+        overlay = Overlay(second, first, np.linalg.inv(guess))
+    coarse, fine, placement = overlay
+    for factor, least_matches in _LEAST_MATCHES.items():
+        pair, units = (_shrunk(coarse, factor), _shrunk(fine, factor)), np.array([factor, factor, 1])
+        placement = placement * units / units[:, None]
+        for least_match in least_matches:
+            step = _step(Overlay(*pair, placement), least_match)
+            if step is None:
+                return None
+            placement = placement - placement[:, :2] @ step
+            if (np.abs(step) @ (*np.divide(pair[0].grey.shape, 2), 1)).max() < _SETTLED:
+                break
+        placement = placement / units * units[:, None]
+    return Overlay(coarse, fine, placement)
 
 
-def _slopes(image: Floats) -> Floats:
-    return np.array([image[2:, 1:-1] - image[:-2, 1:-1], image[1:-1, 2:] - image[1:-1, :-2]]) / 2
+def blurred_within(images: Floats, shared: Bools, blur: float) -> Floats:
+    """Blur images without letting in anything from outside the shared part."""
+    return blurred(images * shared, blur) / np.maximum(blurred(shared, blur), 1e-3)
 
 
-def _cosine(ours: Floats, theirs: Floats) -> float:
-    return float(ours @ theirs) / (math.sqrt(float(ours @ ours) * float(theirs @ theirs)) or 1)
+def _shrunk(thumbnail: Thumbnail, factor: int) -> Thumbnail:
+    if factor == 1:
+        return thumbnail
+    grey, mask = blurred(np.array([thumbnail.grey, thumbnail.mask()]), factor * _OWN_BLUR, factor)
+    return replace(thumbnail, grey=grey.round().astype(np.uint8), pictured=np.packbits(mask > _MOSTLY))
 
 
-def _solver(image: Floats, slopes: Floats, rows: Floats, columns: Floats) -> Floats:
-    """Least squares that explain another image as this one moved (2), stretched (2) and brightened (1)."""
-    down, across = slopes
-    basis = np.array([down, across, down * rows[1:-1, None], across * columns[1:-1], image[1:-1, 1:-1]])
-    basis = basis.reshape(len(basis), -1)
-    basis -= basis.mean(axis=1, keepdims=True)
-    return np.linalg.inv(basis @ basis.T + np.eye(len(basis))).astype(np.float32) @ basis
+def _step(overlay: Overlay, least_match: float) -> Floats | None:
+    """Explain the fine thumbnail as the coarse one moved (6 terms) and brightened (1), by least squares."""
+    shared = overlay.shared()
+    used = shared[1:-1, 1:-1]
+    if used.sum() < _LEAST_PIXELS:
+        return None
+    both = blurred_within(overlay.greys(), shared, _BLUR)
+    down, across = (both[:, 2:, 1:-1] - both[:, :-2, 1:-1]) * used, (both[:, 1:-1, 2:] - both[:, 1:-1, :-2]) * used
+    ours, theirs = np.hstack([down, across]).reshape(2, -1) / 2
+    if ours @ theirs <= least_match * math.sqrt(float(ours @ ours) * float(theirs @ theirs)):
+        return None
+    places = _grid(*used.shape)
+    tones = both[:, 1:-1, 1:-1].reshape(2, -1)
+    tones = (tones - (tones @ used.ravel())[:, None] / int(used.sum())) * used.ravel()
+    basis = np.vstack([(ours.reshape(2, 1, -1) * places).reshape(6, -1), tones[0], used.ravel()])
+    fit = np.linalg.solve(basis @ basis.T + np.eye(len(basis)), basis @ tones[1])
+    step, gain = fit[:6].reshape(2, 3), fit[6]
+    return None if gain < _LEAST_GAIN or np.abs(step[:, :2]).max() > _MAX_STRETCH * gain else step / gain
+
+
+@lru_cache(maxsize=256)
+def _grid(height: int, width: int) -> Floats:
+    """List every pixel's (row, column, 1), as columns."""
+    return np.array(
+        [centres(height).repeat(width), np.tile(centres(width), height), np.ones(height * width)], np.float32
+    )

@@ -1,4 +1,4 @@
-"""Which photos are copies of one another: resized, recompressed, cropped, mirrored, turned or brightened."""
+"""Which photos are copies of one another: resized, recompressed, cropped, mirrored, turned or recoloured."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 from fieldkey.arrays import Array, Ints
 from fieldkey.photos.alignment import align
 from fieldkey.photos.groups import Groups
-from fieldkey.photos.guesses import guess_copies
+from fieldkey.photos.guesses import likely_pairs, rough_placement
 from fieldkey.photos.landmarks import find_landmarks
 from fieldkey.photos.likeness import same_picture
 from fieldkey.photos.survey import Survey
@@ -45,7 +45,7 @@ def copy_groups(count: int, copies: Iterable[Copy]) -> Ints:
 
 
 def _near_copies(thumbnails: Sequence[Thumbnail]) -> list[tuple[int, int]]:
-    landmarks = [find_landmarks(each.grey) for each in thumbnails]
+    landmarks = [find_landmarks(each) for each in thumbnails]
     groups = Groups(len(thumbnails))
     links: list[tuple[int, int]] = []
     photos = list(range(len(thumbnails)))
@@ -62,16 +62,14 @@ def _search(
     photos: list[int], thumbnails: Sequence[Thumbnail], landmarks: Sequence[Array], groups: Groups
 ) -> list[tuple[int, int]]:
     """Join those of `photos` that are copies, and return the new links."""
-    guesses = guess_copies(
-        [thumbnails[photo] for photo in photos], [landmarks[photo] for photo in photos], groups.ids()[photos]
-    )
+    pairs = likely_pairs([landmarks[photo] for photo in photos], groups.ids()[photos])
     patience = dict.fromkeys(photos, _CHECKS_A_PHOTO + _SPARE_CHECKS // len(photos))
     links = []
-    for guess in guesses:
-        first, second = photos[guess.first], photos[guess.second]
+    for first, second in np.take(photos, pairs).tolist():
         if max(patience[first], patience[second]) <= 0 or groups.together(first, second):
             continue
-        overlay = align(thumbnails[first], thumbnails[second], guess.turn, guess.placement)
+        guess = rough_placement(landmarks[first], landmarks[second])
+        overlay = align(thumbnails[first], thumbnails[second], guess)
         if overlay is not None and same_picture(overlay):
             groups.join(first, second)
             links.append((first, second))

@@ -1,91 +1,72 @@
-"""Pairs of photos that may be copies, found by the landmarks that they share."""
+"""Which photos may be copies, and how one would lie on the other, going by the landmarks that they share."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
-from fieldkey.arrays import Array, Floats, Ints
+from fieldkey.arrays import Array, Floats, Ints, unit_rows
 from fieldkey.photos.neighbours import nearest_of_others
-from fieldkey.photos.placement import Frame, Placement
-from fieldkey.photos.resampling import TURNS
-from fieldkey.photos.thumbnails import Thumbnail
 
 _LEAST_COSINE = 0.8
-_CLOSEST = 0.005  # landmarks nearer than this are no better evidence
-_LEAST_SHARES = (0.8, 0.48)  # of the smaller and the larger frame; lenient, as one landmark places roughly
+_CLOSEST = 0.03  # landmarks nearer than this are no better evidence
 _MATCHES_A_BATCH = 100_000
-_MATRICES = TURNS.astype(np.float32)
-_RELATIVE_TURN = np.array(
-    [[(second @ first.T == TURNS).all(axis=(1, 2)).argmax() for second in TURNS] for first in TURNS], np.int8
-)
+_MATCHES_A_PAIR = 28
+_MAX_TWIST = 0.45  # between the turns and zooms that two matches imply, roughly in radians
+_SLACK = 2.0  # pixels by which one match may miss another,
+_DRIFT = 0.25  # and this share of the distance between them
+_AXIS_LENGTH = 3.0  # in pixels: a landmark's direction is far less sure than its place
 
 
-class Guess(NamedTuple):
-    """`first` may lie on `second` by `placement`, once `second` is turned by `turn`."""
+def likely_pairs(landmarks: Sequence[Array], groups: Ints) -> Ints:
+    """List the pairs of photos from different groups that have like landmarks, likeliest first."""
+    photo_of = np.repeat(np.arange(len(landmarks), dtype=np.int64), [len(each) for each in landmarks])
+    marks = np.concatenate(landmarks)
+    ours, theirs, cosine = nearest_of_others(marks["patch"], groups[photo_of].astype(np.int32), _LEAST_COSINE)
+    pairs, closest, pair = _by_pair(photo_of[ours] * len(landmarks) + photo_of[theirs], cosine)
 
-    first: int
-    second: int
-    turn: int
-    placement: Placement
-
-
-def guess_copies(thumbnails: Sequence[Thumbnail], landmarks: Sequence[Array], groups: Ints) -> Iterator[Guess]:
-    """Guesses between photos of different groups, likeliest first."""
-    matcher = _Matcher(thumbnails, landmarks)
-    ours, theirs, cosine = matcher.matches(groups)
-    first, second = matcher.photo_of[ours], matcher.photo_of[theirs]
-    turn, placement = matcher.place(ours, theirs)
-
-    # All the matches of a pair and turn vote for it, and the closest of them places it.
-    keys = (first * len(thumbnails) + second) * len(TURNS) + turn
-    _, closest, pair = np.unique(keys, return_index=True, return_inverse=True)
-    votes = np.bincount(pair, 1 / np.sqrt(1 + _CLOSEST - cosine))
-    for row in closest[np.argsort(-votes, kind="stable")]:
-        yield Guess(
-            int(first[row]),
-            int(second[row]),
-            int(turn[row]),
-            Placement(placement.zoom[row], placement.shift[row]),
+    # A match votes for its pair of photos if it agrees with their closest match.
+    poses, agrees = marks["pose"], np.zeros(len(ours), bool)
+    inverses = np.linalg.inv(poses)
+    for start in range(0, len(ours), _MATCHES_A_BATCH):
+        batch = slice(start, start + _MATCHES_A_BATCH)
+        lead, other = (
+            (poses[theirs[rows]] @ inverses[ours[rows]], poses[ours[rows]]) for rows in (closest[pair[batch]], batch)
         )
+        agrees[batch] = _agree(*lead, *other)
+    votes = np.bincount(pair, agrees * _weight(cosine))
+    return np.column_stack(np.divmod(pairs[np.argsort(-votes, kind="stable")], len(landmarks)))
 
 
-class _Matcher:
-    def __init__(self, thumbnails: Sequence[Thumbnail], landmarks: Sequence[Array]) -> None:
-        self.photo_of = np.repeat(np.arange(len(landmarks), dtype=np.int64), [len(each) for each in landmarks])
-        self._marks = np.concatenate(landmarks)
-        self._shapes = np.array([each.grey.shape for each in thumbnails], np.float32)
-        self._frame_centres = np.array([each.frame_centre for each in thumbnails])
-        self._frame_shapes = np.array([each.frame_shape for each in thumbnails])
-
-    def matches(self, groups: Ints) -> tuple[Ints, Ints, Floats]:
-        """Pairs of like landmarks that would make one photo a crop of the other, closest first."""
-        owners = groups[self.photo_of].astype(np.int32)
-        ours, theirs, cosine = nearest_of_others(self._marks["patch"], owners, _LEAST_COSINE)
-        is_whole = self._marks["scale"] == 0
-        keep = is_whole[ours] == is_whole[theirs]
-        for start in range(0, len(keep), _MATCHES_A_BATCH):
-            batch = slice(start, start + _MATCHES_A_BATCH)
-            turn, placement = self.place(ours[batch], theirs[batch])
-            first, second = self.photo_of[ours[batch]], self.photo_of[theirs[batch]]
-            our_frame = Frame(self._frame_centres[first], self._frame_shapes[first])
-            their_frame = Frame(
-                _turned(self._frame_centres[second], turn), np.abs(_turned(self._frame_shapes[second], turn))
-            )
-            keep[batch] &= our_frame.placed(placement).shares(their_frame, *_LEAST_SHARES)
-        rows = np.flatnonzero(keep)[np.argsort(-cosine[keep], kind="stable")]
-        return ours[rows], theirs[rows], cosine[rows]
-
-    def place(self, ours: Ints, theirs: Ints) -> tuple[Ints, Placement]:
-        """The turn and placement that lay each of our landmarks on theirs."""
-        scales, points, turns = self._marks["scale"], self._marks["point"], self._marks["turn"]
-        turn = _RELATIVE_TURN[turns[ours], turns[theirs]]
-        their_shape = np.abs(_turned(self._shapes[self.photo_of[theirs]], turn))
-        by_frame = their_shape / self._shapes[self.photo_of[ours]]
-        by_spot = scales[theirs] / np.maximum(scales[ours], 1)
-        zoom = np.where(scales[ours, None] == 0, by_frame, by_spot[:, None])
-        return turn, Placement(zoom, _turned(points[theirs], turn) - zoom * points[ours])
+def rough_placement(first: Array, second: Array) -> Floats:
+    """Fit the matrix that takes `first`'s (row, column, 1) to `second`'s, from the matches that agree best."""
+    alike = unit_rows(first["patch"].astype(np.float32)) @ unit_rows(second["patch"].astype(np.float32)).T
+    rows = np.argsort(-alike.max(axis=1))[:_MATCHES_A_PAIR]
+    ours, theirs = first["pose"][rows], second["pose"][alike[rows].argmax(axis=1)]
+    placements = theirs @ np.linalg.inv(ours)
+    agree = _agree(placements[:, None], ours[:, None], placements, ours)
+    chosen = agree[(agree @ _weight(alike[rows].max(axis=1))).argmax()]
+    weights = np.ones((chosen.sum(), 1, 3))
+    weights[:, 0, :2] = _AXIS_LENGTH / np.linalg.norm(ours[chosen, :2, :2], axis=1)
+    source, target = (np.hstack(list(poses[chosen] * weights)) for poses in (ours, theirs))
+    return target @ source.T @ np.linalg.inv(source @ source.T)
 
 
-def _turned(points: Floats, turns: Ints) -> Floats:
-    return np.einsum("ni,nij->nj", points, _MATRICES[turns])
+def _by_pair(keys: Ints, cosine: Floats) -> tuple[Ints, Ints, Ints]:
+    """Give the distinct keys, the closest match of each, and each match's place among them."""
+    order = np.argsort(-cosine, kind="stable")
+    distinct, first = np.unique(keys[order], return_index=True)
+    return distinct, order[first], np.searchsorted(distinct, keys)
+
+
+def _weight(cosine: Floats) -> Floats:
+    return 1 / np.sqrt(1 + _CLOSEST - cosine)
+
+
+def _agree(lead: Floats, lead_pose: Floats, other: Floats, other_pose: Floats) -> Array:
+    """Tell whether two matches, each a placement and the pose that it was taken at, imply much the same."""
+    gap = lead - other
+    size = np.linalg.norm(lead[..., :2, :2], axis=(-2, -1))
+    miss = np.linalg.norm((gap @ other_pose[..., 2:])[..., 0], axis=-1)
+    apart = np.linalg.norm(lead_pose[..., 2] - other_pose[..., 2], axis=-1)
+    twist = np.linalg.norm(gap[..., :2, :2], axis=(-2, -1))
+    return (twist <= _MAX_TWIST * size) & (miss <= (_SLACK + _DRIFT * apart) * size / np.sqrt(2))

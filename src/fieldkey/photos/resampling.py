@@ -1,27 +1,13 @@
-"""Blurring, resampling and turning small grey images. One matrix product does each axis."""
+"""Blurring and resampling small grey images. Positions are (row, column), measured from the centre."""
 
 from functools import lru_cache
 
 import numpy as np
+from PIL import Image
 
 from fieldkey.arrays import Array, Floats
 
-# The eight ways to turn and mirror, acting on (row, column) measured from the centre.
-TURNS = np.array(
-    [
-        [[0, down], [across, 0]] if swap else [[down, 0], [0, across]]
-        for swap in (False, True)
-        for down in (1, -1)
-        for across in (1, -1)
-    ]
-)
 _LEAST_EXPONENT = -20  # smaller weights would make denormal numbers, which are slow
-
-
-def turned(image: Array, turn: int) -> Array:
-    """The image whose pixel at `point` is the original's at `TURNS[turn] @ point`."""
-    flipped = image[:: -1 if turn & 2 else 1, :: -1 if turn & 1 else 1]
-    return flipped.swapaxes(0, 1) if turn & 4 else flipped
 
 
 @lru_cache(maxsize=256)
@@ -30,17 +16,25 @@ def centres(length: int) -> Floats:
     return np.arange(length, dtype=np.float32) - (length - 1) / 2
 
 
-def sampler(positions: Floats, length: int, blur: float) -> Floats:
-    """A matrix that reads an axis at `positions`, under a Gaussian of `blur` pixels."""
-    weights = positions.astype(np.float32)[:, None] - centres(length)
-    weights *= weights
-    weights *= np.float32(-0.5 / blur**2)
-    np.exp(np.maximum(weights, _LEAST_EXPONENT, out=weights), out=weights)
-    weights /= weights.sum(axis=1, keepdims=True)
-    return weights
+@lru_cache(maxsize=1024)
+def shrinker(length: int, factor: int, blur: float) -> Floats:
+    """Make a matrix that blurs an axis by a Gaussian of `blur` pixels, and shrinks it about its middle."""
+    gaps = centres(length // factor)[:, None] * factor - centres(length)
+    weights = np.exp(np.maximum(gaps * gaps * np.float32(-0.5 / blur**2), _LEAST_EXPONENT))
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
-@lru_cache(maxsize=512)
-def smoother(length: int, blur: float) -> Floats:
-    """A matrix that blurs an axis."""
-    return sampler(centres(length), length, blur)
+def blurred(images: Array, blur: float, factor: int = 1) -> Floats:
+    """Blur the last two axes, and shrink them by `factor`."""
+    down, across = (shrinker(length, factor, blur) for length in images.shape[-2:])
+    return down @ images @ across.T
+
+
+def warped(image: Floats, placement: Floats, shape: tuple[int, ...]) -> Floats:
+    """Make an image of `shape` whose pixel at (row, column) is the given one's at `placement @ (row, column, 1)`."""
+    linear = placement[:2, :2]
+    row, column = placement[:2, 2] + np.divide(image.shape, 2) - linear @ shape / 2
+    terms = (linear[1, 1], linear[1, 0], column, linear[0, 1], linear[0, 0], row)
+    return np.asarray(
+        Image.fromarray(image).transform(shape[::-1], Image.Transform.AFFINE, terms, Image.Resampling.BICUBIC)
+    )
