@@ -9,6 +9,7 @@ from fieldkey.photos.neighbours import nearest_of_others
 
 _LEAST_COSINE = 0.8
 _CLOSEST = 0.03  # landmarks nearer than this are no better evidence
+_LEAST_VOTES = 4.5  # one very close match, or two fair ones
 _MATCHES_A_BATCH = 100_000
 _MATCHES_A_PAIR = 28
 _MAX_TWIST = 0.45  # between the turns and zooms that two matches imply, roughly in radians
@@ -34,7 +35,8 @@ def likely_pairs(landmarks: Sequence[Array], groups: Ints) -> Ints:
         )
         agrees[batch] = _agree(*lead, *other)
     votes = np.bincount(pair, agrees * _weight(cosine))
-    return np.column_stack(np.divmod(pairs[np.argsort(-votes, kind="stable")], len(landmarks)))
+    likeliest = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes > _LEAST_VOTES)]
+    return np.column_stack(np.divmod(pairs[likeliest], len(landmarks)))
 
 
 def rough_placement(first: Array, second: Array) -> Floats:
