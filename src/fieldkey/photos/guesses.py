@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fieldkey.arrays import Array, Floats, Ints, unit_rows
+from fieldkey.arrays import Array, Bools, Floats, Ints, unit_rows
 from fieldkey.photos.neighbours import nearest_of_others
 
 _LEAST_COSINE = 0.8
 _CLOSEST = 0.03  # landmarks nearer than this are no better evidence
+_WHOLE_WEIGHT = 0.6
 _LEAST_VOTES = 4.5  # one very close match, or two fair ones
 _MATCHES_A_BATCH = 100_000
 _MATCHES_A_PAIR = 28
@@ -34,7 +35,8 @@ def likely_pairs(landmarks: Sequence[Array], groups: Ints) -> Ints:
             (poses[theirs[rows]] @ inverses[ours[rows]], poses[ours[rows]]) for rows in (closest[pair[batch]], batch)
         )
         agrees[batch] = _agree(*lead, *other)
-    votes = np.bincount(pair, agrees * _weight(cosine))
+    whole = marks["whole"][ours] & marks["whole"][theirs]
+    votes = np.bincount(pair, (agrees | whole) * _weight(cosine, whole))
     likeliest = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes > _LEAST_VOTES)]
     return np.column_stack(np.divmod(pairs[likeliest], len(landmarks)))
 
@@ -43,10 +45,11 @@ def rough_placement(first: Array, second: Array) -> Floats:
     """Fit the matrix that takes `first`'s (row, column, 1) to `second`'s, from the matches that agree best."""
     alike = unit_rows(first["patch"].astype(np.float32)) @ unit_rows(second["patch"].astype(np.float32)).T
     rows = np.argsort(-alike.max(axis=1))[:_MATCHES_A_PAIR]
-    ours, theirs = first["pose"][rows], second["pose"][alike[rows].argmax(axis=1)]
+    others = alike[rows].argmax(axis=1)
+    ours, theirs = first["pose"][rows], second["pose"][others]
     placements = theirs @ np.linalg.inv(ours)
     agree = _agree(placements[:, None], ours[:, None], placements, ours)
-    chosen = agree[(agree @ _weight(alike[rows].max(axis=1))).argmax()]
+    chosen = agree[(agree @ _weight(alike[rows, others], first["whole"][rows] & second["whole"][others])).argmax()]
     weights = np.ones((chosen.sum(), 1, 3))
     weights[:, 0, :2] = _AXIS_LENGTH / np.linalg.norm(ours[chosen, :2, :2], axis=1)
     source, target = (np.hstack(list(poses[chosen] * weights)) for poses in (ours, theirs))
@@ -60,8 +63,9 @@ def _by_pair(keys: Ints, cosine: Floats) -> tuple[Ints, Ints, Ints]:
     return distinct, order[first], np.searchsorted(distinct, keys)
 
 
-def _weight(cosine: Floats) -> Floats:
-    return 1 / np.sqrt(1 + _CLOSEST - cosine)
+def _weight(cosine: Floats, whole: Bools) -> Floats:
+    """Weigh matches. Stretching changes the spots but not the whole frame, so a close match of frames counts most."""
+    return np.where(whole, _WHOLE_WEIGHT / (1 + _CLOSEST - cosine), 1 / np.sqrt(1 + _CLOSEST - cosine))
 
 
 def _agree(lead: Floats, lead_pose: Floats, other: Floats, other_pose: Floats) -> Array:

@@ -34,6 +34,7 @@ _PATCH_LENGTH = 180  # fills 8 bits
 LANDMARK = np.dtype(
     [
         ("pose", np.float32, (3, 3)),  # takes the upright patch's (row, column, 1) to the thumbnail's
+        ("whole", bool),  # the frame, and not a spot
         ("patch", np.int8, 2 * len(_RINGS) * len(_WEIGHTS)),
     ]
 )
@@ -64,6 +65,7 @@ def find_landmarks(thumbnail: Thumbnail) -> Array:
     found["pose"][:, :2, :2] = scales[..., None] * np.transpose([[cos, sin], [-sin * side, cos * side]])
     found["pose"][:, :2, 2] = points
     found["pose"][:, 2, 2] = 1
+    found["whole"][-1] = True
     found["patch"] = np.clip(unit_rows(patches) * _PATCH_LENGTH, -127, 127).round()
     return found[rings.std(axis=1) > _LEAST_SPREAD]
 

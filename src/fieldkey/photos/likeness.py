@@ -17,6 +17,7 @@ _NOISE = 8.0  # the energy of detail that compression may add or remove
 _LEAST_DETAILED_PATCHES = 8
 _MAX_LOCAL_GAIN = 1.6  # a change of hue strengthens some edges and weakens others
 _MAX_MEAN_MISMATCH = 0.038  # two grains of rice come as close as 0.055
+_AMPLE_PATCHES = 300  # a subject that fills fewer must agree more closely
 _MISMATCH_A_CORNER = 0.00022  # outlines agree by chance, but many corners do not
 _LEAST_CORNER = 1.0  # in grey levels a pixel, squared
 _LEAST_CORNER_SHARE = 0.1
@@ -37,11 +38,11 @@ def same_picture(overlay: Overlay) -> bool:
         if (shares < _WHOLE_SHARES).any() or tint_change > _MAX_TINT_CHANGE:
             return False
     detail, mismatch = _compare_detail(greys, shared)
-    return bool(
-        detail.sum() >= _LEAST_DETAILED_PATCHES
-        and mismatch.max() <= _MAX_PATCH_MISMATCH
-        and mismatch.sum() / detail.sum() <= _MAX_MEAN_MISMATCH + _MISMATCH_A_CORNER * _count_corners(greys, shared)
-    )
+    if detail.sum() < _LEAST_DETAILED_PATCHES or mismatch.max() > _MAX_PATCH_MISMATCH:
+        return False
+    corners = _count_corners(greys, shared)
+    evidence = min((detail.sum() + corners) / _AMPLE_PATCHES, 1)
+    return bool(mismatch.sum() / detail.sum() <= evidence * _MAX_MEAN_MISMATCH + corners * _MISMATCH_A_CORNER)
 
 
 def _shares_in_common(overlay: Overlay) -> Floats:
