@@ -7,9 +7,9 @@ from pathlib import Path
 
 from benchmarks import app, counting, default_key, explaining, growth, networks, server, studies, trust
 from benchmarks.bench import SETS, Bench
-from fieldkey.features.runtime import choose_runtime
-from fieldkey.features.store import LIMIT_VARIABLE
+from fieldkey.embedding.store import LIMIT_VARIABLE
 from fieldkey.parallel import core_count
+from fieldkey.runtime.runners import choose_runtime
 
 SECTIONS = {
     "accuracy": default_key.accuracy,

@@ -17,8 +17,8 @@ from PIL import ExifTags, Image
 
 from benchmarks.bench import Bench, Row
 from fieldkey import Key
-from fieldkey.features.runtime import OnnxRunner
-from fieldkey.photos.exif import upright_turn
+from fieldkey.images.exif import upright_turn
+from fieldkey.runtime.runners import OnnxRunner
 
 _IDENTIFY = """async (text) => {
   globalThis.engine ??= await (await import(new URL("engine/index.js", location))).openEngine();

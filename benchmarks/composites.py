@@ -10,7 +10,7 @@ from fieldkey.counting.cutouts import Cutout, cut_out
 from fieldkey.counting.finding import WORKING_SIZE, find_objects
 from fieldkey.counting.measures import measure
 from fieldkey.counting.scale import find_disc
-from fieldkey.photos.decode import decode
+from fieldkey.images.decode import decode
 
 SIZE = (1200, 900)
 _LENGTHS = (45, 85)  # px, of a composite's usual seed

@@ -15,12 +15,12 @@ import numpy as np
 from PIL import Image
 
 import fieldkey
-from fieldkey.features.executor import Item
-from fieldkey.features.runtime import FEATURES
-from fieldkey.key.extraction import Extracted, Extraction
-from fieldkey.photos.decode import Photo
-from fieldkey.photos.drawings import SPECIES, draw_specimen
-from fieldkey.photos.survey import survey
+from fieldkey.dataset.survey import survey
+from fieldkey.embedding.executor import Item
+from fieldkey.embedding.extraction import Extracted, Extraction
+from fieldkey.images.decode import Photo
+from fieldkey.images.drawings import SPECIES, draw_specimen
+from fieldkey.runtime.runners import FEATURES
 
 _TRAITS = 32  # classes differ in few directions, so that some are confused
 _SPREAD = 0.9

@@ -12,8 +12,8 @@ from benchmarks.bench import Bench, Row
 from fieldkey import Key
 from fieldkey.explaining.explanation import Explainer
 from fieldkey.explaining.pictures import resized
+from fieldkey.images.decode import Photo, decode
 from fieldkey.parallel import map_in_order
-from fieldkey.photos.decode import Photo, decode
 
 _PHOTOS = 140
 _SIDE, _MARK = 224, 48

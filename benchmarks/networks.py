@@ -8,7 +8,7 @@ from typing import Any
 
 from benchmarks.bench import Bench, Row
 from fieldkey import Key
-from fieldkey.features.runtime import cpu_has_bf16
+from fieldkey.runtime.runners import cpu_has_bf16
 
 _TARGETS = (
     ("mobilenetv2", 10, "dates", 0.93),

@@ -20,7 +20,7 @@ from benchmarks.bench import Bench, Row, metrics_of
 STUDY_SETS = {"snakes": "snakes", "leaves": "leaves", "seeds": "rice", "bark": "bark", "palms": "dates"}
 _GRID_ALONE = """
 import dataclasses, sys, fieldkey
-from fieldkey.workflows.comparing.studies import STUDIES
+from fieldkey.studies.compare.protocols import STUDIES
 entries = tuple(entry for entry in STUDIES["snakes"].entries if entry.method == "lda-svm")
 STUDIES["snakes"] = dataclasses.replace(STUDIES["snakes"], entries=entries)
 fieldkey.compare(sys.argv[1], sys.argv[2], study="snakes")

@@ -15,8 +15,9 @@ from PIL import Image, ImageEnhance, ImageOps
 
 import fieldkey
 from benchmarks.bench import SETS, Bench, Row, metrics_of, percents
+from fieldkey.api import train
 from fieldkey.parallel import core_count
-from fieldkey.workflows import learning, reading, train
+from fieldkey.training import learning, reading
 
 _OF_EACH_OTHER_SET = 30
 

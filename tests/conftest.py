@@ -12,9 +12,9 @@ from PIL import ExifTags, Image
 from support import FIELDKEY, LOBED, OVATE, PLAIN, RED, SPOTTED, TOOTHED, environment, json_of, save, snapshot
 
 from fieldkey import Key, Progress
-from fieldkey.features.dinov2 import SMALL
-from fieldkey.features.weights import find_weights
-from fieldkey.photos.drawings import draw_collection, draw_specimen, write_classes_table
+from fieldkey.backbones.dinov2 import SMALL
+from fieldkey.backbones.weights import find_weights
+from fieldkey.images.drawings import draw_collection, draw_specimen, write_classes_table
 
 QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 

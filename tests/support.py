@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fieldkey import Progress
-from fieldkey.photos.drawings import SPECIES
+from fieldkey.images.drawings import SPECIES
 
 FIELDKEY = [sys.executable, "-m", "fieldkey"]
 LABELS = [species.label for species in SPECIES]

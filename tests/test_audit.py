@@ -10,12 +10,12 @@ import pytest
 from PIL import Image, ImageFilter, ImageOps
 from support import LOBED, OVATE, PLAIN, RED, SPOTTED, rows_of, save, snapshot
 
-from fieldkey.inspection.shortcuts import shortcuts
-from fieldkey.photos.decode import decode
-from fieldkey.photos.drawings import draw_other_subject, draw_specimen
-from fieldkey.photos.labelled import LabelledPhoto
-from fieldkey.photos.survey import survey
-from fieldkey.scoring.splits import assign_folds, splits_of
+from fieldkey.auditing.shortcuts import shortcuts
+from fieldkey.dataset.splits import assign_folds, splits_of
+from fieldkey.dataset.survey import survey
+from fieldkey.images.decode import decode
+from fieldkey.images.drawings import draw_other_subject, draw_specimen
+from fieldkey.sources.labelled import LabelledPhoto
 
 
 @pytest.fixture(scope="module")

@@ -15,8 +15,8 @@ from support import FIELDKEY, OVATE, RED, Recorder, environment, json_of, rows_o
 
 import fieldkey
 from fieldkey import FieldkeyError, Key
-from fieldkey.features.store import Store, one_run
-from fieldkey.photos.drawings import draw_specimen
+from fieldkey.embedding.store import Store, one_run
+from fieldkey.images.drawings import draw_specimen
 
 
 @pytest.fixture(autouse=True)
@@ -117,7 +117,7 @@ def test_a_run_that_outgrows_the_cap_reuses_all_that_fits(monkeypatch, seconds_b
         return len(numbers) - len(missed)
 
     monkeypatch.setenv("FIELDKEY_CACHE_GB", "0.0005")
-    monkeypatch.setattr("fieldkey.features.store._SECONDS_BETWEEN_WRITES", seconds_between_writes)
+    monkeypatch.setattr("fieldkey.embedding.store._SECONDS_BETWEEN_WRITES", seconds_between_writes)
     assert found(range(2, 22)) == 0
     fits = fieldkey.cache_use().entries
     assert fits >= 8

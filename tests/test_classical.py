@@ -15,15 +15,15 @@ from sklearn.svm import SVC
 from support import LOBED, OVATE, RED, Recorder, json_of, rows_of, write_table
 
 from fieldkey import Key, Settings, compare, train
-from fieldkey.features.graph import Graph
-from fieldkey.features.leaf import segment, stretch
-from fieldkey.features.runtime import OnnxRunner
-from fieldkey.methods.classical import classifiers, fusion, grasshoppers, reductions
-from fieldkey.methods.classical.conjugate_gradient import scaled_conjugate_gradient
-from fieldkey.methods.classical.grid import Pixels, run_grid
-from fieldkey.methods.classical.names import KERNELS, LEAF_METHODS, PIXEL_METHODS
-from fieldkey.photos.drawings import draw_collection
-from fieldkey.scoring.splits import Split
+from fieldkey.backbones.leaf import segment, stretch
+from fieldkey.dataset.splits import Split
+from fieldkey.images.drawings import draw_collection
+from fieldkey.runtime.graph import Graph
+from fieldkey.runtime.runners import OnnxRunner
+from fieldkey.studies.classical import classifiers, fusion, grasshoppers, reductions
+from fieldkey.studies.classical.conjugate_gradient import scaled_conjugate_gradient
+from fieldkey.studies.classical.grid import Pixels, run_grid
+from fieldkey.studies.classical.names import KERNELS, LEAF_METHODS, PIXEL_METHODS
 
 
 @pytest.fixture(scope="module")
@@ -181,8 +181,8 @@ def test_scaled_conjugate_gradient_finds_the_bottom_of_a_curved_valley():
 
 
 def test_the_thorough_effort_says_its_time_and_gives_an_ordinary_key(tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr("fieldkey.workflows.shipping._PHOTOS_SAMPLED", 2)
-    monkeypatch.setattr("fieldkey.workflows.sheets._PATCHES_A_CLASS", 1)
+    monkeypatch.setattr("fieldkey.training.shipping._PHOTOS_SAMPLED", 2)
+    monkeypatch.setattr("fieldkey.report.sheets._PATCHES_A_CLASS", 1)
     progress = Recorder()
     outcome = train(tiny, tmp_path / "a.key", effort="thorough", progress=progress)
     assert progress.messages[0].startswith("This will take about")

@@ -13,7 +13,7 @@ from support import Recorder, json_of
 
 import fieldkey
 from fieldkey import FieldkeyError
-from fieldkey.features import cluster as dask_workers
+from fieldkey.embedding import cluster as dask_workers
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
 

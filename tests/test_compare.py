@@ -10,11 +10,11 @@ from scipy.stats import binomtest
 from support import LOBED, OVATE, PLAIN, RED, TOOTHED, Recorder, rows_of, write_table
 
 from fieldkey import FieldkeyError, compare
-from fieldkey.methods.classical.pixels import PixelMethod
-from fieldkey.methods.networks import recipes
-from fieldkey.photos.drawings import draw_collection
-from fieldkey.scoring.paired import holm, paired_p_value
-from fieldkey.workflows.comparing import studies
+from fieldkey.images.drawings import draw_collection
+from fieldkey.studies.classical.pixels import PixelMethod
+from fieldkey.studies.compare import protocols
+from fieldkey.studies.networks import recipes
+from fieldkey.studies.report.paired import holm, paired_p_value
 
 LABELS = [OVATE, LOBED, PLAIN, RED]
 
@@ -117,8 +117,8 @@ def test_a_study_gives_its_tables_and_figures(name, tables, figures, photos, tmp
         )
 
     quick = {"probe", "efficientnet-b0", "mobilenetv2", "resnet50", "lda-svm", "small-cnn", "shallow-net"}
-    entries = [shrunk(e) for e in studies.STUDIES[name].entries if e.method in {*quick, "leaf-plain", "fmgoa"}]
-    monkeypatch.setitem(studies.STUDIES, name, replace(studies.STUDIES[name], entries=tuple(entries)))
+    entries = [shrunk(e) for e in protocols.STUDIES[name].entries if e.method in {*quick, "leaf-plain", "fmgoa"}]
+    monkeypatch.setitem(protocols.STUDIES, name, replace(protocols.STUDIES[name], entries=tuple(entries)))
     options = {"study": name, "classes": photos / "classes.csv", "test": photos / "unseen"}
     outcome = compare(photos / "photos.csv", tmp_path / "out", **options)
     assert [row["remark"] for row in outcome.metrics["methods"] if row["failed"]] == []
@@ -128,9 +128,9 @@ def test_a_study_gives_its_tables_and_figures(name, tables, figures, photos, tmp
     assert "Its photos differ from these" in outcome.report.read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", studies.STUDIES)
+@pytest.mark.parametrize("name", protocols.STUDIES)
 def test_every_network_of_a_study_has_its_papers_recipe(name):
-    for entry in studies.study_named(name, paper_recipes=True).entries:
+    for entry in protocols.study_named(name, paper_recipes=True).entries:
         assert entry.settings.recipe == (None if entry.method == "probe" else name)
         if entry.method in recipes.NETWORKS:
             assert not recipes.recipe_for(entry.method, entry.settings).annealed

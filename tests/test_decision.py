@@ -19,8 +19,8 @@ from fieldkey.decision.decide import (
 from fieldkey.decision.evidence import evidence_of
 from fieldkey.decision.rules import COVERAGE, NEVER, HeldOut, Rules, fit_rules
 from fieldkey.decision.taxonomy import Taxonomy
-from fieldkey.photos.classes import ClassInfo
-from fieldkey.scoring.metrics import calibration_error
+from fieldkey.tables.classes import ClassInfo
+from fieldkey.training.metrics import calibration_error
 
 TAXONOMY = Taxonomy(
     [

@@ -7,7 +7,7 @@ from PIL import Image
 from support import LOBED, OVATE, PLAIN, RED, SPOTTED, TOOTHED, json_of, rows_of, save, snapshot
 
 from fieldkey import FieldkeyError, evaluate, train
-from fieldkey.photos.drawings import write_classes_table
+from fieldkey.images.drawings import write_classes_table
 
 
 def test_the_score_equals_that_of_training_and_robustness_is_added(run, trained, drawn, tmp_path):

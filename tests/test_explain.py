@@ -11,13 +11,13 @@ from support import LABELS, LOBED, OVATE, RED, rows_of, save, snapshot
 
 import fieldkey
 from fieldkey import FieldkeyError, Key
+from fieldkey.backbones.patches import PatchFeatures
 from fieldkey.explaining import windows
 from fieldkey.explaining.background import find_subject
 from fieldkey.explaining.explanation import Explainer
 from fieldkey.explaining.pictures import resized
-from fieldkey.features.patches import PatchFeatures
-from fieldkey.photos.decode import Photo
-from fieldkey.photos.drawings import draw_other_subject, draw_specimen
+from fieldkey.images.decode import Photo
+from fieldkey.images.drawings import draw_other_subject, draw_specimen
 
 STORED_AS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,

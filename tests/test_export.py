@@ -14,11 +14,11 @@ from support import LABELS, RED, save, snapshot
 
 import fieldkey
 from fieldkey import FieldkeyError
+from fieldkey.backbones.preprocessing import Crops
 from fieldkey.exporting.web_runtime import ARCHIVE
 from fieldkey.exporting.weights_licence import weights_licence
-from fieldkey.key.preprocessing import Crops
-from fieldkey.photos.decode import decode
-from fieldkey.photos.drawings import draw_other_subject, draw_specimen
+from fieldkey.images.decode import decode
+from fieldkey.images.drawings import draw_other_subject, draw_specimen
 
 
 def test_the_onnx_example_answers_as_the_key_does(run, trained, tmp_path, monkeypatch):

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import torch
 
-from fieldkey.features.graph import Graph
-from fieldkey.features.runtime import OnnxRunner
-from fieldkey.methods.networks import export
-from fieldkey.methods.networks.anatomy import Anatomy
-from fieldkey.methods.networks.architectures import build_network
-from fieldkey.methods.networks.grad_cam import grad_cam_maps
-from fieldkey.methods.networks.recipes import NETWORKS
+from fieldkey.runtime.graph import Graph
+from fieldkey.runtime.runners import OnnxRunner
+from fieldkey.studies.networks import export
+from fieldkey.studies.networks.anatomy import Anatomy
+from fieldkey.studies.networks.architectures import build_network
+from fieldkey.studies.networks.grad_cam import grad_cam_maps
+from fieldkey.studies.networks.recipes import NETWORKS
 
 CASES = {
     "small-cnn": ("small-cnn", "flatten", "trunk.7"),

@@ -14,7 +14,7 @@ from support import LOBED, OVATE, RED, SPOTTED, rows_of, save, snapshot, write_t
 
 from fieldkey import FieldkeyError
 from fieldkey.decision.decide import OWN_SPECIES_NOTICE
-from fieldkey.photos.drawings import draw_other_subject, draw_specimen
+from fieldkey.images.drawings import draw_other_subject, draw_specimen
 from fieldkey.spreadsheet import as_text
 
 CONTRACT = ["file", "status", "answer", "best_match", "confidence", "candidates", "hazard", "reason", "reason_code"]

@@ -13,14 +13,14 @@ from safetensors.torch import save_file
 from support import LOBED, OVATE, RED, Recorder, environment, json_of, rows_of, save
 
 from fieldkey import FieldkeyError, Key, Progress, Settings, mask, train
-from fieldkey.key.preprocessing import Crops, masked_share
-from fieldkey.methods.networks import export, loop
-from fieldkey.methods.networks.architectures import build_network
-from fieldkey.methods.networks.examples import Examples
-from fieldkey.methods.networks.pictures import random_crop
-from fieldkey.methods.networks.recipes import NETWORKS, PAPERS, recipe_for
-from fieldkey.photos.decode import decode
-from fieldkey.photos.drawings import draw_collection, draw_specimen
+from fieldkey.backbones.preprocessing import Crops, masked_share
+from fieldkey.images.decode import decode
+from fieldkey.images.drawings import draw_collection, draw_specimen
+from fieldkey.studies.networks import export, loop
+from fieldkey.studies.networks.architectures import build_network
+from fieldkey.studies.networks.examples import Examples
+from fieldkey.studies.networks.pictures import random_crop
+from fieldkey.studies.networks.recipes import NETWORKS, PAPERS, recipe_for
 
 DOWNLOADED = ("mobilenetv2", "efficientnet-b0")
 

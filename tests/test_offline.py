@@ -17,8 +17,8 @@ from huggingface_hub.constants import HF_HUB_CACHE
 from support import Recorder, environment, snapshot
 
 from fieldkey import FieldkeyError, Progress
-from fieldkey.features.dinov2 import SMALL
-from fieldkey.features.weights import download, find_weights
+from fieldkey.backbones.dinov2 import SMALL
+from fieldkey.backbones.weights import download, find_weights
 
 CONTENT = bytes(range(256)) * 100_000
 PINNED = replace(SMALL.weights, sha256=hashlib.sha256(CONTENT).hexdigest(), megabytes=26)
@@ -64,7 +64,7 @@ def new_machine(tmp_path, hub):
 FETCH = f"""
 import json
 from support import Recorder
-from fieldkey.features.weights import PinnedWeights, find_weights
+from fieldkey.backbones.weights import PinnedWeights, find_weights
 progress = Recorder()
 find_weights({PINNED!r}, None, progress)
 print(json.dumps(list(progress.steps.values())))

@@ -15,7 +15,7 @@ from support import FIELDKEY, OVATE, RED, Recorder, rows_of, save, snapshot
 
 import fieldkey
 from fieldkey import Answer, FieldkeyError, outputs, write_answers
-from fieldkey.photos.drawings import draw_specimen
+from fieldkey.images.drawings import draw_specimen
 
 ANSWER = Answer("chêne.jpg", "unknown", "", "Oak", 0.5, (), "", "Unlike.", "other_subject", "")
 NAMES = ["out.csv", "out.json", "out.xlsx"]

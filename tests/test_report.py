@@ -8,9 +8,9 @@ import pytest
 from support import LABELS, OVATE, RED, rows_of
 
 from fieldkey import train
-from fieldkey.photos.drawings import draw_collection
-from fieldkey.report.assessment import standing_of
-from fieldkey.scoring.metrics import share
+from fieldkey.images.drawings import draw_collection
+from fieldkey.training.assessment import standing_of
+from fieldkey.training.metrics import share
 
 
 @pytest.fixture(scope="module")

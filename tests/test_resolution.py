@@ -3,10 +3,10 @@
 import pytest
 from support import OVATE, RED, Recorder, save
 
-from fieldkey.methods.settings import MethodOptions
-from fieldkey.photos.drawings import draw_specimen
-from fieldkey.photos.labelled import LabelledPhoto
-from fieldkey.workflows.resolution import method_for
+from fieldkey.images.drawings import draw_specimen
+from fieldkey.sources.labelled import LabelledPhoto
+from fieldkey.studies.settings import MethodOptions
+from fieldkey.training.resolution import method_for
 
 
 @pytest.fixture(scope="module")

@@ -6,9 +6,9 @@ from scipy.stats import binomtest
 from sklearn import metrics as reference
 from sklearn.model_selection import StratifiedGroupKFold
 
-from fieldkey.methods.discriminant import fit_discriminant
-from fieldkey.scoring import metrics
-from fieldkey.scoring.splits import assign_folds, look_alike_clusters, splits_of
+from fieldkey.dataset.splits import assign_folds, look_alike_clusters, splits_of
+from fieldkey.heads.discriminant import fit_discriminant
+from fieldkey.training import metrics
 
 
 def test_class_scores_equal_scikit_learns():

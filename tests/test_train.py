@@ -11,7 +11,7 @@ from sklearn.metrics import precision_recall_fscore_support
 from support import LABELS, LOBED, OVATE, PLAIN, RED, Recorder, json_of, rows_of, save, snapshot, write_table
 
 from fieldkey import FieldkeyError, Key, train
-from fieldkey.photos.drawings import draw_collection, draw_specimen
+from fieldkey.images.drawings import draw_collection, draw_specimen
 
 
 def values_by(rows, group, column):

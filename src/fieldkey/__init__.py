@@ -8,26 +8,26 @@ from fieldkey.progress import Progress
 from fieldkey.version import __version__
 
 if TYPE_CHECKING:
+    from fieldkey.api.audit import audit
+    from fieldkey.api.cache import cache_use, clear_cache
+    from fieldkey.api.compare import compare
+    from fieldkey.api.count import count
+    from fieldkey.api.demo import demo
+    from fieldkey.api.evaluate import evaluate
+    from fieldkey.api.explain import explain
+    from fieldkey.api.export import export
+    from fieldkey.api.fetch import fetch
+    from fieldkey.api.mask import mask
+    from fieldkey.api.outcome import Outcome
+    from fieldkey.api.train import train
     from fieldkey.counting.results import CountedObject, PhotoCount
     from fieldkey.decision.answer import Answer, Candidate
     from fieldkey.key.key import Key
-    from fieldkey.methods.settings import Settings
     from fieldkey.records.answers import write_answers
     from fieldkey.records.darwin_core import write_darwin_core
     from fieldkey.records.sorting import PhotoSorter
     from fieldkey.server.serving import serve
-    from fieldkey.workflows.audit import audit
-    from fieldkey.workflows.cache import cache_use, clear_cache
-    from fieldkey.workflows.compare import compare
-    from fieldkey.workflows.count import count
-    from fieldkey.workflows.demo import demo
-    from fieldkey.workflows.evaluate import evaluate
-    from fieldkey.workflows.explain import explain
-    from fieldkey.workflows.export import export
-    from fieldkey.workflows.fetch import fetch
-    from fieldkey.workflows.masking import mask
-    from fieldkey.workflows.outcome import Outcome
-    from fieldkey.workflows.train import train
+    from fieldkey.studies.settings import Settings
 
 __all__ = [
     "Answer",
@@ -64,23 +64,23 @@ _HOMES = {
     "Candidate": "decision.answer",
     "CountedObject": "counting.results",
     "Key": "key.key",
-    "Outcome": "workflows.outcome",
+    "Outcome": "api.outcome",
     "PhotoCount": "counting.results",
     "PhotoSorter": "records.sorting",
-    "audit": "workflows.audit",
-    "compare": "workflows.compare",
-    "count": "workflows.count",
-    "demo": "workflows.demo",
-    "evaluate": "workflows.evaluate",
-    "explain": "workflows.explain",
-    "export": "workflows.export",
-    "fetch": "workflows.fetch",
-    "cache_use": "workflows.cache",
-    "clear_cache": "workflows.cache",
-    "mask": "workflows.masking",
+    "audit": "api.audit",
+    "compare": "api.compare",
+    "count": "api.count",
+    "demo": "api.demo",
+    "evaluate": "api.evaluate",
+    "explain": "api.explain",
+    "export": "api.export",
+    "fetch": "api.fetch",
+    "cache_use": "api.cache",
+    "clear_cache": "api.cache",
+    "mask": "api.mask",
     "serve": "server.serving",
-    "Settings": "methods.settings",
-    "train": "workflows.train",
+    "Settings": "studies.settings",
+    "train": "api.train",
     "write_answers": "records.answers",
     "write_darwin_core": "records.darwin_core",
 }

@@ -19,12 +19,12 @@ from datetime import date
 from pathlib import Path
 from typing import TextIO
 
-from fieldkey import folders
+from fieldkey import files
 from fieldkey.cache import cache_folder
 from fieldkey.errors import FieldkeyError
-from fieldkey.folders import CONTENTS, explained, fingerprint, hidden_beside, kind_of
-from fieldkey.photos.find import PHOTO_SUFFIXES, RAW_SUFFIXES
+from fieldkey.files import CONTENTS, explained, fingerprint, hidden_beside, kind_of
 from fieldkey.progress import QUIET, Progress
+from fieldkey.sources.find import PHOTO_SUFFIXES, RAW_SUFFIXES
 
 _PHOTO_SUFFIXES = PHOTO_SUFFIXES | RAW_SUFFIXES
 _LEFT_BY_PROGRAMS = re.compile(r"\.ds_store|thumbs\.db|desktop\.ini|\._.*|~\$.*|\.~lock\..*", re.IGNORECASE)
@@ -125,7 +125,7 @@ class OutputFolder(_Output):
         lines = [f"fieldkey {self.kind}", *(f"{fingerprint(staged / name)}  {name}" for name in _files(staged))]
         (staged / CONTENTS).write_text("\n".join(lines) + "\n", encoding="utf-8", errors="surrogateescape")
         for name in _files(staged):
-            folders.flush_to_disk(staged / name)
+            files.flush_to_disk(staged / name)
             _inherit_mode(self.real / name, staged / name)
 
     def _written(self) -> dict[str, str | None]:
@@ -137,7 +137,7 @@ class OutputFolder(_Output):
 
     def _refuse_foreign(self) -> None:
         path, one = self.path, f"{'an' if self.kind[0] in 'aeiou' else 'a'} {self.kind}"
-        folders.restore(path)
+        files.restore(path)
         if not path.exists():
             return
         if self.real in (Path.cwd(), *Path.cwd().parents):
@@ -203,13 +203,13 @@ class OutputFile(_Output):
             raise FieldkeyError(f"{partial} is a link, and fieldkey needs its name. Remove it.")
         with explained(self.path):
             partial.parent.mkdir(parents=True, exist_ok=True)
-            with folders.locked(partial):
+            with files.locked(partial):
                 partial.touch()
                 _inherit_mode(self.real, partial)
                 yield partial
 
     def _finish(self, new: Path) -> None:
-        folders.flush_to_disk(new)
+        files.flush_to_disk(new)
         contents = fingerprint(new)
         self._publish(new)
         with suppress(OSError):  # without its receipt, the next run keeps this file

@@ -13,7 +13,7 @@ from fieldkey.counting.drawn_trays import draw_tray
 from fieldkey.counting.finding import find_objects
 from fieldkey.counting.scale import find_disc, scanned_dpi
 from fieldkey.counting.tally import TrayReader
-from fieldkey.photos.decode import decode
+from fieldkey.images.decode import decode
 
 
 def disc_in(image):

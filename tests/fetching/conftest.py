@@ -17,8 +17,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from support import OVATE, RED, write_table
 
 import fieldkey
-from fieldkey.fetching import pacing, transfer
-from fieldkey.photos.drawings import draw_specimen
+from fieldkey.images.drawings import draw_specimen
+from fieldkey.sources.fetching import pacing, transfer
 
 
 @cache

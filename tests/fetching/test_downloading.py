@@ -11,10 +11,10 @@ import pytest
 from support import rows_of
 
 import fieldkey
-from fieldkey.fetching import addresses, providers
-from fieldkey.fetching.addresses import is_public
-from fieldkey.fetching.ledger import Ledger
-from fieldkey.fetching.providers import DAY, HOUR, Provider, Quota, provider_of
+from fieldkey.sources.fetching import addresses, providers
+from fieldkey.sources.fetching.addresses import is_public
+from fieldkey.sources.fetching.ledger import Ledger
+from fieldkey.sources.fetching.pacing import DAY, HOUR, Provider, Quota, provider_of
 
 
 def photos_in(folder):

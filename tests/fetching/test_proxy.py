@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from fieldkey import FieldkeyError
-from fieldkey.fetching import addresses
+from fieldkey.sources.fetching import addresses
 
 LOGIN = "Basic " + base64.b64encode("me:pä@ss".encode()).decode()
 

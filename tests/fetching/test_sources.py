@@ -10,12 +10,12 @@ from support import OVATE, RED, TOOTHED, write_table
 
 import fieldkey
 from fieldkey import FieldkeyError
-from fieldkey.fetching import providers
 from fieldkey.key.gallery import Gallery
-from fieldkey.photos.collection import read_collection
-from fieldkey.photos.credits import Credit, is_open
-from fieldkey.photos.fetched_folder import read_index
-from fieldkey.photos.own_tables import read_own_table
+from fieldkey.sources.collection import read_collection
+from fieldkey.sources.credits import Credit, is_open
+from fieldkey.sources.fetched_folder import read_index
+from fieldkey.sources.fetching import providers
+from fieldkey.tables.own_tables import read_own_table
 
 CLOSED, OPEN = "static.inaturalist.org", "inaturalist-open-data.s3.amazonaws.com"
 PAGE = "https://observations.invalid/observations/"

@@ -4,8 +4,8 @@ import pytest
 from pydantic import TypeAdapter
 
 from fieldkey.errors import FieldkeyError
-from fieldkey.photos.classes import ClassInfo, join_classes
-from fieldkey.photos.labels import match_label, nearest_spelling, normalise_label
+from fieldkey.tables.classes import ClassInfo, join_classes
+from fieldkey.tables.labels import match_label, nearest_spelling, normalise_label
 
 
 def read(tmp_path, text, labels=("Cobra", "Boa"), **options):

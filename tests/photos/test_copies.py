@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
-from fieldkey.photos.copies import Copy, copy_groups, find_copies
-from fieldkey.photos.decode import decode
-from fieldkey.photos.drawings import SPECIES, draw_specimen
-from fieldkey.photos.neighbours import nearest_of_others
-from fieldkey.photos.survey import survey
-from fieldkey.photos.survey_arrays import survey_as_arrays, survey_from_arrays
+from fieldkey.dataset.duplicates.copies import Copy, copy_groups, find_copies
+from fieldkey.dataset.duplicates.neighbours import nearest_of_others
+from fieldkey.dataset.survey import survey, survey_as_arrays, survey_from_arrays
+from fieldkey.images.decode import decode
+from fieldkey.images.drawings import SPECIES, draw_specimen
 
 RICE = Path(__file__).parents[3] / "shared" / "photos" / "rice" / "train"
 

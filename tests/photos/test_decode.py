@@ -16,7 +16,7 @@ from PIL.ExifTags import IFD
 from PIL.ExifTags import Base as Tag
 
 from fieldkey.errors import UnreadablePhotoError
-from fieldkey.photos.decode import PhotoFacts, decode
+from fieldkey.images.decode import PhotoFacts, decode
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:PIL.TiffImagePlugin")
 
@@ -496,7 +496,7 @@ def test_importing_is_light_and_decoding_is_quiet(tmp_path):
     (tmp_path / "a.jpg").write_bytes(encode(UPRIGHT, "JPEG", exif=exif_block(Make="Cut off")[:20]))
     script = (
         "import sys; from PIL import Image; limit = Image.MAX_IMAGE_PIXELS\n"
-        "from fieldkey.photos.decode import decode\n"
+        "from fieldkey.images.decode import decode\n"
         "assert Image.MAX_IMAGE_PIXELS == limit\n"
         "decode('a.jpg')\n"
         "assert not {'pillow_heif', 'tifffile'} & set(sys.modules)"

@@ -6,15 +6,15 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from fieldkey.errors import FieldkeyError
-from fieldkey.photos.decode import decode
-from fieldkey.photos.drawings import (
+from fieldkey.images.decode import decode
+from fieldkey.images.drawings import (
     SPECIES,
     draw_collection,
     draw_other_subject,
     draw_specimen,
     write_classes_table,
 )
-from fieldkey.photos.find import find_photos
+from fieldkey.sources.find import find_photos
 
 LABELS = [species.label for species in SPECIES]
 

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from fieldkey.errors import FieldkeyError
-from fieldkey.photos.find import expand, find_photos, is_ignored, natural_key
+from fieldkey.sources.find import expand, find_photos, is_ignored, natural_key
 
 needs_links = pytest.mark.skipif(os.name == "nt", reason="links need a privilege on Windows")
 

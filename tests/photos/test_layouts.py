@@ -3,11 +3,11 @@ import random
 
 import pytest
 
+from fieldkey.dataset.subfolders import specimen_folders
 from fieldkey.errors import FieldkeyError
-from fieldkey.photos.collection import read_collection
-from fieldkey.photos.subfolders import specimen_folders
 from fieldkey.progress import Progress
-from fieldkey.workflows.reading import learnable_labels
+from fieldkey.sources.collection import read_collection
+from fieldkey.training.reading import learnable_labels
 
 
 def make(root, *names):

@@ -6,8 +6,8 @@ from PIL import Image
 from fieldkey.counting.stamps import Stamp, save_stamped
 from fieldkey.errors import FieldkeyError
 from fieldkey.key.requests import requests_for
-from fieldkey.photos.collection import read_collection
-from fieldkey.photos.find import expand
+from fieldkey.sources.collection import read_collection
+from fieldkey.sources.find import expand
 
 RESULTS = ["key", "explanation", "audit", "evaluation", "comparison", "export"]
 MASKED = "folder of masked photos"

@@ -3,8 +3,8 @@
 import pytest
 
 from fieldkey import FieldkeyError
-from fieldkey.photos.labelled import LabelledPhoto
-from fieldkey.workflows.comparing.outside import read_predictions
+from fieldkey.sources.labelled import LabelledPhoto
+from fieldkey.studies.compare.outside import read_predictions
 
 
 @pytest.mark.parametrize(

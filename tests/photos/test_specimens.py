@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from fieldkey.dataset.duplicates.copies import Copy
+from fieldkey.dataset.specimens import compile_pattern, find_specimens
+from fieldkey.dataset.survey import survey
 from fieldkey.errors import FieldkeyError
-from fieldkey.photos.copies import Copy
-from fieldkey.photos.decode import Photo, PhotoFacts
-from fieldkey.photos.drawings import SPECIES, draw_specimen
-from fieldkey.photos.labelled import LabelledPhoto
-from fieldkey.photos.specimens import compile_pattern, find_specimens
-from fieldkey.photos.survey import survey
+from fieldkey.images.decode import Photo, PhotoFacts
+from fieldkey.images.drawings import SPECIES, draw_specimen
+from fieldkey.sources.labelled import LabelledPhoto
 
 SURVEY = survey(Photo(draw_specimen(SPECIES[0].label, 0), PhotoFacts(256, 256, None, "")))
 LABELS = ("ash", "elm", "oak")

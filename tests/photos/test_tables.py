@@ -10,8 +10,8 @@ import openpyxl
 import pytest
 
 from fieldkey.errors import FieldkeyError
-from fieldkey.photos import tables, workbooks
-from fieldkey.photos.tables import is_table, read_table
+from fieldkey.tables import reading, workbooks
+from fieldkey.tables.reading import is_table, read_table
 
 CLEAN = [{"file": "a.jpg", "label": "Chêne"}, {"file": "b.jpg", "label": "Oak, red"}]
 
@@ -104,8 +104,8 @@ def test_is_table(tmp_path):
 
 def test_too_many_lines_or_bytes_are_refused(tmp_path, monkeypatch):
     with pytest.raises(FieldkeyError, match="1,048,576 lines"):
-        read(tmp_path, "file,label\n" + "a,b\n" * tables.MAX_LINES)
-    monkeypatch.setattr(tables, "MAX_BYTES", 5)
+        read(tmp_path, "file,label\n" + "a,b\n" * reading.MAX_LINES)
+    monkeypatch.setattr(reading, "MAX_BYTES", 5)
     with pytest.raises(FieldkeyError, match="larger than the limit"):
         read(tmp_path, "file,label\n")
 
@@ -168,6 +168,6 @@ def test_whatever_a_csv_writer_writes_is_read_back(tmp_path):
 
 
 def test_readers_import_nothing_heavy():
-    code = "import sys, fieldkey.photos.collection, fieldkey.photos.classes; print(*sys.modules)"
+    code = "import sys, fieldkey.sources.collection, fieldkey.tables.classes; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"openpyxl", "numpy", "PIL"} & set(loaded.split())

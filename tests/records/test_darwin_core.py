@@ -18,8 +18,8 @@ from support import LOBED, OVATE, RED, TOOTHED, Recorder, rows_of, save, write_t
 
 from fieldkey import Answer, Candidate, FieldkeyError, write_darwin_core
 from fieldkey.decision.taxonomy import Taxonomy
-from fieldkey.photos.classes import ClassInfo
-from fieldkey.photos.drawings import draw_other_subject, draw_specimen
+from fieldkey.images.drawings import draw_other_subject, draw_specimen
+from fieldkey.tables.classes import ClassInfo
 
 SOUTH_WEST = {
     GPS.GPSLatitudeRef: "S",

@@ -12,9 +12,9 @@ import pytest
 from support import OVATE, RED, rows_of, save, snapshot
 
 from fieldkey import Answer, FieldkeyError, Key, PhotoSorter
-from fieldkey.photos.collection import read_collection
-from fieldkey.photos.drawings import draw_other_subject, draw_specimen
+from fieldkey.images.drawings import draw_other_subject, draw_specimen
 from fieldkey.records.portable_names import folder_names
+from fieldkey.sources.collection import read_collection
 
 RESERVED = ["unsure", "unknown", "unreadable"]
 

@@ -14,7 +14,7 @@ import pytest
 from moto import mock_aws
 from support import FIELDKEY, environment
 
-from fieldkey.photos.drawings import draw_specimen
+from fieldkey.images.drawings import draw_specimen
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,9 @@ from cfnlint.decode import cfn_yaml
 from support import OVATE, RED, environment, json_of
 
 import fieldkey
+from fieldkey.backbones.preprocessing import Leaf
 from fieldkey.decision.answer import FIELDS
 from fieldkey.exporting.lambda_function import write_lambda
-from fieldkey.key.preprocessing import Leaf
 from fieldkey.key.profile import profile
 from fieldkey.server.aws import function
 

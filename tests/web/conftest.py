@@ -9,7 +9,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import fieldkey
-from fieldkey.photos.drawings import draw_specimen
+from fieldkey.images.drawings import draw_specimen
 
 SUB_PATH = "/field/app/"
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "locale": "en-GB"}

@@ -9,7 +9,7 @@ from PIL import Image
 from support import LABELS, OVATE, RED
 
 from fieldkey.decision.decide import NO_NOVELTY_NOTICE, OWN_SPECIES_NOTICE, REASONS
-from fieldkey.photos.drawings import draw_other_subject
+from fieldkey.images.drawings import draw_other_subject
 from fieldkey.web.bundle import STATIC
 
 ADVICE = "Do not eat."

@@ -12,7 +12,7 @@ from PIL import Image
 from support import FIELDKEY, OVATE, RED, environment
 
 import fieldkey
-from fieldkey.photos.drawings import draw_specimen
+from fieldkey.images.drawings import draw_specimen
 
 HOSTILE = "<img src=x onerror=alert(1)>/#%\u202e" + "W" * 60
 UNTIL_NO_WORKER = """async () => {

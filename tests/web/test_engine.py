@@ -10,12 +10,12 @@ import pytest
 from PIL import Image
 from support import LABELS, OVATE, RED
 
+from fieldkey.backbones.preprocessing import Crops, View, Views, Whole
 from fieldkey.decision.decide import decide, decide_together
 from fieldkey.decision.evidence import evidence_of
 from fieldkey.exporting.web_app import describe
-from fieldkey.key.preprocessing import Crops, View, Views, Whole
-from fieldkey.photos.decode import decode
-from fieldkey.photos.drawings import draw_other_subject, draw_specimen
+from fieldkey.images.decode import decode
+from fieldkey.images.drawings import draw_other_subject, draw_specimen
 
 SET_UP = """async () => {
   for (const name of ["index", "decide", "decode", "prepare"]) {

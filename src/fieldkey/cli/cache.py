@@ -19,7 +19,7 @@ def cache(
     clear: Annotated[bool, Option("--clear", help="The same as `cache clear`.")] = False,
 ) -> None:
     """Show or clear what is kept to make the next run quick."""
-    from fieldkey.workflows.cache import PARTS
+    from fieldkey.api.cache import PARTS
 
     if clear or action == Action.clear:
         fieldkey.clear_cache(Terminal())

@@ -12,8 +12,8 @@ from rich.table import Table
 from fieldkey.cli.terminal import plain
 from fieldkey.counting.results import ANSWER_FIELDS, OBJECT_FIELDS, CountedObject, PhotoCount, totals_of
 from fieldkey.decision.decide import NO_NOVELTY_NOTICE, OWN_SPECIES_NOTICE
-from fieldkey.key.answer_files import as_row
 from fieldkey.progress import Progress
+from fieldkey.records.answers import as_row
 from fieldkey.records.tables import Row, Target, write_table
 from fieldkey.spreadsheet import as_path
 

@@ -31,7 +31,7 @@ def fetch(
     timeout: Annotated[float, Option(metavar="SECONDS", help="The longest that one request may take.")] = 120,
 ) -> None:
     """Download the photos that a table names, with their licences, into a folder for `train`."""
-    from fieldkey.photos.remote import shell_word
+    from fieldkey.sources.remote import shell_word
 
     fetched = fieldkey.fetch(
         table,

@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from fieldkey.errors import FieldkeyError
-from fieldkey.folders import kind_of
+from fieldkey.files import kind_of
 
 
 def check_output(output: Path, key: Path | None, photos: list[str], force: bool) -> None:
     """Refuse a file that the command reads or that belongs to one of fieldkey's folders, even with `force`."""
     from fieldkey.outputs import OutputFile
-    from fieldkey.photos.fetched_folder import CLASSES, PHOTOS, is_fetched_folder
-    from fieldkey.photos.remote import RECORD
+    from fieldkey.sources.fetched_folder import CLASSES, PHOTOS, is_fetched_folder
+    from fieldkey.sources.remote import RECORD
 
     real = output.resolve()
     in_key = any(kind_of(folder) == "key" or (key and folder == key.resolve()) for folder in real.parents)

@@ -14,7 +14,7 @@ from rich.text import Text
 from fieldkey.progress import Advance, Progress
 
 if TYPE_CHECKING:
-    from fieldkey.workflows.outcome import Outcome
+    from fieldkey.api.outcome import Outcome
 
 SOME_FILES_UNREADABLE = 1
 REFUSED = 2

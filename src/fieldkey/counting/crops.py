@@ -12,9 +12,9 @@ from PIL import Image
 from fieldkey.counting.cutouts import CROP_SIZE, Cutout
 from fieldkey.counting.lighting import as_by_another_camera
 from fieldkey.counting.stamps import Stamp, fingerprint, free_name, read_stamp, save_stamped
-from fieldkey.folders import short_stem
-from fieldkey.key.frame import Frame, Unit
-from fieldkey.photos.listing import list_some
+from fieldkey.files import short_stem
+from fieldkey.key.manifest import Frame, Unit
+from fieldkey.listing import list_some
 from fieldkey.progress import Progress
 
 _ROOM = 1.25  # the frame's side, in lengths of the longest object

@@ -10,10 +10,10 @@ import numpy as np
 from fieldkey.counting.cutouts import GREY, Colour, Cutout
 from fieldkey.counting.samples import Samples
 from fieldkey.decision.answer import Answer
+from fieldkey.images.decode import Photo
 from fieldkey.key.key import Key
 from fieldkey.key.reading import Reading
 from fieldkey.parallel import map_in_order
-from fieldkey.photos.decode import Photo
 
 _TRIED_OBJECTS = 5
 _MOST_STAGINGS = 6

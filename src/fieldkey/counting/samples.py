@@ -9,9 +9,9 @@ from scipy import ndimage
 from fieldkey.counting.cutouts import Colour, Cutout, cut_out
 from fieldkey.counting.measures import measure
 from fieldkey.counting.objects import Blob
-from fieldkey.key.frame import Frame
 from fieldkey.key.gallery import Gallery
 from fieldkey.key.key import Key
+from fieldkey.key.manifest import Frame
 
 _MOST_SAMPLES = 60
 _RIM = 0.03  # of the photo's side

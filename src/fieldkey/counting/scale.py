@@ -10,7 +10,7 @@ from fieldkey.arrays import Pixels
 from fieldkey.counting import shapes
 from fieldkey.counting.background import estimate_background
 from fieldkey.counting.objects import Blob, Uncountable
-from fieldkey.photos.decode import Photo
+from fieldkey.images.decode import Photo
 
 _SMALLEST_DISC = 20  # pixels across; a smaller one would give a scale some per cent out
 _TRUE_CIRCLE, _NEARLY_ROUND = 0.025, 0.05

@@ -8,7 +8,7 @@ from typing import Literal
 
 from PIL import Image, PngImagePlugin
 
-from fieldkey import folders
+from fieldkey import files
 from fieldkey.errors import FieldkeyError
 
 Kind = Literal["crop", "overlay"]
@@ -45,7 +45,7 @@ def save_stamped(image: Image.Image, path: Path, stamp: Stamp) -> None:
     text = PngImagePlugin.PngInfo()
     text.add_text(_KIND, stamp.kind)
     text.add_text(_SOURCE, stamp.source)
-    with folders.replacing_file(path) as staged:
+    with files.replacing_file(path) as staged:
         image.save(staged, "PNG", pnginfo=text, compress_level=2)
 
 

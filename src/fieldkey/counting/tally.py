@@ -16,8 +16,8 @@ from fieldkey.counting.rough_ground import RoughGround
 from fieldkey.counting.samples import Samples, samples_of
 from fieldkey.counting.scale import find_disc, scale_from_dpi
 from fieldkey.errors import UnreadablePhotoError
+from fieldkey.images.decode import Photo, decode
 from fieldkey.key.key import Key
-from fieldkey.photos.decode import Photo, decode
 
 _MOST_DETAIL = 3000  # the `at_least` with which a large photo is read again, to cut small objects out of it
 _NO_DISC = (

@@ -7,9 +7,9 @@ from itertools import takewhile
 from pathlib import Path
 
 from fieldkey.errors import FieldkeyError
-from fieldkey.folders import short_stem
-from fieldkey.photos.find import is_ignored
-from fieldkey.photos.labels import normalise_label
+from fieldkey.files import short_stem
+from fieldkey.sources.find import is_ignored
+from fieldkey.tables.labels import normalise_label
 
 _SAYS_NOTHING = re.compile(r"(?:[\W\d_]|img|image|dsc[nf]?|pxl|p|photo|scan|tray|whatsapp|wa|at)*", re.IGNORECASE)
 _NOT_IN_A_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]')

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fieldkey.arrays import Ints
-from fieldkey.photos.classes import ClassInfo
+from fieldkey.tables.classes import ClassInfo
 
 RANKS = ("genus", "family")
 

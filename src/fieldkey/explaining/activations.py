@@ -4,12 +4,12 @@ import numpy as np
 from PIL import Image
 
 from fieldkey.arrays import Floats
+from fieldkey.backbones.preprocessing import Crops
 from fieldkey.explaining.maps import stretched
 from fieldkey.explaining.pictures import coloured, fitted
+from fieldkey.images.decode import Photo
 from fieldkey.key.key import Key
 from fieldkey.key.layers import LayerReader
-from fieldkey.key.preprocessing import Crops
-from fieldkey.photos.decode import Photo
 
 _PATTERNS = 4
 _MOST_BLOCKS = 6

@@ -6,8 +6,8 @@ from scipy import ndimage
 from skimage.filters import threshold_otsu
 
 from fieldkey.arrays import Bools, unit_rows
+from fieldkey.backbones.patches import PatchFeatures
 from fieldkey.explaining.pictures import resized
-from fieldkey.features.patches import PatchFeatures
 
 _MIDDLE, _RIM = 0.4, 0.8  # squared distances from the centre, where the middle of an edge is 1
 _KEENNESS = 1.5  # a power of the attention, so that a small subject in a corner still outweighs the middle

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from fieldkey.arrays import Floats
+from fieldkey.backbones.preprocessing import Crops
 from fieldkey.decision.answer import Answer
 from fieldkey.explaining.maps import maps_of, stretched, two_likeliest
 from fieldkey.explaining.windows import WINDOW, aggregated_maps
+from fieldkey.images.decode import Photo, decode
 from fieldkey.key.gallery import Exemplar, Gallery
 from fieldkey.key.key import Key
-from fieldkey.key.preprocessing import Crops
 from fieldkey.key.requests import Source
-from fieldkey.photos.decode import Photo, decode
 
 _NEAREST = 4
 

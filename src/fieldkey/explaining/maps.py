@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from fieldkey.arrays import Floats
+from fieldkey.backbones.preprocessing import Crops
 from fieldkey.explaining.occlusion import CELLS, occlusion_maps
+from fieldkey.images.decode import Photo
 from fieldkey.key.key import Key
 from fieldkey.key.manifest import MAP_BIAS
-from fieldkey.key.preprocessing import Crops
-from fieldkey.photos.decode import Photo
 
 _FAR_AHEAD = 1e12  # of any logit, that of an absent class included
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from fieldkey.arrays import Floats
 from fieldkey.decision.calibration import ABSENT
+from fieldkey.images.decode import Photo
 from fieldkey.key.key import Key
-from fieldkey.photos.decode import Photo
 
 CELLS = 8  # a side; a square covers two by two
 

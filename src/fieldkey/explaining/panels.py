@@ -9,9 +9,9 @@ from PIL import Image
 from fieldkey.explaining.activations import Activations
 from fieldkey.explaining.explanation import Explainer, Explanation
 from fieldkey.explaining.pictures import contrast_overlay, fitted, hottest_patch, overlay, resized
+from fieldkey.images.decode import Photo
 from fieldkey.key.gallery import Exemplar
 from fieldkey.key.requests import Source
-from fieldkey.photos.decode import Photo
 
 FIGURES = "figures"
 

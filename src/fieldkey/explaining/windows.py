@@ -12,8 +12,8 @@ from PIL import Image
 from fieldkey.arrays import Floats
 from fieldkey.explaining.maps import maps_of
 from fieldkey.explaining.pictures import resized
+from fieldkey.images.decode import Photo
 from fieldkey.key.key import Key
-from fieldkey.photos.decode import Photo
 
 WINDOW = 0.4  # of the photo's width
 

@@ -9,14 +9,14 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+from fieldkey.backbones.preprocessing import Leaf
 from fieldkey.errors import FieldkeyError
 from fieldkey.exporting.web_app import withheld_photos
 from fieldkey.exporting.weights_licence import LICENCE_FILE, weights_licence
-from fieldkey.features.runtime import RUNTIME_VARIABLE
 from fieldkey.key.key import Key
 from fieldkey.key.manifest import MANIFEST, MODEL, read_model
-from fieldkey.key.preprocessing import Leaf
 from fieldkey.key.profile import profile
+from fieldkey.runtime.runners import RUNTIME_VARIABLE
 
 _TEMPLATES = Path(__file__).with_name("aws")
 _PACKAGE = Path(__file__).parents[1]

@@ -1,10 +1,10 @@
 """Whether a key can run without fieldkey."""
 
+from fieldkey.backbones.preprocessing import Leaf
 from fieldkey.errors import FieldkeyError
-from fieldkey.features.runtime import OnnxRunner
 from fieldkey.key import self_check
 from fieldkey.key.key import Key
-from fieldkey.key.preprocessing import Leaf
+from fieldkey.runtime.runners import OnnxRunner
 
 
 def require_portable(key: Key) -> None:

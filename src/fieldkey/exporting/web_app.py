@@ -16,7 +16,7 @@ from fieldkey.key.gallery import Gallery
 from fieldkey.key.key import Key
 from fieldkey.key.manifest import MODEL, read_model
 from fieldkey.key.profile import profile
-from fieldkey.photos.listing import list_some
+from fieldkey.listing import list_some
 from fieldkey.progress import Progress
 from fieldkey.web.bundle import offline_app
 

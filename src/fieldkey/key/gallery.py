@@ -12,10 +12,10 @@ from safetensors.numpy import load_file, save_file
 from fieldkey.arrays import Floats, unit_rows
 from fieldkey.decision.calibration import ABSENT
 from fieldkey.errors import UnreadablePhotoError
+from fieldkey.images.decode import decode
 from fieldkey.key.manifest import Manifest, damaged
-from fieldkey.photos.credits import Credit
-from fieldkey.photos.decode import decode
-from fieldkey.photos.fetched_names import is_fetched_name
+from fieldkey.sources.credits import Credit
+from fieldkey.sources.fetched_names import is_fetched_name
 
 GALLERY = "photos"
 SIZE = 224

@@ -10,27 +10,27 @@ from pathlib import Path
 
 import numpy as np
 
-from fieldkey import folders
+from fieldkey import files
 from fieldkey.arrays import Array, Bools
+from fieldkey.backbones.preprocessing import Leaf
+from fieldkey.dataset.duplicates.copies import copy_groups, find_copies
+from fieldkey.dataset.survey import survey
 from fieldkey.decision.answer import Answer
 from fieldkey.decision.decide import decide, decide_together, unreadable
 from fieldkey.decision.taxonomy import Taxonomy
+from fieldkey.embedding.executor import Item
+from fieldkey.embedding.extraction import Extracted, Extraction, Network
 from fieldkey.errors import FieldkeyError, UnreadablePhotoError
 from fieldkey.extras import require_extra
-from fieldkey.features.executor import Item
-from fieldkey.features.runtime import RUNTIME_VARIABLE, open_runner
+from fieldkey.images.decode import Photo, decode
 from fieldkey.key import self_check
-from fieldkey.key.extraction import Extracted, Extraction, Network
 from fieldkey.key.manifest import MANIFEST, MODEL, Manifest, damaged, read_manifest, read_model
-from fieldkey.key.preprocessing import Leaf
 from fieldkey.key.reading import Reading, reading_of
 from fieldkey.key.requests import Request, Source, requests_for
 from fieldkey.parallel import map_in_order
-from fieldkey.photos.copies import copy_groups, find_copies
-from fieldkey.photos.decode import Photo, decode
-from fieldkey.photos.labels import match_label, nearest_spelling
-from fieldkey.photos.survey import survey
 from fieldkey.progress import QUIET, Progress
+from fieldkey.runtime.runners import RUNTIME_VARIABLE, open_runner
+from fieldkey.tables.labels import match_label, nearest_spelling
 
 
 class Key:
@@ -49,7 +49,7 @@ class Key:
     def load(cls, path: str | Path) -> "Key":
         """Open a key's folder, and check that it is whole and that this machine computes it rightly."""
         folder = Path(path)
-        folders.restore(folder)
+        files.restore(folder)
         manifest = read_manifest(folder)
         model = read_model(folder, manifest)
         try:

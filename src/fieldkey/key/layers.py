@@ -6,13 +6,13 @@ import onnx
 from PIL import Image
 
 from fieldkey.arrays import Array, Floats, Pixels
-from fieldkey.features.dinov2 import TOKENS_FINISHED
-from fieldkey.features.graph import int64s
-from fieldkey.features.runtime import OnnxRunner
+from fieldkey.backbones.dinov2 import TOKENS_FINISHED
+from fieldkey.backbones.preprocessing import Views
+from fieldkey.images.decode import Photo
 from fieldkey.key.key import Key
 from fieldkey.key.manifest import MANIFEST, Layer, damaged, read_model
-from fieldkey.key.preprocessing import Views
-from fieldkey.photos.decode import Photo
+from fieldkey.runtime.graph import int64s
+from fieldkey.runtime.runners import OnnxRunner
 
 
 class LayerReader:

@@ -2,23 +2,64 @@
 
 import hashlib
 import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, Field, JsonValue, ValidationError
+from pydantic import BaseModel, Field, JsonValue, PositiveFloat, ValidationError
 
+from fieldkey.backbones.preprocessing import Preprocessing
 from fieldkey.decision.rules import Rules
 from fieldkey.errors import FieldkeyError
-from fieldkey.key.frame import Frame
-from fieldkey.key.preprocessing import Preprocessing
-from fieldkey.photos.classes import ClassInfo
+from fieldkey.tables.classes import ClassInfo
 
+Unit = Literal["mm", "px"]
+
+_CROP_NAME = re.compile(r"-[0-9a-f]{4}_\d+_(\d+(?:\.\d+)?)(mm|px)(?:-\d+)?\.png$")
 FORMAT_VERSION = 1
 MANIFEST = "key.json"
 MODEL = "model.onnx"
 MAP_BIAS = "map_bias"  # an optional input, added to the logits only to choose the labels that get a map
 
 MapKind = Literal["patches", "grad-cam++", "occlusion"]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """How much of the tray a crop's side spans. `px` are those of the full photo."""
+
+    side: PositiveFloat
+    unit: Unit
+
+    def __str__(self) -> str:
+        return f"{self.side:g} {self.unit}"
+
+    @property
+    def suffix(self) -> str:
+        """How a crop's name ends."""
+        return f"_{self.side:g}{self.unit}"
+
+    @classmethod
+    def in_name(cls, name: str) -> "Frame | None":
+        match = _CROP_NAME.search(name)
+        if match is None or not float(match[1]):
+            return None
+        return cls(float(match[1]), "mm" if match[2] == "mm" else "px")
+
+    @classmethod
+    def shared_by(cls, names: Sequence[str]) -> "Frame | None":
+        """That of the crops among these files, if they are most of them and have only one."""
+        frames = Counter(filter(None, map(cls.in_name, names)))
+        return next(iter(frames)) if len(frames) == 1 and 2 * frames.total() > len(names) else None
+
+    def in_pixels(self, pixels_a_millimetre: float | None) -> float | None:
+        """None where that takes a scale which the photo lacks."""
+        if self.unit == "px":
+            return self.side
+        return self.side * pixels_a_millimetre if pixels_a_millimetre else None
 
 
 class Provenance(BaseModel, frozen=True):

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from fieldkey.key.gallery import Gallery
 from fieldkey.key.key import Key
-from fieldkey.photos.credits import Credit
+from fieldkey.sources.credits import Credit
 
 _PHOTOS_A_CLASS = 4
 

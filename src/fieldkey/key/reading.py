@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fieldkey.arrays import Floats, Ints
+from fieldkey.dataset.survey import Survey
 from fieldkey.decision.evidence import Evidence
-from fieldkey.key.extraction import Extracted
-from fieldkey.photos.survey import Survey
+from fieldkey.embedding.extraction import Extracted
 
 
 @dataclass(frozen=True)

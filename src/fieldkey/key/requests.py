@@ -5,14 +5,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fieldkey.errors import FieldkeyError
-from fieldkey.photos.collection import LabelledPhoto, read_specimen_table
-from fieldkey.photos.fetched_folder import PHOTOS, is_fetched_folder, read_fetched_specimens
-from fieldkey.photos.find import expand
-from fieldkey.photos.labels import label_key
-from fieldkey.photos.listing import list_some
-from fieldkey.photos.missing_cells import MISSING_WORDS
-from fieldkey.photos.tables import is_table
+from fieldkey.listing import list_some
 from fieldkey.progress import QUIET, Progress
+from fieldkey.sources.collection import LabelledPhoto, read_specimen_table
+from fieldkey.sources.fetched_folder import PHOTOS, is_fetched_folder, read_fetched_specimens
+from fieldkey.sources.find import expand
+from fieldkey.tables.labels import label_key
+from fieldkey.tables.reading import MISSING_WORDS, is_table
 
 Source = str | Path | bytes
 

@@ -15,7 +15,7 @@ _LOGIT_TOLERANCE = 0.25
 
 def draw_checks() -> dict[str, bytes]:
     """JPEG files by their name in the key."""
-    from fieldkey.photos.drawings import SPECIES, draw_specimen
+    from fieldkey.images.drawings import SPECIES, draw_specimen
 
     files = {}
     for number, species in enumerate((SPECIES[0], SPECIES[-1]), 1):

@@ -1,15 +1,33 @@
 """Answers as a file for scripts and spreadsheets."""
 
+import json
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TextIO
 
 from fieldkey.decision.answer import FIELDS, Answer
 from fieldkey.errors import FieldkeyError
-from fieldkey.key.answer_files import as_row, write_answers_json
 from fieldkey.progress import QUIET, Progress
 from fieldkey.records.tables import Row, Target, figure_or_text, is_workbook, text_to, write_table
+from fieldkey.spreadsheet import as_path
 
 _FORMATS = {"csv": "CSV", "json": "JSON", "xlsx": "a workbook"}
+
+
+def as_row(answer: Answer) -> dict[str, object]:
+    """The answer's fields as flat cells."""
+    candidates = "; ".join(f"{c.label} ({c.probability:.4f})" for c in answer.candidates)
+    return answer.as_dict() | {"file": as_path(answer.file), "candidates": candidates}
+
+
+def write_answers_json(answers: Iterable[Answer], stream: TextIO) -> None:
+    stream.write("[")
+    try:
+        for index, answer in enumerate(answers):
+            stream.write(("," if index else "") + "\n" + json.dumps(answer.as_dict(), ensure_ascii=False))
+            stream.flush()
+    finally:  # an interrupted run leaves valid JSON
+        stream.write("\n]\n")
 
 
 def write_answers(

@@ -8,17 +8,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 
 from fieldkey.decision.answer import Answer
-from fieldkey.folders import fingerprint
+from fieldkey.files import fingerprint
+from fieldkey.images.geotags import Place, read_whereabouts
 from fieldkey.key.key import Key
-from fieldkey.photos.classes import ClassInfo
-from fieldkey.photos.listing import list_some
-from fieldkey.photos.whereabouts import Place, read_whereabouts
+from fieldkey.listing import list_some
 from fieldkey.progress import QUIET, Progress
 from fieldkey.records.answers import carried_cell, check_file_name
 from fieldkey.records.scientific_names import rank_of, scientific_name
 from fieldkey.records.sensitive import DEFAULT_DEGREES, Rounding, rounded
 from fieldkey.records.tables import Row, Target, write_table
 from fieldkey.spreadsheet import as_path
+from fieldkey.tables.classes import ClassInfo
 
 TERMS = (
     "occurrenceID",

@@ -5,8 +5,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from fieldkey.photos.find import is_ignored
-from fieldkey.photos.labels import label_key
+from fieldkey.sources.find import is_ignored
+from fieldkey.tables.labels import label_key
 
 _MAX_BYTES = 200  # of 255, which leaves room for a mark and a suffix
 _REFUSED_SIGNS = frozenset('/\\<>:"|?*')

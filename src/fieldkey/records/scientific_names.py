@@ -2,8 +2,8 @@
 
 import re
 
-from fieldkey.photos.classes import ClassInfo
-from fieldkey.photos.labels import label_key
+from fieldkey.tables.classes import ClassInfo
+from fieldkey.tables.labels import label_key
 
 _BINOMIAL = r"[A-Z][a-zë]+ (× ?|x )?[a-zë-]{2,}"
 _AUTHORS = r"( \(?(d[aeu] |v[ao]n )?[A-ZÀ-Þ].*)?"

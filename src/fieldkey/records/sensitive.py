@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from fieldkey.decision.answer import Answer
 from fieldkey.errors import FieldkeyError
+from fieldkey.images.geotags import Place
 from fieldkey.key.key import Key
-from fieldkey.photos.classes import ClassInfo
-from fieldkey.photos.listing import list_some
-from fieldkey.photos.whereabouts import Place
+from fieldkey.listing import list_some
 from fieldkey.progress import Progress
+from fieldkey.tables.classes import ClassInfo
 
 DEFAULT_DEGREES = 0.1
 

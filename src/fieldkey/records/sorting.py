@@ -10,12 +10,12 @@ from pathlib import Path
 
 from fieldkey.decision.answer import Answer
 from fieldkey.errors import FieldkeyError
-from fieldkey.folders import fingerprint, flush_to_disk, hidden_beside, locked
+from fieldkey.files import fingerprint, flush_to_disk, hidden_beside, locked
 from fieldkey.key.key import Key
-from fieldkey.photos.find import PHOTO_SUFFIXES, RAW_SUFFIXES, expand
-from fieldkey.photos.own_outputs import SORTED_MARKER, WITHOUT_ANSWER
 from fieldkey.progress import QUIET, Progress
 from fieldkey.records.portable_names import folder_names, portable
+from fieldkey.sources.find import PHOTO_SUFFIXES, RAW_SUFFIXES, expand
+from fieldkey.sources.own_outputs import SORTED_MARKER, WITHOUT_ANSWER
 
 _SUFFIXES = PHOTO_SUFFIXES | RAW_SUFFIXES
 _MARK_LENGTH = 8

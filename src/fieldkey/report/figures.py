@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from fieldkey.arrays import Floats, Ints, rows_by_value, unit_rows
-from fieldkey.methods.interface import Curve
-from fieldkey.report.assessment import Assessment
 from fieldkey.report.drawing import COLOURS, MARKERS, short
 from fieldkey.report.findings import PhotoMap
+from fieldkey.training.assessment import Assessment
+from fieldkey.training.interface import Curve
 
 MOST_CLASSES = 60
 _MOST_MARKED = 40

@@ -7,8 +7,8 @@ from typing import Any
 from fieldkey.arrays import Floats
 from fieldkey.decision.rules import COVERAGE
 from fieldkey.key.manifest import Manifest
-from fieldkey.methods.interface import Record
-from fieldkey.report.assessment import Assessment, Tally, Untrained
+from fieldkey.training.assessment import Assessment, Tally, Untrained
+from fieldkey.training.interface import Record
 
 SkippedPhotos = Mapping[str, str]  # the reason, by the photo's name
 

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from fieldkey.decision.answer import FIELDS, Answer
 from fieldkey.decision.rules import COVERAGE
-from fieldkey.key.answer_files import as_row
-from fieldkey.methods.interface import Curve
-from fieldkey.photos.labelled import LabelledPhoto
+from fieldkey.records.answers import as_row
 from fieldkey.report import drawing, figures, words
-from fieldkey.report.assessment import Assessment
 from fieldkey.report.findings import Findings
 from fieldkey.report.page import write_page
-from fieldkey.scoring.metrics import confused_pairs
+from fieldkey.sources.labelled import LabelledPhoto
 from fieldkey.spreadsheet import write_csv
+from fieldkey.training.assessment import Assessment
+from fieldkey.training.interface import Curve
+from fieldkey.training.metrics import confused_pairs
 
 REPORT = "report.html"
 TITLES = {"familiar": "Photos like these", "new_conditions": "New conditions", "test": "Test photos"}

@@ -9,9 +9,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from fieldkey.errors import UnreadablePhotoError
-from fieldkey.photos.credits import credit_of
-from fieldkey.photos.decode import decode
+from fieldkey.images.decode import decode
 from fieldkey.report.words import percent
+from fieldkey.sources.credits import credit_of
 from fieldkey.version import __version__
 
 _THUMBNAIL = 160

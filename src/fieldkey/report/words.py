@@ -5,10 +5,10 @@ from statistics import median
 
 from fieldkey.decision.decide import NO_NOVELTY_NOTICE, OWN_SPECIES_NOTICE
 from fieldkey.decision.rules import NEVER
-from fieldkey.photos.listing import list_some
-from fieldkey.report.assessment import Assessment, Untrained
+from fieldkey.listing import list_some
 from fieldkey.report.findings import Findings, Training
-from fieldkey.scoring.metrics import confused_pairs, enough_specimens
+from fieldkey.training.assessment import Assessment, Untrained
+from fieldkey.training.metrics import confused_pairs, enough_specimens
 
 FEW_SPECIMENS = 10
 _GAIN_WORTH_HAVING = 0.015

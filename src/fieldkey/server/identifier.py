@@ -15,10 +15,10 @@ from PIL.ExifTags import Base as Tag
 from starlette.datastructures import UploadFile
 
 from fieldkey.errors import UnreadablePhotoError
+from fieldkey.images import exif, formats
 from fieldkey.key.key import Key
 from fieldkey.key.reading import Reading
 from fieldkey.parallel import core_count
-from fieldkey.photos import exif, formats
 from fieldkey.server.history import entry_id
 from fieldkey.server.messages import Entry, Options, Unreadable
 

@@ -1,4 +1,4 @@
-// As fieldkey/photos/decode.py: upright sRGB, shrunk by a whole factor. Browsers' own shrinking differs too much.
+// As fieldkey/images/decode.py: upright sRGB, shrunk by a whole factor. Browsers' own shrinking differs too much.
 import { open } from "./upright.js";
 
 const PIXELS_A_STRIP = 2e6; // a phone refuses a large canvas

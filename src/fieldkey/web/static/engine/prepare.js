@@ -1,4 +1,4 @@
-// As fieldkey/key/preprocessing.py: from a decoded photo to the graph's input.
+// As fieldkey/backbones/preprocessing.py: from a decoded photo to the graph's input.
 import { resize } from "./resize.js";
 
 const MOST_CROPS = 12, LONGEST_PHOTO = 6, MOST_MASKED = 0.05, BLACK = 2;

@@ -1,0 +1,1 @@
+"""Offer each command as one function."""

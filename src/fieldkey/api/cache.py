@@ -1,0 +1,50 @@
+"""Show and clear what is kept between runs."""
+
+import shutil
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from fieldkey.cache import cache_path, cache_root
+from fieldkey.embedding import store
+from fieldkey.progress import QUIET, Progress
+
+PARTS = {
+    store.NAME: "Features and answers of photos",
+    "checkpoints": "Networks whose training was interrupted",
+    "comparisons": "Results of interrupted comparisons",
+    "downloads": "The app's runtime",
+}
+
+
+@dataclass(frozen=True)
+class CacheUse:
+    """`sizes` has the bytes of each of `PARTS`. `limit` is that of the features, and `entries` their number."""
+
+    path: Path
+    sizes: dict[str, int]
+    entries: int
+    limit: int
+
+
+def cache_use(progress: Progress = QUIET) -> CacheUse:
+    with closing(store.Store(progress)) as features:
+        entries = features.count()
+    return CacheUse(cache_root(), {name: _size(cache_path(name)) for name in PARTS}, entries, store.size_limit())
+
+
+def clear_cache(progress: Progress = QUIET) -> None:
+    """Nothing is lost but time. Downloaded weights stay, in the Hugging Face cache."""
+    with closing(store.Store(progress)) as features:
+        features.clear()
+    for name in PARTS:
+        if cache_path(name).is_dir() and (name != store.NAME or not store.size_limit()):
+            shutil.rmtree(cache_path(name))
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):  # another run has just removed it
+            total += path.stat().st_size
+    return total

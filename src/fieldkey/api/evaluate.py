@@ -1,0 +1,120 @@
+"""Score a finished key on labelled photos."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from fieldkey.api.outcome import Outcome, command_line, optional_path
+from fieldkey.dataset.duplicates.copies import copy_groups, find_copies
+from fieldkey.dataset.specimens import compile_pattern, find_specimens
+from fieldkey.decision.answer import Answer
+from fieldkey.errors import FieldkeyError
+from fieldkey.images.changes import CHANGES
+from fieldkey.key.key import Key
+from fieldkey.key.reading import reading_of
+from fieldkey.outputs import OutputFolder
+from fieldkey.parallel import map_in_order
+from fieldkey.progress import QUIET, Progress
+from fieldkey.report.findings import Findings, PhotoMap
+from fieldkey.report.key_report import REPORT, write_report
+from fieldkey.report.words import verdict
+from fieldkey.sources.labelled import LabelledPhoto
+from fieldkey.tables.classes import join_classes
+from fieldkey.training import testing
+from fieldkey.training.assessment import Assessment
+from fieldkey.training.folds_table import fingerprint, read_fingerprints
+from fieldkey.training.reading import Sources, as_list, collect, extract_photos, read_photos
+
+_ROBUSTNESS_PHOTOS = 100
+
+
+def evaluate(
+    key: str | Path,
+    photos: Sources,
+    output: str | Path | None = None,
+    *,
+    classes: str | Path | None = None,
+    trained_on: Sources = (),
+    specimen_pattern: str | None = None,
+    robustness: bool = True,
+    scheduler: str | None = None,
+    force: bool = False,
+    progress: Progress = QUIET,
+) -> Outcome:
+    """Score a key and write a report, by default to `NAME-evaluation` in this folder. The key is not changed.
+
+    Args:
+        photos: Labelled photos. Where they are split, the test part is scored.
+        classes: A table with the genus and family of labels that the key lacks. A fetched folder brings its own.
+        trained_on: The key's training photos, to find resized or cropped copies of them. Exact copies
+            are found without.
+        robustness: Also score a sample after a shift, flip, zoom, blur and change of light.
+    """
+    folder = Path(key)
+    loaded = Key.load(folder)
+    name = loaded.name
+    target = Path(output or f"{name.removesuffix('.key')}-evaluation")
+    destination = OutputFolder(target, "evaluation", force, progress)
+    destination.check()
+    fingerprints = read_fingerprints(folder)
+    collection = collect(photos, progress, loaded.labels)
+    given = testing.spelt_as(collection.test or collection.train, loaded.labels)
+    training = collection.train if collection.test else []
+    if as_list(trained_on):
+        training = collect(trained_on, progress, loaded.labels).train
+    untrained = testing.warn_of_other_labels(given, loaded.labels, progress)
+    described = join_classes(collection.class_tables, optional_path(classes), untrained, loaded.labels)
+    for warning in described.warnings:
+        progress.warn(warning)
+    pattern = None if specimen_pattern is None else compile_pattern(specimen_pattern, given)
+
+    size = loaded.manifest.preprocessing.decode_size
+    sample = extract_photos(given, loaded.extraction, reading_of, "Identifying", scheduler, progress)
+    trained = read_photos(
+        testing.spelt_as(training, loaded.labels), size, lambda _: None, "Looking for copies", progress
+    )
+    surveys, count = trained.surveys + sample.surveys, len(trained.photos)
+    copies = find_copies(surveys)
+    leaks = testing.find_leaks(trained.photos + sample.photos, surveys, copies, count, pattern)
+    for photo, survey in zip(sample.photos, sample.surveys, strict=True):
+        if original := fingerprints.get(fingerprint(survey)):
+            leaks[photo.name] = f"A copy of the training photo {original}"
+    if len(leaks) == len(sample.photos):
+        raise FieldkeyError(
+            "Nothing is left to score: every photo is unreadable, or one that the key was trained on. "
+            "Give photos of other specimens."
+        )
+    own_copies = testing.copies_among(copy_groups(len(surveys), copies)[count:])
+    specimens = find_specimens(sample.photos, sample.surveys, own_copies, pattern)
+    tests = testing.score(loaded, sample, specimens.ids, leaks, described.classes, progress)
+    if robustness and tests.scored:
+        tests = replace(tests, robustness=_robustness(loaded, tests.scored, progress))
+
+    options = {
+        "--classes": optional_path(classes),
+        "--trained-on": [Path(source) for source in as_list(trained_on)],
+        "--specimen-pattern": specimen_pattern,
+        "--no-robustness": not robustness,
+    }
+    command = command_line("evaluate", [folder, *as_list(photos)], options)
+    photo_map = PhotoMap(np.stack([r.embedding for r in sample.values]), [p.label for p in sample.photos])
+    findings = Findings(name, loaded.manifest, command, None, tests, photo_map, sample.unreadable)
+    with progress.task("Writing the report", 1), destination.writing() as staged:
+        write_report(staged, findings)
+    return Outcome(target, target / REPORT, verdict(findings), findings.metrics(), sample.unreadable)
+
+
+def _robustness(key: Key, scored: Assessment, progress: Progress) -> dict[str, Assessment]:
+    count = len(scored.photos)
+    rows = np.linspace(0, count - 1, min(count, _ROBUSTNESS_PHOTOS)).astype(int)  # even over the labels
+    photos = [scored.photos[row] for row in rows]
+
+    def changed_answers(labelled: LabelledPhoto) -> list[Answer]:
+        photo = key.decode(labelled.path)
+        return [key.decide(key.read(replace(photo, image=change(photo.image)))) for change in CHANGES.values()]
+
+    answers = list(progress.track(map_in_order(changed_answers, photos), "Changing photos", len(photos)))
+    by_change = {"unchanged": [scored.answers[row] for row in rows]}
+    by_change |= {name: [each[column] for each in answers] for column, name in enumerate(CHANGES)}
+    return {name: Assessment(photos, part, scored.specimens[rows], key.taxonomy) for name, part in by_change.items()}

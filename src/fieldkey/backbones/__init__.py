@@ -1,0 +1,1 @@
+"""Describe the frozen networks and descriptors that features come from."""

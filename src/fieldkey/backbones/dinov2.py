@@ -1,0 +1,227 @@
+"""DINOv2 (Oquab and others 2024, arXiv:2304.07193) as an ONNX graph, built from its weights file.
+
+Departures: the position embeddings are resized to the input once, here, and the linear layers of the
+blocks are 8-bit.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+from PIL import Image
+from safetensors import safe_open
+
+from fieldkey.arrays import Floats
+from fieldkey.backbones.weights import PinnedWeights
+from fieldkey.runtime.graph import Graph, int64s
+
+PATCH = 14
+BLOCKS = 12
+TOKENS_FINISHED = "tokens_finished"  # a constant: how many tokens the very last block is worked out for
+
+_HEAD_WIDTH = 64
+_MEAN = np.array([0.485, 0.456, 0.406]) * 255
+_STD = np.array([0.229, 0.224, 0.225]) * 255
+_EPSILON = 1e-6
+_LARGEST_WEIGHT = 63  # seven bits: with eight, AVX2's 16-bit sums of products can saturate
+_UNEVEN_BLOCKS = (1, 3, 10)  # of the small model: token scales there remove a quarter of the noise for 1% more time
+
+
+@dataclass(frozen=True)
+class Backbone:
+    weights: PinnedWeights
+    width: int
+
+
+SMALL = Backbone(
+    PinnedWeights(
+        "facebook/dinov2-small",
+        "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+        megabytes=88,
+    ),
+    width=384,
+)
+
+BASE = Backbone(
+    PinnedWeights(
+        "facebook/dinov2-base",
+        "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
+        "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841",
+        megabytes=346,
+    ),
+    width=768,
+)
+
+
+class Tap(NamedTuple):
+    """One vector read from a block, counted from 1: its class token, or the mean of its patch tokens."""
+
+    block: int
+    token: Literal["class", "patches"]
+
+
+def _rotation(size: int) -> Floats:
+    """An orthogonal matrix that mixes all channels and keeps their mean, so layer norm commutes with it."""
+    phases = np.random.RandomState(size).uniform(0, 2 * np.pi, size // 2 + 1)
+    phases[[0, -1]] = 0
+    first = np.fft.irfft(np.exp(1j * phases)).astype(np.float32)
+    return first[(np.arange(size)[:, None] - np.arange(size)) % size]
+
+
+class Dinov2:
+    """Adds the network to a graph.
+
+    Tokens travel rotated. That changes no result, but it spreads the few large channels over all of
+    them, which removes about a quarter of the 8-bit rounding noise at no cost in time.
+
+    Attributes:
+        blocks: The names of each block's tokens, [1, 1 + patches, width], normalised and still rotated.
+        unturn: From those to the published model's tokens, but for a constant.
+    """
+
+    def __init__(self, graph: Graph, weights: Path, size: int, *, quantised: bool = True) -> None:
+        self._graph = graph
+        self._file = safe_open(weights, "numpy")
+        self._quantised = quantised
+        self._side = size // PATCH
+        self._width = len(self._tensor("layernorm.weight"))
+        self._heads = self._width // _HEAD_WIDTH
+        self._turn = _rotation(self._width)
+        self._ones = graph.constant(np.ones(self._width))
+        self.blocks: list[str] = []
+        self.unturn = self._turn.T * self._tensor("layernorm.weight")
+        self._last_attention = ("", "")
+
+    def features(self, pixels: str, taps: Sequence[Tap], *, last_patches: bool = True) -> str:
+        """From uint8 pixels [1, size, size, 3] to [taps, width]. Blocks past the last tap are left out.
+
+        Without `last_patches`, the network's very last block is worked out for its class token alone.
+        """
+        graph, patches = self._graph, self._side**2
+        blocks = self._blocks(pixels, max(tap.block for tap in taps), last_patches=last_patches)
+
+        def pooled(tap: Tap) -> str:
+            if tap.token == "class":
+                return graph.op("Gather", blocks[tap.block - 1], int64s(0), axis=1)
+            return graph.op("MatMul", np.r_[0, [1 / patches] * patches][None], blocks[tap.block - 1])
+
+        return self._read_out(graph.reshape(graph.op("Concat", *map(pooled, taps), axis=1), -1, self._width))
+
+    def tokens(self, pixels: str, block: int) -> str:
+        """From the same pixels to a block's tokens, [1, 1 + patches, width], the class token first."""
+        return self._read_out(self._blocks(pixels, block)[-1])
+
+    def class_attention(self) -> str:
+        """How much the class token takes from each token in the last block built, [1, 1 + patches, 1]."""
+        # Worked out again from that block's inputs, so that a runtime may still fuse the attention itself.
+        graph, (queries, keys) = self._graph, self._last_attention
+        query = graph.reshape(graph.op("Gather", queries, int64s(0), axis=1), self._heads, _HEAD_WIDTH, 1)
+        by_head = graph.op("Transpose", graph.reshape(keys, -1, self._heads, _HEAD_WIDTH), perm=[1, 0, 2])
+        return graph.op("ReduceMean", graph.op("Softmax", graph.op("MatMul", by_head, query), axis=1), int64s(0))
+
+    def _blocks(self, pixels: str, depth: int, *, last_patches: bool = True) -> list[str]:
+        graph, tokens = self._graph, self._embed(pixels)
+        normed = [self._norm(tokens)]
+        for index in range(depth):
+            layer = f"encoder.layer.{index}"
+            asking = normed[-1]
+            if index == BLOCKS - 1 and not last_patches:
+                end = graph.named_constant(TOKENS_FINISHED, int64s(1))
+                tokens, asking = (graph.op("Slice", each, int64s(0), end, int64s(1)) for each in (tokens, asking))
+            tokens = graph.op("Add", tokens, self._attention(asking, normed[-1], layer))
+            tokens = graph.op("Add", tokens, self._mlp(self._norm(tokens), layer, index + 1))
+            normed.append(self._norm(tokens))
+        self.blocks = normed[1:]
+        return self.blocks
+
+    def _read_out(self, normed: str) -> str:
+        return self._graph.linear(normed, self.unturn, self._tensor("layernorm.bias"))
+
+    def _tensor(self, name: str) -> Floats:
+        return self._file.get_tensor(name)
+
+    def _norm(self, tokens: str) -> str:
+        return self._graph.op("LayerNormalization", tokens, self._ones, epsilon=_EPSILON)
+
+    def _embed(self, pixels: str) -> str:
+        graph, side = self._graph, self._side
+        rows = graph.op("Transpose", graph.reshape(pixels, side, PATCH, side, PATCH * 3), perm=[0, 2, 1, 3])
+        # Centred, so that bf16 does not lose the detail in a large sum.
+        patches = graph.op("Sub", graph.to_float(graph.reshape(rows, 1, side**2, -1)), np.array(128.0))
+        projection = "embeddings.patch_embeddings.projection"
+        weights = self._tensor(f"{projection}.weight").transpose(2, 3, 1, 0) / _STD[:, None]
+        bias = self._tensor(f"{projection}.bias") + np.einsum("yxcw,c->w", weights, 128 - _MEAN)
+        positions = self._tensor("embeddings.position_embeddings")[0]
+        embedded = graph.linear(
+            patches,
+            weights.reshape(-1, self._width) @ self._turn,
+            (self._resized(positions[1:]) + bias) @ self._turn,
+        )
+        class_token = (self._tensor("embeddings.cls_token") + positions[0]) @ self._turn
+        return graph.op("Concat", class_token, embedded, axis=1)
+
+    def _resized(self, positions: Floats) -> Floats:
+        stored = round(len(positions) ** 0.5)
+        planes = positions.T.reshape(-1, stored, stored)
+        size = (self._side, self._side)
+        resized = [np.asarray(Image.fromarray(p).resize(size, Image.Resampling.BICUBIC)) for p in planes]
+        return np.stack(resized, axis=-1).reshape(-1, self._width)
+
+    def _attention(self, asking: str, normed: str, layer: str) -> str:
+        graph, sources = self._graph, {tokens: self._quantise(tokens) for tokens in dict.fromkeys([asking, normed])}
+        turn_heads = np.kron(np.eye(self._heads, dtype=np.float32), _rotation(_HEAD_WIDTH))
+
+        def projected(part: str) -> str:
+            weights, bias = self._reading(f"{layer}.norm1", f"{layer}.attention.attention.{part}")
+            if part == "query":
+                weights, bias = weights * _HEAD_WIDTH**-0.5, bias * _HEAD_WIDTH**-0.5
+            if part == "value":
+                weights, bias = weights @ turn_heads, bias @ turn_heads
+            return self._linear(sources[asking if part == "query" else normed], weights, bias)
+
+        def by_head(tokens: str, axes: list[int]) -> str:
+            return graph.op("Transpose", graph.reshape(tokens, 1, -1, self._heads, _HEAD_WIDTH), perm=axes)
+
+        queries, keys = self._last_attention = projected("query"), projected("key")
+        scores = graph.op("MatMul", by_head(queries, [0, 2, 1, 3]), by_head(keys, [0, 2, 3, 1]))
+        mixed = graph.op("MatMul", graph.op("Softmax", scores, axis=-1), by_head(projected("value"), [0, 2, 1, 3]))
+        joined = graph.op("Reshape", graph.op("Transpose", mixed, perm=[0, 2, 1, 3]), int64s(1, 0, -1))
+        weights, bias = self._writing(f"{layer}.attention.output.dense", f"{layer}.layer_scale1")
+        return self._linear(self._quantise(joined), turn_heads.T @ weights, bias)
+
+    def _mlp(self, normed: str, layer: str, block: int) -> str:
+        hidden = self._linear(self._quantise(normed), *self._reading(f"{layer}.norm2", f"{layer}.mlp.fc1"))
+        graph, active = self._graph, self._graph.op("Gelu", hidden)
+        weights, bias = self._writing(f"{layer}.mlp.fc2", f"{layer}.layer_scale2")
+        if not (self._quantised and (self._width > SMALL.width or block in _UNEVEN_BLOCKS)):
+            return self._linear(self._quantise(active), weights, bias)
+        # A few tokens are far above the rest, a hundred times in the larger model, so each gets its own scale.
+        peaks = graph.op("Max", graph.op("ReduceMax", active, int64s(-1)), np.array(1.0))
+        even = self._quantise(graph.op("Mul", active, graph.op("Reciprocal", peaks)))
+        return graph.op("Add", graph.op("Mul", self._linear(even, weights, np.zeros_like(bias)), peaks), bias)
+
+    def _reading(self, norm: str, linear: str) -> tuple[Floats, Floats]:
+        """A layer that reads rotated tokens, with its norm's scale and shift folded in."""
+        weights = self._tensor(f"{linear}.weight").T
+        bias = self._tensor(f"{linear}.bias") + self._tensor(f"{norm}.bias") @ weights
+        return self._turn.T @ (self._tensor(f"{norm}.weight")[:, None] * weights), bias
+
+    def _writing(self, linear: str, layer_scale: str) -> tuple[Floats, Floats]:
+        """A layer that adds to rotated tokens, with its layer scale folded in."""
+        scaled_turn = self._tensor(f"{layer_scale}.lambda1")[:, None] * self._turn
+        return self._tensor(f"{linear}.weight").T @ scaled_turn, self._tensor(f"{linear}.bias") @ scaled_turn
+
+    def _quantise(self, tensor: str) -> list[str]:
+        return self._graph.multi("DynamicQuantizeLinear", 3, tensor) if self._quantised else [tensor]
+
+    def _linear(self, source: list[str], weights: Floats, bias: Floats) -> str:
+        graph = self._graph
+        if not self._quantised:
+            return graph.linear(source[0], weights, bias)
+        values, scale, zero_point = source
+        steps = np.maximum(np.abs(weights).max(axis=0), 1e-12) / _LARGEST_WEIGHT
+        sums = graph.op("MatMulInteger", values, np.round(weights / steps).astype(np.int8), zero_point)
+        return graph.op("Add", graph.op("Mul", graph.to_float(sums), graph.op("Mul", scale, steps)), bias)

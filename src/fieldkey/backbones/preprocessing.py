@@ -1,0 +1,127 @@
+"""From a decoded photo to a graph's input. Training and identifying share it."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from PIL import Image
+from pydantic import BaseModel, Field
+
+from fieldkey.arrays import Array, Pixels
+from fieldkey.images.decode import Photo
+
+LARGEST_SIZE = 2048
+MOST_MASKED = 0.05  # of a crop
+
+_CROP_SHARE = 0.5  # of the photo's width
+_MOST_CROPS = 12
+_LONGEST_PHOTO = 6  # times its shorter side
+_BLACK = 2  # JPEG does not keep black quite pure
+
+
+class Whole(BaseModel, frozen=True):
+    """The whole photo, squeezed into a square, so that a subject at its edge is kept."""
+
+    kind: Literal["whole"] = "whole"
+    size: int = Field(gt=0, le=LARGEST_SIZE)
+
+    @property
+    def decode_size(self) -> int:
+        return self.size
+
+    def prepare(self, photo: Photo) -> Array:
+        return np.asarray(photo.image.resize((self.size, self.size), Image.Resampling.BICUBIC))[None]
+
+
+class View(BaseModel, frozen=True):
+    """The central `share` of each side, squeezed into a square."""
+
+    size: int = Field(gt=0, le=LARGEST_SIZE)
+    share: float = Field(default=1, gt=0, le=1)
+    mirrored: bool = False
+
+
+class Views(BaseModel, frozen=True):
+    """Several views, each in the top left corner of a square as large as the largest."""
+
+    kind: Literal["views"] = "views"
+    views: tuple[View, ...] = Field(min_length=1, max_length=_MOST_CROPS)
+
+    @property
+    def decode_size(self) -> int:
+        return max(round(view.size / view.share) for view in self.views)
+
+    def prepare(self, photo: Photo) -> Array:
+        side, (width, height) = max(view.size for view in self.views), photo.image.size
+        pixels = np.zeros((len(self.views), side, side, 3), np.uint8)
+        for square, view in zip(pixels, self.views, strict=True):
+            left, top = width * (1 - view.share) / 2, height * (1 - view.share) / 2
+            box = (left, top, width - left, height - top)
+            resized = np.asarray(photo.image.resize((view.size, view.size), Image.Resampling.BICUBIC, box))
+            square[: view.size, : view.size] = resized[:, ::-1] if view.mirrored else resized
+        return pixels
+
+
+class Leaf(BaseModel, frozen=True):
+    """The leaf study's descriptors, which ONNX cannot compute: `fieldkey.backbones.leaf` does."""
+
+    kind: Literal["leaf"] = "leaf"
+    size: int = Field(ge=32, le=LARGEST_SIZE)
+    extractor: Literal["sift", "surf"]
+
+    @property
+    def decode_size(self) -> int:
+        return self.size
+
+    def prepare(self, photo: Photo) -> Array:
+        from fieldkey.backbones.leaf import extract
+
+        return extract(photo.image, self.size, self.extractor)
+
+
+class Crops(BaseModel, frozen=True):
+    """Squares of half the photo's width, side by side (Kim, Hong and Ryu 2022). Black or see-through is masked."""
+
+    kind: Literal["crops"] = "crops"
+    size: int = Field(gt=0, le=LARGEST_SIZE)
+
+    @property
+    def decode_size(self) -> int:
+        return round(self.size / _CROP_SHARE)
+
+    def prepare(self, photo: Photo) -> Array:
+        return self.cut(self.reduce(photo))
+
+    def reduce(self, photo: Photo) -> Pixels:
+        """The photo at no more detail than its crops need, and black where it is see-through."""
+        image = photo.image
+        if photo.opacity:
+            image = Image.composite(image, Image.new("RGB", image.size), photo.opacity)
+        factor = min(1, self.decode_size / min(image.size), self.decode_size * _LONGEST_PHOTO / max(image.size))
+        width, height = (max(1, round(side * factor)) for side in image.size)
+        return np.asarray(image.resize((width, height), Image.Resampling.BICUBIC))
+
+    def cut(self, pixels: Pixels) -> Array:
+        """The crops that are not masked; or else the least masked one."""
+        height, width = pixels.shape[:2]
+        side = max(1, min(int(width * _CROP_SHARE), height))
+
+        def starts(length: int, most: int) -> list[int]:
+            count = min(round(length / side), most)
+            return np.linspace(0, length - side, count).astype(int).tolist() if count > 1 else [(length - side) // 2]
+
+        columns = starts(width, _MOST_CROPS)
+        rows = starts(height, _MOST_CROPS // len(columns))
+        squares = [pixels[top : top + side, left : left + side] for top in rows for left in columns]
+        masked = [masked_share(square) for square in squares]
+        limit = max(MOST_MASKED, min(masked))
+        return np.stack([self.resize(square) for square, share in zip(squares, masked, strict=True) if share <= limit])
+
+    def resize(self, square: Pixels) -> Pixels:
+        return np.asarray(Image.fromarray(square).resize((self.size, self.size), Image.Resampling.BICUBIC))
+
+
+def masked_share(pixels: Pixels) -> float:
+    return float((pixels[::2, ::2].max(axis=2) <= _BLACK).mean())
+
+
+Preprocessing = Annotated[Whole | Views | Leaf | Crops, Field(discriminator="kind")]

@@ -1,0 +1,1 @@
+"""Join photos, labels, copies, specimens and splits, once for every command."""

@@ -1,0 +1,1 @@
+"""Find the photos that are copies of one another."""

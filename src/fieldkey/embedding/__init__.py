@@ -1,0 +1,1 @@
+"""Turn photos into features, through the cache and any cluster."""

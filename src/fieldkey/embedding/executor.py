@@ -1,0 +1,111 @@
+"""Do a job on many photo files: from the cache where it was done before, else here or on a cluster."""
+
+import hashlib
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import ExitStack, closing
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from fieldkey.embedding.store import Store
+from fieldkey.errors import UnreadablePhotoError
+from fieldkey.extras import require_extra
+from fieldkey.parallel import core_count, map_in_order
+from fieldkey.progress import Progress
+
+Result = bytes | UnreadablePhotoError
+
+_LARGEST_HELD = 128_000_000  # bytes; a larger file is decoded from its disk, on this machine
+
+
+class Item(NamedTuple):
+    """A photo's path or bytes, and whether to survey it too. `suffix` is that of the file that the bytes came from."""
+
+    source: str | Path | bytes
+    surveyed: bool
+    suffix: str = ""
+
+
+class Job(Protocol):
+    """It can be pickled, and its `signature` changes with all that affects its results."""
+
+    @property
+    def signature(self) -> str: ...
+
+    def __call__(self, item: Item) -> Result: ...
+
+
+class Workers(Protocol):
+    """They take `batch` items at a time, from as many as `lanes` threads."""
+
+    batch: int
+    lanes: int
+
+    def run(self, items: Sequence[Item]) -> list[Result]: ...
+
+    def close(self) -> None: ...
+
+
+class _Here:
+    batch = 1
+
+    def __init__(self, job: Job) -> None:
+        self._job, self.lanes = job, core_count()
+
+    def run(self, items: Sequence[Item]) -> list[Result]:
+        return [self._job(item) for item in items]
+
+    def close(self) -> None:
+        """Nothing is held."""
+
+
+def execute(
+    job: Job, items: Iterable[Item], scheduler: str | None, progress: Progress
+) -> Generator[Result, None, None]:
+    """Results in order. What is done is kept even if the caller stops early. Photos given as bytes are not kept."""
+    with ExitStack() as stack:
+        workers: Workers = _Here(job)
+        if scheduler is not None:
+            require_extra("cluster", "--scheduler")
+            from fieldkey.embedding.cluster import Cluster
+
+            workers = stack.enter_context(closing(Cluster(scheduler, job, progress)))
+        store, signature = stack.enter_context(closing(Store(progress))), job.signature
+
+        def work(batch: Sequence[Item]) -> list[tuple[Result, bool]]:
+            loaded = [_loaded(item, signature) for item in batch]
+            kept = [store.get(digest) if digest else None for _, digest in loaded]
+            wanted = [item for (item, _), value in zip(loaded, kept, strict=True) if value is None]
+            done = iter(workers.run([item for item in wanted if isinstance(item.source, bytes)]))
+            results: list[tuple[Result, bool]] = []
+            for (item, digest), value in zip(loaded, kept, strict=True):
+                result = value or (next(done) if isinstance(item.source, bytes) else job(item))
+                if digest and value is None and isinstance(result, bytes):
+                    store.put(digest, result)
+                results.append((result, value is not None))
+            return results
+
+        pending, from_cache, total = iter(items), 0, 0
+        batches = iter(lambda: list(islice(pending, workers.batch)), [])
+        for results in stack.enter_context(closing(map_in_order(work, batches, workers.lanes, workers.close))):
+            for result, was_kept in results:
+                from_cache, total = from_cache + was_kept, total + 1
+                yield result
+    if from_cache and total > 1:
+        progress.note(f"{from_cache:,} of {total:,} photos came from the cache, and {total - from_cache:,} were new.")
+
+
+def _loaded(item: Item, signature: str) -> tuple[Item, bytes | None]:
+    """The item with its file's bytes, and their digest. They are read once, so the two cannot come apart."""
+    if isinstance(item.source, bytes):
+        return item, None
+    path = Path(item.source)
+    try:
+        if path.stat().st_size > _LARGEST_HELD:
+            return item, None
+        content = path.read_bytes()
+    except (OSError, ValueError):  # the decoder says why
+        return item, None
+    digest = hashlib.sha256(repr((signature, item.surveyed, path.suffix.lower())).encode())
+    digest.update(content)
+    return Item(content, item.surveyed, path.suffix.lower()), digest.digest()

@@ -1,0 +1,107 @@
+"""The costly work on one photo, from its file to a graph's outputs, in a form that can be kept or sent."""
+
+import hashlib
+import importlib.metadata
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import PIL.features
+import pillow_heif
+from safetensors import numpy as tensors
+
+from fieldkey.arrays import Array
+from fieldkey.backbones.preprocessing import Leaf, Preprocessing
+from fieldkey.dataset.survey import Survey, survey, survey_as_arrays, survey_from_arrays
+from fieldkey.embedding.executor import Item, Result, execute
+from fieldkey.errors import UnreadablePhotoError
+from fieldkey.images.decode import Photo, decode
+from fieldkey.progress import Progress
+from fieldkey.runtime.runners import FEATURES, Runner, open_runner
+from fieldkey.version import __version__
+
+_SURVEY = "survey/"
+
+
+@dataclass(frozen=True)
+class Network:
+    """An open graph. `load` gives its bytes again, so that they need not be held."""
+
+    runner: Runner
+    sha256: str
+    load: Callable[[], bytes]
+
+    @classmethod
+    def of(cls, model: bytes, runtime: str | None = None) -> "Network":
+        return cls(open_runner(model, runtime), hashlib.sha256(model).hexdigest(), lambda: model)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Network.of, (self.load(), self.runner.name)
+
+
+@dataclass(frozen=True)
+class Extracted:
+    outputs: dict[str, Array]
+    survey: Survey | None
+
+
+class Extraction:
+    """Without a network, the one output is the prepared photo itself, as `FEATURES`."""
+
+    def __init__(self, preprocessing: Preprocessing, network: Network | None) -> None:
+        self.preprocessing, self._network = preprocessing, network
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Extraction, (self.preprocessing, self._network)
+
+    @cached_property
+    def signature(self) -> str:
+        network = self._network and (self._network.sha256, self._network.runner.name, self._network.runner.version)
+        versions = [_code_digest(), PIL.features.version("pil"), pillow_heif.libheif_version()]
+        if isinstance(self.preprocessing, Leaf):
+            versions.append(importlib.metadata.version("scikit-image"))
+        return hashlib.sha256(repr((self.preprocessing, network, versions)).encode()).hexdigest()
+
+    def outputs(self, photo: Photo) -> dict[str, Array]:
+        prepared = self.preprocessing.prepare(photo)
+        return self._network.runner(prepared) if self._network else {FEATURES: prepared}
+
+    def __call__(self, item: Item) -> Result:
+        try:
+            photo = decode(item.source, self.preprocessing.decode_size, item.suffix)
+            arrays = self.outputs(photo)
+        except UnreadablePhotoError as error:
+            return error
+        if item.surveyed:
+            arrays |= {_SURVEY + name: value for name, value in survey_as_arrays(survey(photo)).items()}
+        return tensors.save({name: value.copy(order="C") for name, value in arrays.items()})
+
+    def of_files(
+        self, items: Iterable[Item], scheduler: str | None, progress: Progress
+    ) -> Generator[Extracted | UnreadablePhotoError, None, None]:
+        with closing(execute(self, items, scheduler, progress)) as results:
+            for result in results:
+                yield _unpacked(result) if isinstance(result, bytes) else result
+
+
+def kept_features(outputs: dict[str, Array]) -> Array:
+    """In half the memory, and still far finer than the 8-bit arithmetic behind them."""
+    return outputs[FEATURES].astype(np.float16)
+
+
+def _unpacked(value: bytes) -> Extracted:
+    arrays = tensors.load(value)
+    surveyed = {name.removeprefix(_SURVEY): arrays.pop(name) for name in list(arrays) if name.startswith(_SURVEY)}
+    return Extracted(arrays, survey_from_arrays(surveyed) if surveyed else None)
+
+
+@cache
+def _code_digest() -> str:
+    """Digest all of fieldkey's source. A list of the files that matter could miss one, and serve stale features."""
+    paths = sorted(Path(__file__).parents[1].rglob("*.py"))
+    sources = b"".join(path.read_bytes().replace(b"\r", b"") for path in paths)
+    return hashlib.sha256(__version__.encode() + sources).hexdigest()

@@ -1,1 +1,0 @@
-"""ONNX graphs: building them, their weights, and running them fast."""

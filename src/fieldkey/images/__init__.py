@@ -1,0 +1,1 @@
+"""Decode image files, whatever their format, colours or depth."""

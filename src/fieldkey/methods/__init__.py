@@ -1,1 +1,0 @@
-"""Ways to learn from photos, behind one interface."""

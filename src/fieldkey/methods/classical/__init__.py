@@ -1,1 +1,0 @@
-"""The studies' methods that need no neural-network library."""

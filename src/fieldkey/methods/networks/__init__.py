@@ -1,1 +1,0 @@
-"""The studies' neural networks. Only `recipes` may be imported without the `networks` extra."""

@@ -1,0 +1,97 @@
+"""Choose the photos that a key keeps, and write a sheet for each class."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from scipy.cluster.hierarchy import fcluster, linkage
+
+from fieldkey.arrays import Floats, Ints, rows_by_value
+from fieldkey.errors import UnreadablePhotoError
+from fieldkey.explaining.maps import maps_of, two_likeliest
+from fieldkey.explaining.pictures import fitted, hottest_patch
+from fieldkey.images.decode import decode
+from fieldkey.key.gallery import GALLERY, SIZE, Exemplar, Gallery, comparable
+from fieldkey.key.key import Key
+from fieldkey.parallel import map_in_order
+from fieldkey.report.page import write_page
+from fieldkey.sources.credits import credit_of
+from fieldkey.sources.labelled import LabelledPhoto
+from fieldkey.training.cross_validation import Fitted
+
+SHEETS = "sheets"
+
+_MOST_A_CLASS, _FEWEST_A_CLASS, _PHOTOS_IN_ALL = 10, 3, 600
+_MOST_CLUSTERED = 400
+_PATCHES_A_CLASS = 3
+_OCCLUSION_PATCHES, _OCCLUSION_CELLS = 1, 4
+_DETAIL = 480  # pixels of the shorter side, from which a patch is cut
+
+
+def passes_for_sheets(classes: int) -> int:
+    """About how many photos' worth of time the sheets take."""
+    return classes * _PATCHES_A_CLASS
+
+
+def write_sheets(folder: Path, key: Key, fit: Fitted, photos: Sequence[LabelledPhoto], confusion: Ints) -> None:
+    """`confusion` is that of held-out photos."""
+    outputs, classes = fit.outputs, fit.data.classes
+    embeddings = comparable(outputs.embeddings[fit.rows])
+    logits = outputs.logits[fit.rows]
+    most = int(np.clip(_PHOTOS_IN_ALL // len(key.labels), _FEWEST_A_CLASS, _MOST_A_CLASS))
+    with_patches = _OCCLUSION_PATCHES if key.manifest.map == "occlusion" else _PATCHES_A_CLASS
+    jobs = []
+    credits = [credit_of(photos[row]) for row in fit.rows]
+    for own in rows_by_value(classes[fit.rows]):
+        index = int(classes[fit.rows[own[0]]])
+        shown = own[[credits[row] is not None for row in own]]  # keys are passed on, and their photos with them
+        if len(shown):
+            jobs += [(index, rank, int(row)) for rank, row in enumerate(shown[_typical(embeddings[shown], most)])]
+    (folder / GALLERY).mkdir()
+    patches: dict[int, list[str]] = {index: [] for index in range(len(key.labels))}
+
+    def keep(job: tuple[int, int, int]) -> Exemplar | None:
+        index, rank, row = job
+        source, name = photos[fit.rows[row]], f"{GALLERY}/{index + 1}-{rank + 1}"
+        try:
+            photo = decode(source.path, _DETAIL if rank < with_patches else SIZE)
+        except UnreadablePhotoError:  # moved since it was read; the key is still worth having
+            return None
+        _save(photo.image, folder / f"{name}.jpg")
+        if rank < with_patches:
+            heat = maps_of(key, photo, two_likeliest(logits[row], index), _OCCLUSION_CELLS)[0]
+            if np.ptp(heat) > 0:
+                _save(hottest_patch(photo.image, heat), folder / f"{name}-patch.jpg")
+                patches[index].append(f"{name}-patch.jpg")
+        own_name = source.path.name.encode(errors="replace").decode()
+        return Exemplar(label=source.label, file=f"{name}.jpg", name=own_name, credit=credits[row])
+
+    kept = [(each, row) for each, (_, _, row) in zip(map_in_order(keep, jobs), jobs, strict=True) if each]
+    gallery = Gallery(folder, [each for each, _ in kept], embeddings[[row for _, row in kept]])
+    gallery.save_index()
+    (folder / SHEETS).mkdir()
+    for index, info in enumerate(key.manifest.classes):
+        write_page(
+            folder / SHEETS / f"{index + 1}.html",
+            "sheet.html",
+            index=index,
+            info=info,
+            classes=key.manifest.classes,
+            gallery=gallery,
+            patches=patches,
+            confusion=confusion,
+            look_alikes=[key.labels.index(other) for other in key.manifest.look_alikes[info.label]],
+        )
+
+
+def _save(image: Image.Image, path: Path) -> None:
+    fitted(image, SIZE).save(path, quality=80)
+
+
+def _typical(embeddings: Floats, count: int) -> Ints:
+    """The middle photo of each of some clusters, the largest cluster first."""
+    rows = np.arange(len(embeddings))[:: -(-len(embeddings) // _MOST_CLUSTERED)]
+    clusters = fcluster(linkage(embeddings[rows], "ward"), count, "maxclust") if len(rows) > 1 else rows
+    members = sorted((rows[own] for own in rows_by_value(clusters)), key=len, reverse=True)
+    return np.array([own[(embeddings[own] @ embeddings[own].mean(axis=0)).argmax()] for own in members])

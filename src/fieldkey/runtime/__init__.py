@@ -1,0 +1,1 @@
+"""Write ONNX graphs, and run them on the machine at hand."""

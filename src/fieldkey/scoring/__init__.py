@@ -1,1 +1,0 @@
-"""Splits and metrics, as pure functions."""

@@ -1,0 +1,1 @@
+"""List labelled photos from folders, tables and downloads, without opening any."""

@@ -1,0 +1,135 @@
+"""Join folders and tables of labelled photos into one collection."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from fieldkey.errors import FieldkeyError
+from fieldkey.listing import list_some
+from fieldkey.sources.annotations import read_export
+from fieldkey.sources.downloads import is_download
+from fieldkey.sources.fetched_folder import PHOTOS, is_fetched_folder, read_fetched_folder
+from fieldkey.sources.find import natural_key, search_folder
+from fieldkey.sources.label_folders import read_label_folders
+from fieldkey.sources.labelled import Collection, LabelledPhoto, with_unique_names
+from fieldkey.sources.layouts import has_label_folders, point_to_labels
+from fieldkey.sources.photo_lists import read_local_photos
+from fieldkey.sources.photo_tables import read_specimen_table
+from fieldkey.tables.labels import commonest_spellings, label_key
+from fieldkey.tables.reading import is_table
+
+__all__ = ["Collection", "LabelledPhoto", "read_collection", "read_specimen_table"]
+
+_SOURCES = "Give a folder with one subfolder a label, or a CSV or .xlsx table with 'file' and 'label'."
+
+
+def read_collection(sources: Sequence[str | Path], known: Sequence[str] = ()) -> Collection:
+    """Read folders and tables, joined by label, in natural order of label and then name.
+
+    No photo is decoded, and classes are not counted. The `known` labels, and those of the other sources, help
+    to tell which level of a source's folders holds its labels.
+    """
+    if not sources:
+        raise FieldkeyError(f"No photos were given. {_SOURCES}")
+    read: dict[int, list[Collection]] = {}
+    # The first folder is read again at the end, when the others' labels are known.
+    again = [0] if len(sources) > 1 and os.path.isdir(sources[0]) else []  # noqa: PTH112 - Path.is_dir may raise
+    for index in [*range(len(sources)), *again]:
+        others = {photo.label for at in read if at != index for part in read[at] for photo in part.everything}
+        read[index] = _read_source(sources[index], set(map(label_key, {*known, *others})))
+    parts = [part for some in read.values() for part in some]
+    joined = Collection(
+        _in_order([photo for part in parts for photo in part.train]),
+        _in_order([photo for part in parts for photo in part.test]),
+        list(dict.fromkeys(warning for part in parts for warning in part.warnings)),
+    )
+    joined = _with_one_spelling(_without_repeats(joined))
+    named = with_unique_names(joined.everything)
+    train, test = named[: len(joined.train)], named[len(joined.train) :]
+    class_tables = list(dict.fromkeys(table for part in parts for table in part.class_tables))
+    return Collection(_in_order(train), _in_order(test), joined.warnings, class_tables)
+
+
+def _read_source(source: str | Path, known: set[str]) -> list[Collection]:
+    path = Path(source)
+    try:
+        if source == "" or not path.exists():  # Path("") would be the current folder
+            raise FieldkeyError(f"'{source}' does not exist. {_SOURCES}")
+        if is_fetched_folder(folder := path.parent if path.name == PHOTOS else path):
+            return [read_fetched_folder(folder)]
+        if path.is_dir():
+            found = search_folder(path, labelled=True)
+            if found.fetched:  # each has its own labels, specimens and classes table
+                return [*map(read_fetched_folder, found.fetched), Collection([], [], found.warnings)]
+            if found.photos or not is_download(path):
+                if not has_label_folders(path, found):
+                    if export := read_export(path, found):
+                        return [export]
+                    point_to_labels(path, found)
+                return [read_label_folders(path, found, known)]
+    except OSError as error:
+        raise FieldkeyError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from error
+    if not is_table(path) and not is_download(path):
+        raise FieldkeyError(f"{path} is neither a folder nor a table. {_SOURCES}")
+    return [read_local_photos(path)]
+
+
+def _in_order(photos: list[LabelledPhoto]) -> list[LabelledPhoto]:
+    labels = sorted({photo.label for photo in photos}, key=lambda label: (natural_key(label), label))
+    rank = {label: index for index, label in enumerate(labels)}
+    # The last terms only break ties, so that the order of a table's rows never matters.
+    return sorted(
+        photos, key=lambda p: (rank[p.label], natural_key(p.name), p.name, str(p.path), [*p.columns.values()])
+    )
+
+
+def _without_repeats(collection: Collection) -> Collection:
+    real_folder = cache(os.path.realpath)
+    first: dict[str, LabelledPhoto] = {}
+
+    def real_path(path: Path) -> str:
+        is_link = os.path.islink(path)  # noqa: PTH114 (Path.is_symlink raises on a name that is too long)
+        folder, name = os.path.split(os.path.realpath(path) if is_link else path)
+        return os.path.normcase(f"{real_folder(folder)}/{name}")
+
+    def unseen(photos: list[LabelledPhoto]) -> tuple[list[LabelledPhoto], list[str]]:
+        kept, repeats = [], []
+        for photo in photos:
+            earlier = first.setdefault(real_path(photo.path), photo)
+            if earlier is photo:
+                kept.append(photo)
+            elif label_key(earlier.label) == label_key(photo.label):
+                repeats.append(photo.name)
+            else:
+                raise FieldkeyError(
+                    f"One file has two labels: {earlier.path} is {earlier.label!r}, and {photo.path} is "
+                    f"{photo.label!r}. Remove the wrong row, link or source."
+                )
+        return kept, repeats
+
+    train, train_repeats = unseen(collection.train)
+    test, test_repeats = unseen(collection.test)
+    warnings = list(collection.warnings)
+    if train_repeats:
+        warnings.append(f"Files given more than once count once: {list_some(train_repeats)}.")
+    if test_repeats:
+        warnings.append(
+            "Test files given more than once count once, and for training only if also given for it: "
+            f"{list_some(test_repeats)}."
+        )
+    return Collection(train, test, warnings)
+
+
+def _with_one_spelling(collection: Collection) -> Collection:
+    spellings = commonest_spellings(photo.label for photo in collection.everything)
+    changes = [f"{typed!r} as {chosen!r}" for typed, chosen in spellings.items() if typed != chosen]
+    if not changes:
+        return collection
+
+    def respelt(photos: list[LabelledPhoto]) -> list[LabelledPhoto]:
+        return [replace(photo, label=spellings[photo.label]) for photo in photos]
+
+    note = f"Labels that differ only in case, spaces or underscores are one. Read {list_some(changes, str)}."
+    return Collection(respelt(collection.train), respelt(collection.test), [*collection.warnings, note])

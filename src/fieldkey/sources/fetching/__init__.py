@@ -1,0 +1,1 @@
+"""Download the photos that a table names."""

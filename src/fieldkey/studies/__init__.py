@@ -1,0 +1,1 @@
+"""Repeat the five published studies: their networks, classical methods and comparisons."""

@@ -1,0 +1,1 @@
+"""Learn with the classical methods of the snake and leaf studies."""

@@ -1,0 +1,136 @@
+"""The photos of a comparison, and the splits that all its methods share."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fieldkey.arrays import Array, Ints
+from fieldkey.dataset.duplicates.copies import find_copies
+from fieldkey.dataset.specimens import find_specimens
+from fieldkey.dataset.splits import Split, assign_folds, set_aside, splits_of
+from fieldkey.decision.taxonomy import Taxonomy
+from fieldkey.errors import FieldkeyError
+from fieldkey.listing import list_some
+from fieldkey.progress import Progress
+from fieldkey.sources.labelled import LabelledPhoto
+from fieldkey.studies.compare.protocols import Scheme
+from fieldkey.training.interface import TrainingSet
+from fieldkey.training.learning import training_set
+from fieldkey.training.plan import Plan
+from fieldkey.training.reading import Sample, read_photos
+from fieldkey.training.testing import find_leaks
+from fieldkey.version import __version__
+
+TEST_PHOTOS = "the test photos"
+_SURVEY_SIZE = 224
+
+
+@dataclass(frozen=True)
+class Round:
+    """One fit: a split, with the repeat and the group that it belongs to."""
+
+    split: Split
+    repeat: int
+    group: str
+
+
+@dataclass(frozen=True)
+class Field:
+    """Training photos come first in `photos`. `untrained` are test photos whose label no training photo has."""
+
+    photos: Sequence[LabelledPhoto]
+    untrained: Sequence[LabelledPhoto]
+    training: int
+    data: TrainingSet
+    taxonomy: Taxonomy
+    digests: Sequence[bytes]
+    notes: Sequence[str]
+    by_photo: bool
+    unreadable: Mapping[str, str]
+    seed: int
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with anything that could change a result."""
+        run = (__version__, self.seed, self.training, self.taxonomy.classes, [p.name for p in self.untrained])
+        groups = np.c_[self.data.classes, self.data.specimens].tobytes()
+        return hashlib.sha256(repr(run).encode() + groups + b"".join(self.digests)).hexdigest()
+
+    def cautions(self, *, by_group: bool) -> list[str]:
+        """Where the splits are not what their names promise."""
+        lines = [
+            "These figures are optimistic: specimens were too few to keep each on one side of a split."
+        ] * self.by_photo
+        if by_group:
+            groups = Counter(info.group for info in self.taxonomy.classes)
+            if alone := [info.label for info in self.taxonomy.classes if groups[info.group] == 1]:
+                lines.append(f"Left out, as each is alone in its group: {list_some(alone)}.")
+            if groups[""] > 1:
+                lines.append(f"{groups['']} labels have no `group` in the classes table, and are taken as one group.")
+        return lines
+
+    def settled(self, scheme: Scheme) -> Scheme:
+        """Test photos that the user gives replace every scheme's own splits."""
+        return scheme if self.training == len(self.photos) else Scheme(TEST_PHOTOS, by_group=scheme.by_group)
+
+    def rounds(self, scheme: Scheme) -> list[Round]:
+        """In order of repeat, so that a method that is cut short still has every group."""
+        classes = self.data.classes
+        groups = np.array([info.group if scheme.by_group else "" for info in self.taxonomy.classes])
+        usable = [str(name) for name in dict.fromkeys(groups) if (groups == name).sum() > 1]
+        rounds = [
+            Round(split, repeat, group)
+            for group in usable
+            for repeat, split in enumerate(self._splits(scheme, np.flatnonzero(groups[classes] == group)))
+            if len(split.held)
+        ]
+        if not rounds:
+            raise FieldkeyError(
+                f"The photos cannot be split as {scheme.name}. Add more specimens"
+                + (", or give each group two labels at least." if scheme.by_group else ".")
+            )
+        return sorted(rounds, key=lambda each: each.repeat)
+
+    def _splits(self, scheme: Scheme, rows: Ints) -> list[Split]:
+        classes, specimens = self.data.classes, self.data.specimens
+        if scheme.name == TEST_PHOTOS:
+            return [Split(rows[rows < self.training], rows[rows >= self.training])]
+        if scheme.folds:
+            folds = assign_folds(classes[rows], specimens[rows], scheme.folds, self.seed)
+            return [Split(rows[s.fit], rows[s.held]) for s in splits_of(folds, classes[rows], specimens[rows])]
+        # At most a third, so that few specimens leave some to fit on.
+        share, most = (1 / 3, scheme.each) if scheme.each else (scheme.share, None)
+        return [set_aside(rows, classes, specimens, share, self.seed + n, most=most) for n in range(scheme.repeats)]
+
+
+def survey_field(plan: Plan, seed: int, progress: Progress) -> Field:
+    seen = read_photos(plan.train + plan.test, _SURVEY_SIZE, lambda photo: None, "Checking photos", progress)
+    training = sum(photo.name not in seen.unreadable for photo in plan.train)
+    copies = find_copies(seen.surveys)
+    specimens = find_specimens(seen.photos, seen.surveys, copies, plan.pattern)
+    notes = list(specimens.notes)
+    if leaks := find_leaks(seen.photos, seen.surveys, copies, training, plan.pattern):
+        notes.append(f"Test photos left out, as they copy a training photo or its specimen: {list_some(leaks, str)}.")
+    for note in notes:
+        progress.note(note)
+    labels = set(plan.taxonomy.labels)
+    rows = [row for row, photo in enumerate(seen.photos) if photo.label in labels and photo.name not in leaks]
+    kept: Sample[Array] = Sample([seen.photos[row] for row in rows], [seen.surveys[row] for row in rows], [], {})
+    if len(rows) == training and any(photo.label in labels for photo in plan.test):
+        raise FieldkeyError("Every test photo is unreadable, or repeats a training photo. Give other specimens.")
+    return Field(
+        photos=kept.photos,
+        untrained=[photo for photo in seen.photos if photo.label not in labels and photo.name not in leaks],
+        training=training,
+        data=training_set(kept, plan.taxonomy.labels, specimens.ids[rows]),
+        taxonomy=plan.taxonomy,
+        digests=[survey.digest for survey in kept.surveys],
+        notes=notes,
+        by_photo=specimens.by_photo,
+        unreadable=seen.unreadable,
+        seed=seed,
+    )

@@ -1,0 +1,160 @@
+"""Each study's protocol, as data. docs/studies/ lists the departures."""
+
+from dataclasses import dataclass, replace
+
+from fieldkey.errors import FieldkeyError
+from fieldkey.studies.networks.recipes import PALM_NETWORKS
+from fieldkey.studies.settings import DEFAULTS, Settings
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """How specimens are split: into `folds`; or `repeats` times, holding out a `share` or `each` of every class.
+
+    With `by_group`, every value of the classes table's `group` is an experiment of its own.
+    """
+
+    name: str
+    folds: int = 0
+    repeats: int = 1
+    share: float = 0.2
+    each: int = 0
+    by_group: bool = False
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row of the comparison.
+
+    Attributes:
+        weight: Its part of `--minutes`.
+        least_seconds: A fit gets at least this long, even if repeats are then left out.
+        own_recipe: The paper's settings are quick enough to be used without `--paper-recipes`.
+    """
+
+    title: str
+    method: str
+    scheme: Scheme
+    settings: Settings = DEFAULTS
+    effort: str = "standard"
+    weight: float = 1
+    least_seconds: float = 40
+    own_recipe: bool = False
+
+
+@dataclass(frozen=True)
+class Study:
+    """
+    Attributes:
+        paper: What the paper found, on its own photos.
+        grid: The splits of the snake study's grid, which is given `grid_weight`.
+        changes: Names in `photos.changes.STUDY_CHANGES`, under which the first split is scored again.
+        segmentations: Show the leaf study's regions on some photos.
+    """
+
+    name: str
+    entries: tuple[Entry, ...]
+    citation: str = ""
+    paper: str = ""
+    grid: Scheme | None = None
+    grid_weight: float = 3
+    changes: tuple[str, ...] = ()
+    segmentations: bool = False
+
+
+FIVE_FOLDS = Scheme("five folds", folds=5)
+DEFAULT_KEY = "default key"
+_EIGHTY_TWENTY = Scheme("80/20")
+_TENTH = Scheme("80/10/10", share=0.1)
+_SEEDS_70, _SEEDS_80 = Scheme("70/15/15", repeats=10, share=0.15), Scheme("80/10/10", repeats=10, share=0.1)
+_FIVE_SEEDS = Scheme("five specimens a class", each=5)
+_BY_CROP = Scheme("80/20 within each group", repeats=10, by_group=True)
+
+
+def _default_key(*schemes: Scheme) -> tuple[Entry, ...]:
+    return tuple(Entry(DEFAULT_KEY, "probe", scheme, weight=2 if scheme == schemes[0] else 0.3) for scheme in schemes)
+
+
+def _seeds(scheme: Scheme, validation: float) -> tuple[Entry, ...]:
+    settings = Settings(validation=validation)
+    return (
+        Entry("small-cnn", "small-cnn", scheme, settings, least_seconds=10, own_recipe=True),
+        Entry("shallow-net", "shallow-net", scheme, settings, weight=2, least_seconds=60, own_recipe=True),
+    )
+
+
+STUDIES = {
+    "bark": Study(
+        "bark",
+        (
+            *_default_key(_EIGHTY_TWENTY),
+            Entry("efficientnet-b0", "efficientnet-b0", _EIGHTY_TWENTY, Settings(crops=True), weight=3),
+            Entry("vgg16", "vgg16", _EIGHTY_TWENTY, Settings(crops=True), weight=5),
+        ),
+        "Kim, Hong and Ryu 2022, doi:10.1038/s41598-022-08571-9",
+        "90.7% for VGG-16 and 91.0% for EfficientNet-B0, on 42 species",
+    ),
+    "snakes": Study(
+        "snakes",
+        (
+            *_default_key(_EIGHTY_TWENTY, FIVE_FOLDS),
+            Entry("lda-svm", "lda-svm", _EIGHTY_TWENTY, weight=0.3),
+            Entry("mobilenetv2", "mobilenetv2", _EIGHTY_TWENTY),
+            Entry("vgg16", "vgg16", _EIGHTY_TWENTY, weight=1.5),
+            Entry("mobilenetv2, no ImageNet", "mobilenetv2", _EIGHTY_TWENTY, Settings(pretrained=False)),
+            Entry("vgg16, no ImageNet", "vgg16", _EIGHTY_TWENTY, Settings(pretrained=False), weight=1.5),
+            Entry("mobilenetv2", "mobilenetv2", FIVE_FOLDS, weight=3, least_seconds=25),
+        ),
+        "“A comparative study on image-based snake identification using machine learning”",
+        "93.2% for MobileNetV2 (92.2% over five folds), 77.8% for VGG-16 and 84% for LDA with an RBF SVM, on 6 species",
+        grid=Scheme("ten folds", folds=10),
+        changes=("shifted", "flipped and zoomed"),
+    ),
+    "palms": Study(
+        "palms",
+        (
+            *_default_key(_TENTH),
+            *(Entry(name, name, _TENTH) for name in PALM_NETWORKS),
+            *(Entry(f"{n}, no augmentation", n, _TENTH, Settings(augment=False)) for n in ("dpxception", "resnet50")),
+            Entry("xception, cut after block 6", "xception", _TENTH, Settings(cut=6)),
+        ),
+        "DPXception, doi:10.3389/fpls.2023.1281724",
+        "92.9% for DPXception (89% without augmentation), and 88.2% to 92.4% for its rivals, on 4 varieties",
+    ),
+    "seeds": Study(
+        "seeds",
+        (
+            *_default_key(_SEEDS_70, _SEEDS_80, _FIVE_SEEDS),
+            Entry("small-cnn, augmented", "small-cnn", _FIVE_SEEDS, Settings(augment_to=1000), own_recipe=True),
+            *_seeds(_SEEDS_70, validation=15 / 85),
+            *_seeds(_SEEDS_80, validation=10 / 90),
+        ),
+        "“Automatic seed classification for four páramo plant species by neural networks and optic RGB images”",
+        "90% and 93% for the shallow net and the CNN at 70/15/15, 88% and 92% at 80/10/10, and 100% augmented, on 4 "
+        "species",
+    ),
+    "leaves": Study(
+        "leaves",
+        (
+            *_default_key(_BY_CROP),
+            *(Entry(name, name, _BY_CROP, weight=2) for name in ("leaf-plain", "fmgoa", "mgoa")),
+            *(Entry(name, name, _BY_CROP) for name in ("foann", "fosvm", "fmgoa-halves")),
+        ),
+        "Al-bayati and Üstündağ, “Fused and Modified Evolutionary Optimization of Multiple Intelligent Systems Using "
+        "ANN, SVM Approaches”",
+        "99.41% accuracy, beside precisions of 0.89 to 0.99, so probably one class against the rest",
+        segmentations=True,
+    ),
+}
+
+
+def study_named(name: str, paper_recipes: bool) -> Study:
+    if name.lower() not in STUDIES:
+        raise FieldkeyError(f"There is no study {name!r}. The studies are: {', '.join(STUDIES)}.")
+    study = STUDIES[name.lower()]
+
+    def with_recipe(entry: Entry) -> Entry:
+        wanted = entry.method != "probe" and (paper_recipes or entry.own_recipe)
+        return replace(entry, settings=replace(entry.settings, recipe=study.name)) if wanted else entry
+
+    return replace(study, entries=tuple(map(with_recipe, study.entries)))

@@ -1,0 +1,1 @@
+"""Train the studies' neural networks from pixels."""

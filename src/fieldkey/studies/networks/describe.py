@@ -1,0 +1,57 @@
+"""What a network's report says of how it was trained."""
+
+from pydantic import JsonValue
+from torch import nn
+
+from fieldkey.studies.networks.loop import State
+from fieldkey.studies.networks.recipes import Recipe
+from fieldkey.studies.settings import Settings
+from fieldkey.training.interface import Curve, Record
+
+
+def describe_recipe(name: str, recipe: Recipe, settings: Settings) -> str:
+    start = "pretrained" if recipe.pretrained else "random"
+    seen = "square crops, over which the key votes" if recipe.crops else "whole photos"
+    source = f"the {settings.recipe} study's settings" if settings.recipe else "fieldkey's settings for a CPU"
+    return (
+        f"The network {name}, trained from {start} weights on {seen} at {recipe.size} px, with {source}. "
+        f"The weights with the best {recipe.monitor} on validation specimens were kept."
+    )
+
+
+def settings_of(recipe: Recipe, network: nn.Module, state: State) -> dict[str, JsonValue]:
+    settings: dict[str, JsonValue] = {"architecture": recipe.architecture}
+    if not recipe.is_ours:
+        settings |= {"cut": recipe.cut or "none", "head": recipe.head}
+    return settings | {
+        "parameters": sum(parameter.numel() for parameter in network.parameters()),
+        "optimiser": recipe.optimiser,
+        "learning_rate": recipe.learning_rate,
+        "batch": recipe.batch,
+        "epochs": round(state.validation[-1][0], 2),
+        "best_epoch": round(state.best_epoch, 2),
+        "photos_a_second": round(state.photos / max(state.seconds, 1e-9), 1),
+    }
+
+
+def record_of(state: State, recipe: Recipe, trained: int, validated: int, search: Record) -> Record:
+    epochs = round(state.validation[-1][0], 1)
+    ending = f"It ran all {epochs:g} epochs."
+    if state.out_of_time:
+        ending = f"Time ran out after {epochs:g} of at most {recipe.epochs} epochs."
+    elif epochs < recipe.epochs:
+        ending = f"It stopped after {epochs:g} epochs, {recipe.patience} of them without a better {recipe.monitor}."
+    note = (
+        f"The network trained on {trained:,} photos, with {validated:,} more for validation. {ending} "
+        f"The weights are those of epoch {round(state.best_epoch, 1):g}."
+    )
+    parts = {"Training": state.training, "Validation": state.validation}
+    curves = [
+        Curve("Loss", "Epoch", "Cross-entropy", {name: [(e, v) for e, v, _ in part] for name, part in parts.items()}),
+        Curve(
+            "Accuracy", "Epoch", "Right, %", {name: [(e, 100 * v) for e, _, v in part] for name, part in parts.items()}
+        ),
+    ]
+    figures = {"epochs": epochs, **search.figures}
+    figures |= {f"{name.lower()} accuracy": state.at_best(part)[2] for name, part in parts.items() if part}
+    return Record([*search.notes, note], [*curves, *search.curves], state.out_of_time or search.cut_short, figures)

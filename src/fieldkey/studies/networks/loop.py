@@ -1,0 +1,218 @@
+"""The one training loop."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fieldkey import files
+from fieldkey.arrays import Ints, group_means, rows_by_value
+from fieldkey.heads.discriminant import fit_discriminant
+from fieldkey.studies.networks.architectures import Network, freeze
+from fieldkey.studies.networks.device import Device
+from fieldkey.studies.networks.examples import Examples
+from fieldkey.studies.networks.recipes import Recipe
+
+_WARM_UP = 0.1
+_LARGEST_GRADIENT = 5.0
+_VALIDATION_CROPS = 2
+_HEAD_PHOTOS_A_CLASS = 60
+_HEAD_TIME_SHARE = 0.35
+_HEAD_RIDGE = 0.3
+_HEAD_LEAD = 4.0  # logits: sure, but with gradients left to learn from
+_SAVE_TIME_SHARE = 0.03
+_SAVE_AFTER_EPOCH, _SAVE_WITHIN_EPOCH = 3, 60  # seconds since the last save, at least
+
+
+@dataclass
+class State:
+    """All that a checkpoint holds but tensors. `done` runs from 0 to 1 over the epochs or the minutes."""
+
+    step: int = 0
+    done: float = 0
+    best_score: float = -math.inf
+    best_epoch: float = 0
+    finished: bool = False
+    out_of_time: bool = False
+    photos: int = 0
+    seconds: float = 0
+    running: list[float] = field(default_factory=lambda: [0.0, 0.0, 0.0])  # loss, right answers, photos
+    training: list[tuple[float, float, float]] = field(default_factory=list)  # epoch, loss, accuracy
+    validation: list[tuple[float, float, float]] = field(default_factory=list)
+
+    def at_best(self, history: list[tuple[float, float, float]]) -> tuple[float, float, float]:
+        return min(history, key=lambda point: abs(point[0] - self.best_epoch))
+
+
+class Trainer:
+    """Trains on `examples`, stops on the `validation` rows, and leaves the best weights in the network."""
+
+    def __init__(
+        self, network: Network, recipe: Recipe, examples: Examples, classes: Ints, validation: Ints, device: Device
+    ) -> None:
+        self.network = network.to(device.kind, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.state = State()
+        self._recipe, self._examples, self._device = recipe, examples, device
+        self._classes, self._validation = classes, validation
+        self._still = freeze(network, recipe.frozen)
+        self._trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+        self._optimiser: torch.optim.Optimizer = (
+            torch.optim.SGD(self._trained, recipe.learning_rate, recipe.momentum)
+            if recipe.optimiser == "sgd"
+            else torch.optim.Adam(self._trained, recipe.learning_rate, fused=device.kind != "mps")
+        )
+        self._best: dict[str, Tensor] = {}
+        self._saved = self._save_seconds = 0.0
+
+    def seconds_a_view(self) -> float:
+        """The time of one forward pass, for planning what must still be run after training."""
+        pixels = next(self._examples.plain(self._validation, _VALIDATION_CROPS))[0][:8].to(self._device.kind)
+        network, seconds = self.network.eval(), []
+        with torch.no_grad():
+            for _ in range(2):
+                start = time.monotonic()
+                network(pixels).cpu()
+                seconds.append(time.monotonic() - start)
+        return min(seconds) / len(pixels)
+
+    def resume(self, checkpoint: Path) -> bool:
+        if not checkpoint.is_file():
+            return False
+        stored = torch.load(checkpoint, "cpu", weights_only=True)
+        self.network.load_state_dict(stored["network"])
+        self._optimiser.load_state_dict(stored["optimiser"])
+        self.state, self._best = State(**stored["state"]), stored["best"]
+        return True
+
+    def run(self, deadline: float | None, checkpoint: Path | None, watch: Callable[[State], None]) -> None:
+        """`watch` is called after every step."""
+        state, recipe, steps_an_epoch = self.state, self._recipe, self._examples.steps_an_epoch
+        if not self._best:
+            if recipe.fitted_head and isinstance(self.network.head, nn.Linear):
+                self._fit_head(self.network.head, deadline)
+            self._validate()
+        loss_of = self._loss()
+        start = self._saved = validated = time.monotonic()
+        done_before = state.done
+        while not state.finished:
+            began = time.monotonic()
+            self._step(loss_of)
+            now = time.monotonic()
+            state.seconds += now - began
+            by_steps = state.step / (recipe.epochs * steps_an_epoch)
+            # A step is not begun unless there is time to end it.
+            by_time = 0 if deadline is None else (2 * now - began - start) / max(deadline - start, 1e-9)
+            state.done = min(1, max(state.done, by_steps, done_before + (1 - done_before) * by_time))
+            ends_epoch = state.step % steps_an_epoch == 0
+            if ends_epoch or state.done == 1 or (deadline and now - validated > (deadline - start) / 3):
+                self._validate()
+                validated = time.monotonic()
+                waited = state.step / steps_an_epoch - state.best_epoch
+                state.finished = state.done == 1 or waited >= recipe.patience
+                state.out_of_time = state.done == 1 and by_steps < 1
+            if checkpoint and (state.finished or self._is_time_to_save(ends_epoch)):
+                self._save(checkpoint)
+            watch(state)
+        self.network.load_state_dict(self._best)
+        self.network.cpu().eval()
+
+    def _loss(self) -> nn.Module:
+        weights = None
+        if self._recipe.balanced:
+            counts = np.bincount(self._classes[self._examples.rows], minlength=self._classes.max() + 1)
+            weights = torch.tensor((counts > 0) / np.maximum(counts, 1), dtype=torch.float32, device=self._device.kind)
+        return nn.CrossEntropyLoss(weights, label_smoothing=self._recipe.label_smoothing)
+
+    def _step(self, loss_of: nn.Module) -> None:
+        state, recipe = self.state, self._recipe
+        if recipe.annealed:
+            warm = min(1, (state.done + 0.01) / _WARM_UP)
+            for group in self._optimiser.param_groups:
+                group["lr"] = recipe.learning_rate * warm * (1 + math.cos(math.pi * state.done)) / 2
+        if not self.network.training:
+            self.network.train()
+            for layer in self._still:
+                layer.eval()
+        pixels, classes = (tensor.to(self._device.kind) for tensor in self._examples.batch(state.step))
+        with self._device.autocast():
+            logits = self.network(pixels).float()
+        loss_of(logits, classes).backward()
+        if recipe.annealed:
+            nn.utils.clip_grad_norm_(self._trained, _LARGEST_GRADIENT, foreach=self._device.kind != "mps")
+        self._optimiser.step()
+        self._optimiser.zero_grad()
+        state.step += 1
+        state.photos += len(classes)
+        state.running = [a + b for a, b in zip(state.running, _sums(logits.detach(), classes), strict=True)]
+
+    def _validate(self) -> None:
+        state, network = self.state, self.network.eval()
+        totals = np.zeros(3)
+        with torch.no_grad(), self._device.autocast():
+            for pixels, rows in self._examples.plain(self._validation, _VALIDATION_CROPS):
+                logits = group_means(network(pixels.to(self._device.kind)).float().cpu().numpy(), rows)
+                totals += _sums(torch.from_numpy(logits), torch.from_numpy(self._classes[np.unique(rows)]).long())
+        epoch = state.step / self._examples.steps_an_epoch
+        loss, accuracy = (totals[:2] / totals[2]).tolist()
+        state.validation.append((epoch, loss, accuracy))
+        if state.running[2]:
+            state.training.append((epoch, state.running[0] / state.running[2], state.running[1] / state.running[2]))
+            state.running = [0.0, 0.0, 0.0]
+        score = -loss if self._recipe.monitor == "loss" else accuracy - 1e-6 * loss
+        if score > state.best_score or not self._best:
+            state.best_score, state.best_epoch = score, epoch
+            self._best = {name: value.detach().cpu().clone() for name, value in network.state_dict().items()}
+
+    def _fit_head(self, head: nn.Linear, deadline: float | None) -> None:
+        """Classes take turns, so that all are seen if time runs out."""
+        rows = np.unique(self._examples.rows)
+        turns, random = np.zeros(len(rows), int), np.random.default_rng(0)
+        for members in rows_by_value(self._classes[rows]):
+            turns[members] = random.permutation(len(members))
+        order = np.argsort(turns, kind="stable")[: (turns < _HEAD_PHOTOS_A_CLASS).sum()]
+        start, network = time.monotonic(), self.network.eval()
+        embeddings, seen = [], []
+        with torch.no_grad(), self._device.autocast():
+            for pixels, batch_rows in self._examples.plain(rows[order], _VALIDATION_CROPS):
+                embeddings.append(network.embed(network.features(pixels.to(self._device.kind))).float().cpu().numpy())
+                seen += batch_rows.tolist()
+                late = deadline and time.monotonic() - start > _HEAD_TIME_SHARE * (deadline - start)
+                if late and len(set(seen)) >= (turns < 2).sum():
+                    break
+        features = np.concatenate(embeddings)
+        centre = features.mean(axis=0)
+        features -= centre
+        present, classes = np.unique(self._classes[seen], return_inverse=True)
+        weights, bias = fit_discriminant(features, classes, _HEAD_RIDGE * float(features.var()) + 1e-12)
+        top = np.sort(features @ weights + bias, axis=1)
+        factor = _HEAD_LEAD / max(float(np.mean(top[:, -1] - top[:, -2])), 1e-6)
+        with torch.no_grad():
+            head.weight[present] = torch.from_numpy(factor * weights.T).to(head.weight)
+            head.bias[present] = torch.from_numpy(factor * (bias - centre @ weights)).to(head.bias)
+
+    def _is_time_to_save(self, ends_epoch: bool) -> bool:
+        pause = _SAVE_AFTER_EPOCH if ends_epoch else _SAVE_WITHIN_EPOCH
+        return time.monotonic() - self._saved > max(pause, self._save_seconds / _SAVE_TIME_SHARE)
+
+    def _save(self, checkpoint: Path) -> None:
+        start = time.monotonic()
+        stored = {
+            "network": self.network.state_dict(),
+            "optimiser": self._optimiser.state_dict(),
+            "state": asdict(self.state),
+            "best": self._best,
+        }
+        with files.replacing_file(checkpoint) as staged:
+            torch.save(stored, staged)
+        self._saved = time.monotonic()
+        self._save_seconds = self._saved - start
+
+
+def _sums(logits: Tensor, classes: Tensor) -> list[float]:
+    loss = nn.functional.cross_entropy(logits, classes, reduction="sum")
+    return [float(loss), float((logits.argmax(1) == classes).sum()), len(classes)]

@@ -1,0 +1,1 @@
+"""Write a comparison's page, tables and figures."""

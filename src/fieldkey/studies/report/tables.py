@@ -1,0 +1,191 @@
+"""The tables of a comparison. Each is shown on the page and written as CSV."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import mean
+
+import numpy as np
+
+from fieldkey.studies.classical.names import COMPONENTS, NEIGHBOURS, TOLERANCES
+from fieldkey.studies.report.results import Comparison, Fit, Grid, Result
+from fieldkey.training.metrics import class_scores
+
+
+class Percent(float):
+    """A fraction in CSV, and a percentage on the page."""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    caption: str = ""
+
+
+def _macro(comparison: Comparison, fits: Sequence[Fit]) -> tuple[Percent, Percent, Percent, Percent]:
+    """Mean precision, mean recall, their harmonic mean, and the mean of the classes' F1."""
+    scores = class_scores(comparison.confusion(fits))
+    precision, recall = scores.macro(scores.precision), scores.macro(scores.recall)
+    harmonic = 2 * precision * recall / max(precision + recall, 1e-12)
+    return Percent(precision), Percent(recall), Percent(harmonic), Percent(scores.macro(scores.f1))
+
+
+def methods_table(comparison: Comparison) -> Table:
+    def row(result: Result) -> list[object]:
+        budget = None if result.budget_seconds is None else max(round(result.budget_seconds), 0)
+        if not result.fits:
+            return [result.title, result.scheme, *[None] * 7, budget, f"Failed: {result.failure}"]
+        accuracy = comparison.accuracy(result.fits)
+        seconds = (
+            None if result.outside else round(result.reading_seconds + mean(fit.seconds for fit in result.fits), 1)
+        )
+        remark = " ".join(result.notes) if result.outside else result.shortfall and f"Cut short: {result.shortfall}"
+        return [
+            result.title,
+            result.scheme,
+            *map(Percent, (accuracy.value, accuracy.low, accuracy.high)),
+            _macro(comparison, result.fits)[3],
+            result.megabytes and round(result.megabytes, 2),
+            seconds,
+            result.milliseconds and round(result.milliseconds, 1),
+            budget,
+            f"Failed after {len(result.fits)} splits: {result.failure}" if result.failure else remark,
+        ]
+
+    header = ["Method", "Split", "Accuracy", "From", "To", "F1", "Size, MB", "Training, s", "A photo, ms", "Budget, s"]
+    caption = (
+        "From and To bound the 95% interval, which counts specimens. F1 is the mean over classes. Training is one fit, "
+        "with reading its photos. A photo's time is on one core, after decoding. A budget is for all the splits."
+    )
+    return Table("methods", "The methods", [*header, "Remark"], [row(r) for r in comparison.results], caption)
+
+
+def study_tables(comparison: Comparison) -> Iterator[Table]:
+    """Those for which the results hold anything."""
+    scored = comparison.scored
+    yield _averages(comparison)
+    if any(fit.group for result in scored for fit in result.fits):
+        yield _groups(comparison)
+    if names := list(dict.fromkeys(name for result in scored for name in result.fits[0].figures)):
+        rows = [[r.name, *(_figure(r, name) for name in names)] for r in scored if r.fits[0].figures]
+        yield Table("fitting", "How fitting went", ["Method", *map(str.capitalize, names)], rows, "Means over splits.")
+    if names := list(dict.fromkeys(name for result in scored for name in result.changed_accuracy)):
+        rows = [[r.name, *(Percent(r.changed_accuracy[n]) for n in names)] for r in scored if r.changed_accuracy]
+        caption = "Accuracy on up to 60 held-out photos of the first split."
+        yield Table("robustness", "Robustness", ["Method", *map(str.capitalize, names)], rows, caption)
+    if comparison.taxonomy.has_hazards:
+        yield _hazards(comparison)
+    if comparison.untrained:
+        yield _untrained(comparison)
+    if comparison.grid and comparison.grid.folds:
+        yield _grid_summary(comparison.grid)
+
+
+def _figure(result: Result, name: str) -> float | None:
+    values = [fit.figures[name] for fit in result.fits if name in fit.figures]
+    if not values:
+        return None
+    return Percent(mean(values)) if "accuracy" in name or "features" in name else round(mean(values), 3)
+
+
+def _averages(comparison: Comparison) -> Table:
+    with_crops = any(result.fits[0].crops for result in comparison.scored)
+
+    def row(result: Result) -> list[object]:
+        by_split = [comparison.pooled([fit])[1].mean() for fit in result.fits]
+        crops = sum(fit.crops for fit in result.fits)
+        by_crop = Percent(sum(fit.crops_right for fit in result.fits) / crops) if crops else None
+        spread = Percent(np.std(by_split, ddof=1)) if len(by_split) > 1 else None
+        averages = _macro(comparison, result.fits)[:3]
+        return [result.name, len(by_split), Percent(np.mean(by_split)), spread, *averages, *[by_crop] * with_crops]
+
+    header = ["Method", "Splits", "Mean accuracy", "S.d.", "Precision", "Recall", "F", *["Single crops"] * with_crops]
+    caption = "Precision and recall are means over classes, and this F is their harmonic mean."
+    return Table("averages", "Averages", header, [row(result) for result in comparison.scored], caption)
+
+
+def _groups(comparison: Comparison) -> Table:
+    rows: list[list[object]] = []
+    for result in comparison.scored:
+        by_group = defaultdict(list)
+        for fit in result.fits:
+            accuracy, classes = comparison.pooled([fit])[1].mean(), len(set(comparison.classes[fit.rows]))
+            against_rest = 1 - 2 * (1 - accuracy) / max(classes, 2)
+            by_group[fit.group].append([*_macro(comparison, [fit])[:3], 1 - accuracy, accuracy, against_rest])
+        means = {group: np.mean(values, axis=0) for group, values in by_group.items()}
+        for group, values in [*means.items(), ("Mean over groups", np.mean(list(means.values()), axis=0))]:
+            rows.append([result.title, group, *map(Percent, values)])
+    header = ["Method", "Group", "Precision", "Recall", "F", "Error", "Accuracy", "One against the rest"]
+    caption = "Means over runs. The last column counts a photo as right for every class that it was rightly not given."
+    return Table("groups", "Each group", header, rows, caption)
+
+
+def _hazards(comparison: Comparison) -> Table:
+    hazardous, rows = np.r_[comparison.taxonomy.hazardous, False], []
+    for result in comparison.scored:
+        confusion = comparison.confusion(result.fits)[hazardous]
+        rows.append([result.name, int(confusion[:, ~hazardous].sum()), int(confusion.sum())])
+    caption = "The likeliest label alone. A key's warning is far more cautious: `train` reports its misses."
+    return Table("hazards", "Hazardous photos given a label with no hazard", ["Method", "Photos", "Of"], rows, caption)
+
+
+def _untrained(comparison: Comparison) -> Table:
+    rows: list[list[object]] = []
+    for result in (result for result in comparison.scored if result.untrained_matches):
+        rows.append([result.name])
+        for rank in ("genus", "family"):
+            taxa = [getattr(info, rank).casefold() for info in comparison.taxonomy.classes]
+            true = (getattr(info, rank).casefold() for _, info in comparison.untrained)
+            hits = [
+                taxa[m] == name for name, m in zip(true, result.untrained_matches, strict=True) if name and name in taxa
+            ]
+            rows[-1] += [Percent(mean(hits)) if hits else None, len(hits)]
+    header = ["Method", "Right genus", "Of photos", "Right family", "Of photos"]
+    return Table("untrained", "Species that were not trained", header, rows, "Of those whose genus or family was.")
+
+
+def _grid_summary(grid: Grid) -> Table:
+    """The cells are fixed beforehand, since the best of hundreds would be chosen on test photos."""
+    sizes = {reduction: size for reduction, size, _, _ in grid.cells if reduction != "pca" or size <= COMPONENTS}
+    usual = {"knn": str(NEIGHBOURS), "logistic": f"{min(TOLERANCES):g}"}
+    rows = [
+        [reduction, size or None, classifier, setting, *map(Percent, scores)]
+        for (reduction, size, classifier, setting), scores in zip(grid.cells, grid.means().tolist(), strict=True)
+        if size == sizes[reduction] and setting == usual.get(classifier, setting)
+    ]
+    caption = (
+        f"Means over {len(grid.folds)} of {grid.planned} splits ({grid.scheme}), at the usual settings. "
+        "tables/grid.csv has every cell; the highest of them is partly luck."
+    )
+    header = ["Reduction", "Components", "Classifier", "k, kernel or tolerance", "Training", "Test"]
+    return Table("grid-summary", "The grid of holistic methods", header, rows, caption)
+
+
+def whole_grid(grid: Grid) -> Table:
+    rows = [[*cell, *scores] for cell, scores in zip(grid.cells, grid.means().tolist(), strict=True)]
+    return Table("grid", "", ["reduction", "components", "classifier", "setting", "training", "test"], rows)
+
+
+def class_table(comparison: Comparison, result: Result, name: str) -> Table:
+    scores, with_hazards = class_scores(comparison.confusion(result.fits)), comparison.taxonomy.has_hazards
+    rows = [
+        [info.label, *[info.hazard] * with_hazards, int(photos), *map(Percent, values)]
+        for info, photos, *values in zip(
+            comparison.taxonomy.classes, scores.photos, scores.precision, scores.recall, scores.f1, strict=False
+        )
+    ]
+    return Table(
+        f"{name}-classes", "", ["Label", *["Hazard"] * with_hazards, "Photos", "Precision", "Recall", "F1"], rows
+    )
+
+
+def landings_table(comparison: Comparison, result: Result, name: str) -> Table:
+    counts = Counter(zip((info.label for _, info in comparison.untrained), result.untrained_matches, strict=True))
+    labels, reached = comparison.taxonomy.labels, sorted(set(result.untrained_matches))
+    rows = [
+        [label, *(counts[label, to] or None for to in reached)] for label in dict.fromkeys(key[0] for key in counts)
+    ]
+    return Table(f"{name}-untrained", "", ["Untrained label", *(labels[to] for to in reached)], rows)

@@ -1,0 +1,140 @@
+"""Write a comparison's page, with its tables, figures, folds and predictions."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from fieldkey.report import drawing
+from fieldkey.report.figures import confusion_figure, curve_figure
+from fieldkey.report.page import write_page
+from fieldkey.report.words import percent
+from fieldkey.spreadsheet import write_csv
+from fieldkey.studies.report import figures, tables
+from fieldkey.studies.report.differences import differences, findings
+from fieldkey.studies.report.results import Comparison, Result
+from fieldkey.studies.report.tables import Percent, Table
+from fieldkey.training.interface import Curve
+
+REPORT = "report.html"
+
+
+@dataclass(frozen=True)
+class _Details:
+    result: Result
+    tables: list[Table]
+    curves: dict[str, str]
+    confusion: str
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, Percent):
+        return percent(value)
+    return "" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def write_comparison(folder: Path, comparison: Comparison) -> tuple[list[str], dict[str, Any]]:
+    """Returns the summary for the terminal, and the content of `metrics.json`."""
+
+    def saved(name: str, figure: Figure) -> str:
+        return drawing.save(figure, folder / "figures" / f"{_slug(name)}.svg")
+
+    def drawn(prefix: str, curves: Iterable[Curve]) -> dict[str, str]:
+        return {curve.title: saved(f"{prefix} {curve.title}", curve_figure(curve)) for curve in curves}
+
+    grid = comparison.grid if comparison.grid and comparison.grid.folds else None
+    with drawing.style():
+        details = []
+        for number, result in enumerate(comparison.scored, 1):
+            name = f"{number}-{_slug(result.title)}"
+            own = [tables.class_table(comparison, result, name)]
+            own += [tables.landings_table(comparison, result, name)] if result.untrained_matches else []
+            confusion = confusion_figure(comparison.confusion(result.fits)[:-1, :-1], comparison.taxonomy.labels)
+            details.append(_Details(result, own, drawn(name, result.curves), saved(f"{name} confusion", confusion)))
+        overview = saved("accuracy", figures.accuracy_figure(comparison))
+        scatters = {n: saved(n, figures.scatter_figure(comparison, grid, n)) for n in grid.scatters} if grid else {}
+        grid_curves = drawn("grid", figures.grid_curves(grid)) if grid else {}
+
+    found, methods, shown = (
+        differences(comparison),
+        tables.methods_table(comparison),
+        list(tables.study_tables(comparison)),
+    )
+    pairs = [[d.first.scheme, d.first.title, d.second.title, d.photos, d.lead, d.p_value, d.is_real] for d in found]
+    written = [methods, *shown, *(table for each in details for table in each.tables)]
+    written.append(Table("pairs", "", ["split", "first", "second", "photos", "lead", "p_value", "real"], pairs))
+    for table in written + ([tables.whole_grid(grid)] if grid else []):
+        write_csv(folder / "tables" / f"{table.name}.csv", table.header, table.rows)
+    _write_predictions(folder, comparison)
+
+    sentences = findings(comparison, found)
+    remarks = [*comparison.cautions, *(f"{r.name} failed: {r.failure}" for r in comparison.results if r.failure)]
+    if comparison.grid and len(comparison.grid.folds) < comparison.grid.planned:
+        remarks.append(f"The grid was cut short: {len(comparison.grid.folds)} of {comparison.grid.planned} splits.")
+    write_page(
+        folder / REPORT,
+        "comparison.html",
+        comparison=comparison,
+        sentences=sentences,
+        remarks=remarks,
+        methods=methods,
+        tables=shown,
+        overview=overview,
+        scatters=scatters,
+        grid_curves=grid_curves,
+        details=details,
+        cell=_cell,
+    )
+    metrics = _metrics(comparison, methods)
+    (folder / "metrics.json").write_text(json.dumps(metrics, indent=1) + "\n", encoding="utf-8")
+    scores = [
+        f"{percent(comparison.accuracy(r.fits).value):>6}  {r.name}"
+        + (f"; cut short: {r.shortfall}" if r.shortfall else "")
+        for r in comparison.scored
+    ]
+    return [*scores, "", *(line for lines in sentences.values() for line in lines), *remarks], metrics
+
+
+def _metrics(comparison: Comparison, methods: Table) -> dict[str, Any]:
+    names = ["method", "split", "accuracy", "low", "high", "f1", "megabytes", "training_seconds", "photo_milliseconds"]
+    rows = [
+        dict(zip([*names, "budget_seconds", "remark"], row, strict=True))
+        | {
+            "splits": len(result.fits),
+            "cut_short": bool(result.fits and result.shortfall),
+            "failed": bool(result.failure),
+        }
+        for row, result in zip(methods.rows, comparison.results, strict=True)
+    ]
+    grid = comparison.grid and {"splits": len(comparison.grid.folds), "seconds": comparison.grid.seconds}
+    return {
+        "methods": rows,
+        "grid": grid,
+        "cautions": list(comparison.cautions),
+        "unreadable": dict(comparison.unreadable),
+    }
+
+
+def _write_predictions(folder: Path, comparison: Comparison) -> None:
+    labels, photos = [*comparison.taxonomy.labels, ""], comparison.photos
+    answers = [
+        (result, fit.repeat + 1, row, labels[said])
+        for result in comparison.scored
+        for fit in result.fits
+        for row, said in zip(fit.rows, fit.predicted, strict=True)
+    ]
+    rows = ([r.title, r.scheme, fold, photos[row].name, photos[row].label, said] for r, fold, row, said in answers)
+    write_csv(folder / "predictions.csv", ["method", "split", "fold", "file", "label", "best_match"], rows)
+    held = dict.fromkeys((result.scheme, fold, row) for result, fold, row, _ in answers)
+    rows = (
+        [scheme, fold, photos[row].name, photos[row].label, comparison.specimens[row] + 1] for scheme, fold, row in held
+    )
+    write_csv(folder / "folds.csv", ["split", "fold", "file", "label", "specimen"], rows)

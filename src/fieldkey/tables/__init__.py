@@ -1,0 +1,1 @@
+"""Read tables as people save and type them, the classes table among them."""

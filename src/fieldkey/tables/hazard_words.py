@@ -1,0 +1,112 @@
+"""The words that people use for hazards and for sensitive species. In doubt, a word says yes."""
+
+import difflib
+import re
+
+from fieldkey.tables.labels import label_key
+from fieldkey.tables.reading import MISSING_WORDS
+
+BARE_HAZARD = "hazardous"
+UNCERTAIN_HAZARD = "possibly hazardous"
+
+# These match a whole cell without its spaces and dashes: "no, but it bites" and "no?" stay hazards.
+_HARMFUL = "(venomous|poisonous|toxic|hazardous|dangerous|harmful)"
+_BARE_NO = r"|no?|none|nil|false|0+([.,]0+)?"
+_NOT_SENSITIVE = re.compile(rf"{_BARE_NO}|f|no[nt]sensitive")
+_NO = re.compile(rf"{_BARE_NO}|harmless|safe|no(hazards?|danger|risk)|no[nt]{_HARMFUL}")
+_YES = re.compile(r"y|yes|t|true|1([.,]0+)?|x|[+✓✔]")
+_UNCERTAIN = re.compile(r"\?+|#?n[/.]?a|nan|null|unknown|unsure|notknown|nodata|tb[cd]")
+_SPACES_AND_DASHES = re.compile(r"[ \-\u2010-\u2015\u2212]")
+
+# These search the text of other columns.
+_HARM_ADJECTIVE = (
+    rf"({_HARMFUL}|(neuro|ha?emo|cyto|myo|photo|cardio)toxic|lethal|fatal"
+    r"|v[eé]n[eé]n(os[oa]|eux|euse)|venimeu(x|se)|velenos[oa]|giftig|t[oó]xic[oa]|toxique|pe[cç]onhent[oa])"
+)
+_HARM_WORD = rf"({_HARM_ADJECTIVE}|deadly|venom|poison|danger|hazard|irritant|kills?)"
+_LEAD_IN = r"(\W|\b(\w+ly|very|is|are|an?|can|may|be|has|bites?|yes|warning|caution)\b)*"
+_MENTION = re.compile(rf"\b{_HARM_WORD}\b")
+_STATEMENT = re.compile(
+    rf"^{_LEAD_IN}({_HARM_ADJECTIVE}\b|{_HARM_WORD}\W*$)"  # "highly venomous snake", but not "poison ivy"
+    rf"|\b({_HARM_ADJECTIVE}|deadly)( (to|if|when|and|but|bite|sting)\b|\W*$)"  # "the berries are toxic to dogs"
+)
+_DENIAL = re.compile(r"(\b(no[nt]?|never|neither|without|pas|nicht|não)\b|n['’]t\b).*")
+_COMPARISON = re.compile(
+    r"(mistak|mimic|resembl|confus|similar|\b(un)?like\b|thought|believed|feared|wrongly|falsely).*"
+    r"|\b\w+ (mimic|look.?a?like).*",
+    re.DOTALL,
+)
+_CLAUSE_END = re.compile(r"[.,;:!()\n]| [-–—] ")
+
+_HEADING_STEMS = re.compile(
+    r"hazard|venom|(?<!en)danger|toxi[cn]|poison|(?<![a-z])harm|(?<!extinction_)risk|edib|deadly|lethal"
+    r"|safe|warning|caution|venen|venim|peligro|perigo|giftig|gefahr"
+)
+_SAFETY_STEMS = re.compile(r"(?<!un)safe|(?<!in)edib|harmless|(^|_)no[nt]")
+_HEADING_WORDS = ("hazard", "venomous", "danger", "dangerous", "toxic", "poisonous")
+_TYPO_SIMILARITY = 0.8
+_NOT_TYPOS = {"endangered", "range", "ranger", "topic"}
+
+
+def read_hazard(cell: str) -> str:
+    """The hazard that a cell states, or "" if it says that there is none."""
+    word = _squeezed(cell)
+    if _NO.fullmatch(word):
+        return ""
+    if _YES.fullmatch(word):
+        return BARE_HAZARD
+    return UNCERTAIN_HAZARD if is_uncertain(cell) else cell
+
+
+def is_uncertain(cell: str) -> bool:
+    """Whether a cell says that the hazard is not known, as `?` and `n/a` do."""
+    return cell in MISSING_WORDS or bool(_UNCERTAIN.fullmatch(_squeezed(cell)))
+
+
+def read_sensitive(cell: str) -> bool:
+    """Tell whether a cell marks its class as sensitive, as anything but a plain no does."""
+    return not _NOT_SENSITIVE.fullmatch(_squeezed(cell))
+
+
+def is_bare_yes(cell: str) -> bool:
+    """Tell whether a cell is a word such as `yes` or `x`, and nothing else."""
+    return bool(_YES.fullmatch(_squeezed(cell)))
+
+
+def states_a_hazard(cell: str) -> bool:
+    """Tell whether text calls its own class harmful, as `Venomous snake` does."""
+    return any(map(_STATEMENT.search, _claims(cell)))
+
+
+def mentions_harm(cell: str) -> bool:
+    """Tell whether text has a word such as `venom` that it does not deny."""
+    return any(map(_MENTION.search, _claims(cell)))
+
+
+def _claims(cell: str) -> list[str]:
+    """Split text into clauses, less what follows a word such as `not` or `mistaken`."""
+    return [_DENIAL.sub("", clause).strip() for clause in _CLAUSE_END.split(_COMPARISON.sub("", label_key(cell)))]
+
+
+def is_hazard_heading(column: str) -> bool:
+    """Whether a normalised column name is another word for `hazard`, or a slip for one."""
+    return bool(_HEADING_STEMS.search(column)) or any(
+        difflib.get_close_matches(word, _HEADING_WORDS, cutoff=_TYPO_SIMILARITY)
+        for word in column.split("_")
+        if word not in _NOT_TYPOS
+    )
+
+
+def is_sensitive_heading(column: str) -> bool:
+    """Tell whether a normalised column name is a longer form of `sensitive`, or a slip for it."""
+    return "sensitive" in column or bool(difflib.get_close_matches(column, ["sensitive"], cutoff=_TYPO_SIMILARITY))
+
+
+def is_safety_heading(column: str) -> bool:
+    """Whether `yes` under this heading would mean that there is no hazard, as under `edible`."""
+    return bool(_SAFETY_STEMS.search(column))
+
+
+def _squeezed(cell: str) -> str:
+    word = _SPACES_AND_DASHES.sub("", label_key(cell))
+    return word.removesuffix(".") or word

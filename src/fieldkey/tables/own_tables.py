@@ -1,0 +1,27 @@
+"""Tables that fieldkey writes and reads again: no cell runs as a formula, and each comes back as it was."""
+
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from fieldkey.spreadsheet import escaped, unescaped, write_rows
+from fieldkey.tables.reading import Layout, Table, read_any_table
+
+_LONGEST_CELL = 30_000  # within what Excel and the csv module take
+
+
+def as_csv(columns: Sequence[str], rows: Sequence[Mapping[str, str]]) -> bytes:
+    stream = io.StringIO()
+    write_rows(stream, columns, ([_guarded(row.get(column, "")) for column in columns] for row in rows))
+    return stream.getvalue().encode("utf-8-sig", errors="replace")  # without the mark, Excel garbles accents
+
+
+def read_own_table(path: Path, required: Sequence[str]) -> Table:
+    _, table = read_any_table(path, [Layout(required)])
+    for row in table.rows:
+        row.cells.update({column: unescaped(cell) for column, cell in row.cells.items()})
+    return table
+
+
+def _guarded(cell: str) -> str:
+    return escaped(cell[:_LONGEST_CELL].replace("\r", "\n"))

@@ -1,0 +1,1 @@
+"""Cross-validate a method, assess it, and build its key."""

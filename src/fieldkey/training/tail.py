@@ -1,0 +1,52 @@
+"""The end of every key's graph: calibration, sums and distances, so that its users only compare numbers."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import onnx
+
+from fieldkey.arrays import Floats
+from fieldkey.decision.taxonomy import Taxonomy
+from fieldkey.key.manifest import MAP_BIAS
+from fieldkey.runtime.graph import Graph, Shape, int64s
+
+
+def finish_graph(
+    graph: Graph,
+    logits: str,
+    scale: float,
+    taxonomy: Taxonomy,
+    embeddings: Mapping[str, tuple[str, Floats]],
+    crop_logits: str | None = None,
+    draw_maps: Callable[[str], str] | None = None,
+) -> onnx.ModelProto:
+    """`embeddings` maps `subject` and `conditions`, where the method has them, to a tensor and exemplars.
+
+    `draw_maps` takes the name of two class indices, and gives that of their maps.
+    """
+    outputs: dict[str, Shape] = {}
+
+    def output(tensor: str, name: str, width: int) -> str:
+        outputs[name] = [1, width]
+        return graph.name(tensor, name)
+
+    count = len(taxonomy.labels)
+    calibrated = output(graph.op("Mul", logits, np.array(scale)), "logits", count)
+    probabilities = output(graph.op("Softmax", calibrated, axis=1), "probabilities", count)
+    hazardous = taxonomy.hazardous.astype(np.float32)[:, None]
+    output(graph.op("MatMul", probabilities, hazardous), "hazard_probability", 1)
+    if taxonomy.taxa:
+        output(graph.op("MatMul", probabilities, taxonomy.membership), "taxon_probabilities", len(taxonomy.taxa))
+    for name, (tensor, exemplars) in embeddings.items():
+        unit = graph.op("LpNormalization", tensor, axis=1, p=2)
+        nearest = graph.op("ReduceMax", graph.op("MatMul", unit, exemplars.T), int64s(1))
+        output(graph.op("Sub", np.array(1.0), nearest), f"{name}_distance", 1)
+        if name == "subject":
+            output(unit, name, exemplars.shape[1])
+    if crop_logits:
+        outputs[graph.name(crop_logits, "crop_logits")] = ["crops", count]
+    if draw_maps:
+        favoured = graph.op("Add", calibrated, graph.optional_input(MAP_BIAS, np.zeros((1, count))))
+        likeliest = graph.reshape(graph.multi("TopK", 2, favoured, int64s(2))[1], 2)
+        outputs[graph.name(draw_maps(likeliest), "maps")] = ["crops" if crop_logits else 1, 2, "rows", "columns"]
+    return graph.model(outputs)

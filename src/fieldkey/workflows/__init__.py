@@ -1,1 +1,0 @@
-"""The steps that join photos, methods, decisions and reports."""
