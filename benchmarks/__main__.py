@@ -9,7 +9,7 @@ from benchmarks import app, counting, default_key, explaining, growth, networks,
 from benchmarks.bench import SETS, Bench
 from fieldkey.embedding.store import LIMIT_VARIABLE
 from fieldkey.parallel import core_count
-from fieldkey.runtime.runners import choose_runtime
+from fieldkey.runtime.choice import choose_runtime
 
 SECTIONS = {
     "accuracy": default_key.accuracy,

@@ -12,7 +12,8 @@ from PIL import Image
 from benchmarks.bench import SETS, Bench, Row, percents
 from fieldkey import Key
 from fieldkey.parallel import map_in_order
-from fieldkey.runtime.runners import RUNTIME_VARIABLE, RUNTIMES, cpu_has_bf16
+from fieldkey.runtime.choice import RUNTIMES
+from fieldkey.runtime.runners import RUNTIME_VARIABLE, cpu_has_bf16
 
 _FLOORS = {"snakes": 0.87, "bark": 0.93, "leaves": 0.92, "dates": 0.96, "rice": 0.98}
 

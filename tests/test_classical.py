@@ -181,7 +181,7 @@ def test_scaled_conjugate_gradient_finds_the_bottom_of_a_curved_valley():
 
 
 def test_the_thorough_effort_says_its_time_and_gives_an_ordinary_key(tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr("fieldkey.training.shipping._PHOTOS_SAMPLED", 2)
+    monkeypatch.setattr("fieldkey.training.building._PHOTOS_SAMPLED", 2)
     monkeypatch.setattr("fieldkey.report.sheets._PATCHES_A_CLASS", 1)
     progress = Recorder()
     outcome = train(tiny, tmp_path / "a.key", effort="thorough", progress=progress)

@@ -14,7 +14,7 @@ from fieldkey.images.drawings import draw_collection
 from fieldkey.studies.classical.pixels import PixelMethod
 from fieldkey.studies.compare import protocols
 from fieldkey.studies.networks import recipes
-from fieldkey.studies.report.paired import holm, paired_p_value
+from fieldkey.training.metrics import holm, paired_p_value
 
 LABELS = [OVATE, LOBED, PLAIN, RED]
 

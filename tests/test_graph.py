@@ -16,13 +16,15 @@ from support import OVATE, RED, json_of
 
 from fieldkey import FieldkeyError, Key
 from fieldkey.arrays import unit_rows
-from fieldkey.backbones.dinov2 import SMALL, Dinov2, Tap
+from fieldkey.backbones.backbone import Tap
+from fieldkey.backbones.dinov2 import SMALL, Dinov2
 from fieldkey.decision import novelty
 from fieldkey.decision.evidence import evidence_of
 from fieldkey.images.drawings import draw_specimen
+from fieldkey.runtime.choice import choose_runtime, open_runner
 from fieldkey.runtime.cuda import gpu_works
 from fieldkey.runtime.graph import Graph
-from fieldkey.runtime.runners import FEATURES, OnnxRunner, choose_runtime, import_onnxruntime, open_runner
+from fieldkey.runtime.runners import FEATURES, OnnxRunner, import_onnxruntime
 from fieldkey.training.tail import finish_graph
 
 SIZE = 224
@@ -127,9 +129,9 @@ def test_the_runtimes_agree(trained, drawn, monkeypatch):
 def test_bf16_is_chosen_only_on_matrix_units(flags, wanted, tmp_path, monkeypatch):
     (tmp_path / "cpuinfo").write_text(f"flags\t\t: fpu {flags}\n")
     monkeypatch.delenv("FIELDKEY_RUNTIME", raising=False)
-    monkeypatch.setattr("fieldkey.runtime.runners._CPU_INFO", tmp_path / "cpuinfo")
-    monkeypatch.setattr("fieldkey.runtime.runners.cpu_has_bf16", lambda: "bf16" in flags)
-    monkeypatch.setattr("fieldkey.runtime.runners.has_gpu", lambda: False)
+    monkeypatch.setattr("fieldkey.runtime.choice._CPU_INFO", tmp_path / "cpuinfo")
+    monkeypatch.setattr("fieldkey.runtime.choice.cpu_has_bf16", lambda: "bf16" in flags)
+    monkeypatch.setattr("fieldkey.runtime.choice.has_gpu", lambda: False)
     assert choose_runtime() == wanted
 
 

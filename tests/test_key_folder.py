@@ -23,6 +23,7 @@ def test_a_key_holds_only_plain_data(trained):
     assert {name.rsplit(".", 1)[1] for name in files} <= {
         "json",
         "onnx",
+        "npz",
         "safetensors",
         "html",
         "csv",

@@ -1,5 +1,6 @@
 """The one rule for outputs: nothing that a person made is lost, and neither is finished work."""
 
+import json
 import os
 import random
 import shutil
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import openpyxl
 import pytest
-from support import FIELDKEY, OVATE, RED, Recorder, rows_of, save, snapshot
+from support import FIELDKEY, OVATE, RED, Recorder, json_of, rows_of, save, snapshot
 
 import fieldkey
 from fieldkey import Answer, FieldkeyError, outputs, write_answers
@@ -134,6 +135,22 @@ def test_not_even_force_deletes_a_photo(tiny, tmp_path, photo):
     with pytest.raises(FieldkeyError, match="overwrite a photo"):
         write_answers([ANSWER], photo, force=True)
     assert snapshot(tmp_path) == before
+
+
+@pytest.mark.parametrize("mark", ["hazard", "sensitive"])
+def test_a_key_is_not_replaced_by_one_that_forgets_a_mark(tiny, spare_key, mark):
+    manifest = json_of(spare_key / "key.json")
+    manifest["classes"] = [{"label": OVATE}, {"label": RED, mark: "yes"}]
+    (spare_key / "key.json").write_text(json.dumps(manifest))
+    with pytest.raises(FieldkeyError, match=rf"'{mark}' set for .*--classes.*--force"):
+        fieldkey.train(tiny, spare_key)
+
+
+def test_notes_in_an_interrupted_runs_rows_are_kept(tmp_path):
+    (tmp_path / "out.csv.partial").write_text("file,status\na.jpg,seen by the pond\n")
+    write_answers([ANSWER], tmp_path / "out.csv")
+    [kept] = tmp_path.glob("*earlier*")
+    assert "pond" in kept.read_text()
 
 
 def hold_open(monkeypatch, is_held, times):

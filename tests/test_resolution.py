@@ -3,10 +3,11 @@
 import pytest
 from support import OVATE, RED, Recorder, save
 
+from fieldkey.dataset.plan import Plan
 from fieldkey.images.drawings import draw_specimen
 from fieldkey.sources.labelled import LabelledPhoto
+from fieldkey.studies.catalogue import create_method
 from fieldkey.studies.settings import MethodOptions
-from fieldkey.training.resolution import method_for
 
 
 @pytest.fixture(scope="module")
@@ -22,4 +23,4 @@ def files(tmp_path_factory):
 )
 def test_the_resolution_follows_the_trial(files, weights, labels, count, size):
     photos = [LabelledPhoto(path, path.name, labels[number % len(labels)]) for number, path in enumerate(files)]
-    assert method_for(MethodOptions(), photos[:count], None, Recorder()).preprocessing.size == size
+    assert create_method(MethodOptions(), Plan(photos[:count]), None, Recorder()).preprocessing.size == size

@@ -19,9 +19,14 @@ if TYPE_CHECKING:
     from fieldkey.api.fetch import fetch
     from fieldkey.api.mask import mask
     from fieldkey.api.outcome import Outcome
-    from fieldkey.api.train import train
+    from fieldkey.api.train import build_key, train
+    from fieldkey.backbones.backbone import Backbone
+    from fieldkey.backbones.catalogue import load_backbone
     from fieldkey.counting.results import CountedObject, PhotoCount
+    from fieldkey.dataset.dataset import Dataset
     from fieldkey.decision.answer import Answer, Candidate
+    from fieldkey.embedding.features import Features
+    from fieldkey.heads.head import Head
     from fieldkey.key.key import Key
     from fieldkey.records.answers import write_answers
     from fieldkey.records.darwin_core import write_darwin_core
@@ -31,9 +36,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Answer",
+    "Backbone",
     "Candidate",
     "CountedObject",
+    "Dataset",
+    "Features",
     "FieldkeyError",
+    "Head",
     "Key",
     "Outcome",
     "PhotoCount",
@@ -42,6 +51,7 @@ __all__ = [
     "Settings",
     "__version__",
     "audit",
+    "build_key",
     "cache_use",
     "clear_cache",
     "compare",
@@ -51,6 +61,7 @@ __all__ = [
     "explain",
     "export",
     "fetch",
+    "load_backbone",
     "mask",
     "serve",
     "train",
@@ -60,6 +71,12 @@ __all__ = [
 
 # Imported on first use, so that identifying does not pay for training's libraries.
 _HOMES = {
+    "Backbone": "backbones.backbone",
+    "Dataset": "dataset.dataset",
+    "Features": "embedding.features",
+    "Head": "heads.head",
+    "build_key": "api.train",
+    "load_backbone": "backbones.catalogue",
     "Answer": "decision.answer",
     "Candidate": "decision.answer",
     "CountedObject": "counting.results",
@@ -90,3 +107,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'fieldkey' has no attribute {name!r}")
     return getattr(import_module(f"fieldkey.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

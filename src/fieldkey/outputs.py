@@ -23,8 +23,8 @@ from fieldkey import files
 from fieldkey.cache import cache_folder
 from fieldkey.errors import FieldkeyError
 from fieldkey.files import CONTENTS, explained, fingerprint, hidden_beside, kind_of
+from fieldkey.images.formats import PHOTO_SUFFIXES, RAW_SUFFIXES
 from fieldkey.progress import QUIET, Progress
-from fieldkey.sources.find import PHOTO_SUFFIXES, RAW_SUFFIXES
 
 _PHOTO_SUFFIXES = PHOTO_SUFFIXES | RAW_SUFFIXES
 _LEFT_BY_PROGRAMS = re.compile(r"\.ds_store|thumbs\.db|desktop\.ini|\._.*|~\$.*|\.~lock\..*", re.IGNORECASE)
@@ -125,7 +125,8 @@ class OutputFolder(_Output):
         lines = [f"fieldkey {self.kind}", *(f"{fingerprint(staged / name)}  {name}" for name in _files(staged))]
         (staged / CONTENTS).write_text("\n".join(lines) + "\n", encoding="utf-8", errors="surrogateescape")
         for name in _files(staged):
-            files.flush_to_disk(staged / name)
+            with suppress(PermissionError):  # a virus scanner has it open, which must not cost the work
+                files.flush_to_disk(staged / name)
             _inherit_mode(self.real / name, staged / name)
 
     def _written(self) -> dict[str, str | None]:
@@ -204,25 +205,36 @@ class OutputFile(_Output):
         with explained(self.path):
             partial.parent.mkdir(parents=True, exist_ok=True)
             with files.locked(partial):
+                left = OutputFile(partial)
+                if partial.exists() and partial.stat().st_size and left._was_changed():
+                    kept = partial.rename(_free_name(partial, "earlier"))
+                    self.progress.warn(f"{partial} may hold notes, so it is kept as {kept.name}.")
                 partial.touch()
                 _inherit_mode(self.real, partial)
-                yield partial
+                try:
+                    yield partial
+                finally:
+                    left._note(fingerprint(partial) or "")
 
     def _finish(self, new: Path) -> None:
-        files.flush_to_disk(new)
+        with suppress(PermissionError):
+            files.flush_to_disk(new)
         contents = fingerprint(new)
         self._publish(new)
+        self._note(contents or "")
+
+    def _note(self, contents: str) -> None:
         with suppress(OSError):  # without its receipt, the next run keeps this file
-            self._receipt().write_text(str(contents))
+            self._receipt().write_text(contents)
+
+    def _was_changed(self) -> bool:
+        with suppress(OSError):
+            return self._receipt().read_text() != fingerprint(self.path)
+        return True
 
     def _receipt(self) -> Path:
         """Return where the file's fingerprint is noted. A table has no room for it, and a sidecar is clutter."""
         return cache_folder("receipts") / hashlib.sha256(os.fsencode(self.real)).hexdigest()
-
-    def _is_as_written(self) -> bool:
-        with suppress(OSError):
-            return self._receipt().read_text() == fingerprint(self.path)
-        return False
 
     def _refuse_foreign(self) -> None:
         path = self.path
@@ -233,15 +245,13 @@ class OutputFile(_Output):
         if not path.is_file():
             raise FieldkeyError(f"-o names {path}, which is not a file. Name one, such as answers.csv.")
         self._refuse_read_only(path)
-        if path.stat().st_size and not self._is_as_written():
+        if path.stat().st_size and self._was_changed():
             words = set(re.findall(r"\w+", _head(path)))
             if not any(headings <= words for headings in _OWN_HEADINGS):
                 self.refuse_unless_forced(f"{path} exists, and fieldkey did not write it.")
 
     def _may_hold_edits(self, new: Path) -> bool:
-        return (
-            bool(self.path.stat().st_size) and not self._is_as_written() and fingerprint(self.path) != fingerprint(new)
-        )
+        return bool(self.path.stat().st_size) and self._was_changed() and fingerprint(self.path) != fingerprint(new)
 
 
 def _files(folder: Path) -> list[str]:

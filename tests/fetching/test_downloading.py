@@ -11,10 +11,9 @@ import pytest
 from support import rows_of
 
 import fieldkey
-from fieldkey.sources.fetching import addresses, providers
+from fieldkey.sources.fetching import addresses, pacing
 from fieldkey.sources.fetching.addresses import is_public
-from fieldkey.sources.fetching.ledger import Ledger
-from fieldkey.sources.fetching.pacing import DAY, HOUR, Provider, Quota, provider_of
+from fieldkey.sources.fetching.pacing import DAY, HOUR, Ledger, Provider, Quota, provider_of
 
 
 def photos_in(folder):
@@ -178,7 +177,7 @@ def test_a_host_is_asked_no_faster_than_the_rate(host, table, fetch):
 def test_a_providers_quota_outlasts_the_run_and_overrules_the_rate(host, table, fetch, tmp_path, monkeypatch):
     monkeypatch.setenv("FIELDKEY_CACHE", str(tmp_path / "cache"))
     provider = Provider("Loopback", r"127\.0\.0\.1", (Quota(100_001, 1, "one file a second"),))
-    monkeypatch.setattr(providers, "PROVIDERS", (provider,))
+    monkeypatch.setattr(pacing, "PROVIDERS", (provider,))
     for seed in (1, 2):
         assert fetch(table(host.photo(seed)), max_mb=0.1).new == 1
     assert host.times[1] - host.times[0] >= 0.99

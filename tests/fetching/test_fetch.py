@@ -14,8 +14,8 @@ from support import FIELDKEY, OVATE, RED, TOOTHED, Recorder, environment, rows_o
 
 import fieldkey
 from fieldkey import FieldkeyError
+from fieldkey.dataset.plan import make_plan
 from fieldkey.sources.collection import read_collection
-from fieldkey.training.plan import make_plan
 
 FAMILIES = {"Exemplum": "Exemplaceae", "Simulacrum": "Simulacraceae"}
 EXPORT = (

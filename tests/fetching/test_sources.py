@@ -14,7 +14,7 @@ from fieldkey.key.gallery import Gallery
 from fieldkey.sources.collection import read_collection
 from fieldkey.sources.credits import Credit, is_open
 from fieldkey.sources.fetched_folder import read_index
-from fieldkey.sources.fetching import providers
+from fieldkey.sources.fetching import pacing
 from fieldkey.tables.own_tables import read_own_table
 
 CLOSED, OPEN = "static.inaturalist.org", "inaturalist-open-data.s3.amazonaws.com"
@@ -25,7 +25,7 @@ PAGE = "https://observations.invalid/observations/"
 def every_name_is_loopback(monkeypatch):
     look_up = socket.getaddrinfo
     monkeypatch.setattr(socket, "getaddrinfo", lambda _, *args, **options: look_up("127.0.0.1", *args, **options))
-    monkeypatch.setattr(providers, "PROVIDERS", ())  # and counts against no quota
+    monkeypatch.setattr(pacing, "PROVIDERS", ())  # and counts against no quota
 
 
 def at(name, url):

@@ -3,11 +3,11 @@ import random
 
 import pytest
 
-from fieldkey.dataset.subfolders import specimen_folders
+from fieldkey.dataset.plan import learnable_labels
 from fieldkey.errors import FieldkeyError
 from fieldkey.progress import Progress
 from fieldkey.sources.collection import read_collection
-from fieldkey.training.reading import learnable_labels
+from fieldkey.sources.subfolders import specimen_folders
 
 
 def make(root, *names):

@@ -8,10 +8,10 @@ from datetime import datetime
 from PIL import ExifTags, Image
 from support import LOBED, OVATE, RED
 
-from fieldkey.dataset.subfolders import specimen_folders
 from fieldkey.decision.answer import FIELDS
 from fieldkey.images.drawings import draw_specimen
 from fieldkey.sources.collection import read_collection
+from fieldkey.sources.subfolders import specimen_folders
 from fieldkey.spreadsheet import as_text
 
 COPY_ENTRY = """async (store, changes) => {

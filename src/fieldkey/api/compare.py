@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fieldkey.api.outcome import Outcome, check_seed, command_line, optional_path
-from fieldkey.backbones.efforts import EFFORTS
+from fieldkey.api.outcome import Outcome, check_seed, command_line
+from fieldkey.dataset.plan import Sources, as_list, make_plan, optional_path
 from fieldkey.errors import FieldkeyError
 from fieldkey.outputs import OutputFolder
 from fieldkey.progress import QUIET, Progress
@@ -19,9 +19,9 @@ from fieldkey.studies.compare.study_parts import segmentations, snake_grid
 from fieldkey.studies.networks.recipes import TIMM_PREFIX
 from fieldkey.studies.report.results import Comparison
 from fieldkey.studies.report.writing import REPORT, write_comparison
-from fieldkey.studies.settings import DEFAULTS, MethodOptions
-from fieldkey.training.plan import deadline_for, make_plan
-from fieldkey.training.reading import Sources, as_list
+from fieldkey.studies.settings import DEFAULTS, MethodOptions, deadline_for
+from fieldkey.tables.classes import ClassInfo
+from fieldkey.training.frozen import EFFORTS
 
 _REPORT_SECONDS_AN_ENTRY = 1.5
 
@@ -114,7 +114,7 @@ def compare(
         classes=field.data.classes,
         specimens=field.data.specimens,
         taxonomy=field.taxonomy,
-        untrained=[(photo, plan.describe(photo.label)) for photo in field.untrained],
+        untrained=[(photo, plan.classes.get(photo.label, ClassInfo(photo.label))) for photo in field.untrained],
         results=results,
         grid=grid,
         notes=field.notes,

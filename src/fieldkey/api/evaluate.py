@@ -2,16 +2,20 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from fieldkey.api.outcome import Outcome, command_line, optional_path
-from fieldkey.dataset.duplicates.copies import copy_groups, find_copies
-from fieldkey.dataset.specimens import compile_pattern, find_specimens
+from fieldkey.api.outcome import Outcome, command_line
+from fieldkey.dataset.dataset import read_plan, reading
+from fieldkey.dataset.plan import Plan, Sources, as_list, collect, optional_path, spelt_as, warn_of_other_labels
+from fieldkey.dataset.specimens import compile_pattern
+from fieldkey.dataset.survey import Reader
 from fieldkey.decision.answer import Answer
 from fieldkey.errors import FieldkeyError
 from fieldkey.images.changes import CHANGES
 from fieldkey.key.key import Key
+from fieldkey.key.manifest import read_fingerprints
 from fieldkey.key.reading import reading_of
 from fieldkey.outputs import OutputFolder
 from fieldkey.parallel import map_in_order
@@ -21,10 +25,8 @@ from fieldkey.report.key_report import REPORT, write_report
 from fieldkey.report.words import verdict
 from fieldkey.sources.labelled import LabelledPhoto
 from fieldkey.tables.classes import join_classes
-from fieldkey.training import testing
 from fieldkey.training.assessment import Assessment
-from fieldkey.training.folds_table import fingerprint, read_fingerprints
-from fieldkey.training.reading import Sources, as_list, collect, extract_photos, read_photos
+from fieldkey.training.testing import score
 
 _ROBUSTNESS_PHOTOS = 100
 
@@ -57,37 +59,28 @@ def evaluate(
     target = Path(output or f"{name.removesuffix('.key')}-evaluation")
     destination = OutputFolder(target, "evaluation", force, progress)
     destination.check()
-    fingerprints = read_fingerprints(folder)
     collection = collect(photos, progress, loaded.labels)
-    given = testing.spelt_as(collection.test or collection.train, loaded.labels)
+    given = spelt_as(collection.test or collection.train, loaded.labels)
     training = collection.train if collection.test else []
     if as_list(trained_on):
         training = collect(trained_on, progress, loaded.labels).train
-    untrained = testing.warn_of_other_labels(given, loaded.labels, progress)
+    untrained = warn_of_other_labels(given, loaded.labels, progress)
     described = join_classes(collection.class_tables, optional_path(classes), untrained, loaded.labels)
     for warning in described.warnings:
         progress.warn(warning)
     pattern = None if specimen_pattern is None else compile_pattern(specimen_pattern, given)
 
-    size = loaded.manifest.preprocessing.decode_size
-    sample = extract_photos(given, loaded.extraction, reading_of, "Identifying", scheduler, progress)
-    trained = read_photos(
-        testing.spelt_as(training, loaded.labels), size, lambda _: None, "Looking for copies", progress
-    )
-    surveys, count = trained.surveys + sample.surveys, len(trained.photos)
-    copies = find_copies(surveys)
-    leaks = testing.find_leaks(trained.photos + sample.photos, surveys, copies, count, pattern)
-    for photo, survey in zip(sample.photos, sample.surveys, strict=True):
-        if original := fingerprints.get(fingerprint(survey)):
-            leaks[photo.name] = f"A copy of the training photo {original}"
-    if len(leaks) == len(sample.photos):
+    plan = Plan(spelt_as(training, loaded.labels), given, loaded.labels, described.classes, pattern)
+    surveyor: Reader[Any] = reading(loaded.manifest.preprocessing.decode_size, lambda _: None)
+    identifier = loaded.extraction.reader(reading_of, scheduler, progress)
+    dataset, _, readings = read_plan(plan, surveyor, progress, identifier, [read_fingerprints(loaded.folder)])
+    if not dataset.test:
         raise FieldkeyError(
             "Nothing is left to score: every photo is unreadable, or one that the key was trained on. "
             "Give photos of other specimens."
         )
-    own_copies = testing.copies_among(copy_groups(len(surveys), copies)[count:])
-    specimens = find_specimens(sample.photos, sample.surveys, own_copies, pattern)
-    tests = testing.score(loaded, sample, specimens.ids, leaks, described.classes, progress)
+    crops = [each.crop_matches for each in readings if each.crop_matches is not None]
+    tests = score(dataset.test, list(map(loaded.decide, readings)), crops, loaded.taxonomy, dataset.leaks, progress)
     if robustness and tests.scored:
         tests = replace(tests, robustness=_robustness(loaded, tests.scored, progress))
 
@@ -98,11 +91,11 @@ def evaluate(
         "--no-robustness": not robustness,
     }
     command = command_line("evaluate", [folder, *as_list(photos)], options)
-    photo_map = PhotoMap(np.stack([r.embedding for r in sample.values]), [p.label for p in sample.photos])
-    findings = Findings(name, loaded.manifest, command, None, tests, photo_map, sample.unreadable)
+    photo_map = PhotoMap(np.stack([each.embedding for each in readings]), dataset.test.labels.tolist())
+    findings = Findings(name, loaded.manifest, command, None, tests, photo_map, dataset.unreadable)
     with progress.task("Writing the report", 1), destination.writing() as staged:
         write_report(staged, findings)
-    return Outcome(target, target / REPORT, verdict(findings), findings.metrics(), sample.unreadable)
+    return Outcome(target, target / REPORT, verdict(findings), findings.metrics(), dict(dataset.unreadable))
 
 
 def _robustness(key: Key, scored: Assessment, progress: Progress) -> dict[str, Assessment]:

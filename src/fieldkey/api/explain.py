@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fieldkey.api.outcome import optional_path
 from fieldkey.backbones.patches import PatchFeatures
+from fieldkey.dataset.plan import Sources, as_list, optional_path
 from fieldkey.decision.answer import FIELDS, Answer
 from fieldkey.errors import FieldkeyError, UnreadablePhotoError
 from fieldkey.explaining.background import without_background
 from fieldkey.explaining.explanation import Explainer
 from fieldkey.explaining.panels import Painter, Panel
 from fieldkey.explaining.pictures import fitted
+from fieldkey.files import short_stem
 from fieldkey.images.decode import decode
 from fieldkey.key.key import Key
 from fieldkey.key.requests import Request, requests_for
@@ -24,7 +25,6 @@ from fieldkey.report.page import write_page
 from fieldkey.spreadsheet import write_csv
 from fieldkey.tables.labels import label_key, match_label
 from fieldkey.tables.reading import is_table
-from fieldkey.training.reading import Sources, as_list
 
 PAGE = "explain.html"
 
@@ -157,7 +157,7 @@ def _requests(given: Sequence[str | Path], target: Path, progress: Progress) -> 
 
 def _stems(files: Sequence[str]) -> Iterator[str]:
     """Each file's own stem; or `STEM-2` and so on where that is taken, on a disk that ignores letter case too."""
-    stems = [files.short_stem(file) for file in files]
+    stems = [short_stem(file) for file in files]
     taken, uses = set(map(label_key, stems)), Counter[str]()
     for stem in stems:
         name, alike = stem, label_key(stem)

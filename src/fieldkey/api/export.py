@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from fieldkey.api.outcome import optional_path
+from fieldkey.dataset.plan import optional_path
 from fieldkey.errors import FieldkeyError
 from fieldkey.exporting.onnx_folder import write_onnx
 from fieldkey.exporting.web_app import write_web_app
@@ -12,8 +12,6 @@ from fieldkey.outputs import OutputFolder
 from fieldkey.progress import QUIET, Progress
 
 TARGETS = ("web", "onnx", "lambda")
-
-_HOLD_PHOTOS = ("raw-knn", "raw-svm", "pca-knn", "pca-svm")  # axes and coordinates multiply back into photos
 
 
 @dataclass(frozen=True)
@@ -44,10 +42,10 @@ def export(
     if to not in TARGETS:
         raise FieldkeyError(f"--to is {to!r}. Use one of: {', '.join(TARGETS)}.")
     target, loaded = Path(output), Key.load(key)
-    if not with_photos and (method := loaded.manifest.provenance.method).startswith(_HOLD_PHOTOS):
+    if not with_photos and loaded.manifest.graph_holds_photos:
         raise FieldkeyError(
-            f"The graph of a {method} key holds small copies of its training photos. Add --with-photos if they may "
-            "go into the export."
+            f"The graph of a {loaded.manifest.provenance.method} key holds small copies of its training photos. "
+            "Add --with-photos if they may go into the export."
         )
     if target.resolve().is_relative_to(loaded.folder.resolve()):
         raise FieldkeyError(f"-o names {target}, which lies in the key. Name a folder beside it.")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from PIL import ExifTags, Image
 
-from fieldkey.api.outcome import optional_path
 from fieldkey.backbones.trunk import TrunkFinder
+from fieldkey.dataset.plan import optional_path
 from fieldkey.errors import FieldkeyError, UnreadablePhotoError
 from fieldkey.images.decode import PhotoFacts, decode
 from fieldkey.outputs import OutputFolder

@@ -51,7 +51,3 @@ def command_line(command: str, paths: Iterable[str | Path], options: Mapping[str
 
 def _climbs_to_root(path: Path) -> bool:
     return 0 < path.parts.count("..") >= len(Path.cwd().parents)
-
-
-def optional_path(path: str | Path | None) -> Path | None:
-    return None if path is None else Path(path)

@@ -1,43 +1,43 @@
-"""From labelled photos to a key on disk."""
+"""Make a key, with its report, from labelled photos, earlier keys or features."""
 
 import json
 import math
+import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from fieldkey.api.outcome import Outcome, check_seed, command_line, optional_path
-from fieldkey.arrays import Array
-from fieldkey.auditing import checks
-from fieldkey.auditing.examining import examine
+from fieldkey.api.outcome import Outcome, check_seed, command_line
+from fieldkey.auditing.checks import examine
 from fieldkey.auditing.finding import summarise, write_findings
-from fieldkey.dataset.conditions import conditions_of
-from fieldkey.dataset.duplicates.copies import copy_groups, find_copies
-from fieldkey.dataset.specimens import Specimens, find_specimens
+from fieldkey.backbones.backbone import Backbone
+from fieldkey.backbones.catalogue import load_backbone
+from fieldkey.dataset.plan import Sources, as_list, make_plan, optional_path
+from fieldkey.dataset.survey import Survey
+from fieldkey.embedding.features import Features
 from fieldkey.embedding.store import one_run
 from fieldkey.errors import FieldkeyError
-from fieldkey.key.manifest import MANIFEST
+from fieldkey.images.decode import Photo
+from fieldkey.images.drawings import draw_other_subject
+from fieldkey.key.manifest import KEPT_FEATURES, MANIFEST, Frame, is_key
 from fieldkey.listing import list_some
 from fieldkey.outputs import OutputFolder
+from fieldkey.parallel import core_count, map_in_order
 from fieldkey.progress import QUIET, Progress
-from fieldkey.report.findings import Findings, PhotoMap, Training
+from fieldkey.report.findings import Findings, PhotoMap
 from fieldkey.report.key_report import REPORT, write_report
 from fieldkey.report.sheets import passes_for_sheets, write_sheets
 from fieldkey.report.words import verdict
-from fieldkey.studies.catalogue import is_network
-from fieldkey.studies.settings import DEFAULTS, MethodOptions, Settings
-from fieldkey.tables.labels import match_label
-from fieldkey.training import shipping, testing
-from fieldkey.training.assessment import Assessment
-from fieldkey.training.cross_validation import Trial
-from fieldkey.training.folds_table import write_folds
-from fieldkey.training.interface import Budget
-from fieldkey.training.learning import Learnt, learn, training_set
-from fieldkey.training.plan import Plan, deadline_for, make_plan
-from fieldkey.training.reading import Sample, Sources, as_list, read_for, read_photos, seconds_to_read
-from fieldkey.training.resolution import method_for
+from fieldkey.studies.catalogue import create_method, is_network, method_name
+from fieldkey.studies.settings import DEFAULTS, MethodOptions, Settings, deadline_for
+from fieldkey.tables.classes import ClassInfo
+from fieldkey.tables.labels import label_key
+from fieldkey.training.building import new_key, write_folds
+from fieldkey.training.calibration import Calibrated
+from fieldkey.training.frozen import DEFAULT_METHOD, FrozenMethod
+from fieldkey.training.growing import EarlierKey, features_to_keep, measure_growth, method_to_grow
+from fieldkey.training.method import Budget, Method, TrainingSet
+from fieldkey.training.testing import score
 
 
 @one_run()
@@ -49,8 +49,9 @@ def train(
     classes: str | Path | None = None,
     hold_out: str | None = None,
     specimen_pattern: str | None = None,
-    method: str = "probe",
+    method: str = DEFAULT_METHOD,
     effort: str = "standard",
+    backbone: str | Path | None = None,
     minutes: float | None = None,
     weights: str | Path | None = None,
     seed: int = 0,
@@ -59,169 +60,190 @@ def train(
     force: bool = False,
     progress: Progress = QUIET,
 ) -> Outcome:
-    """Make a key, with its report, in the folder `output`. An earlier key there is replaced.
+    """Make a key, with its report, in the folder `output`.
 
     Args:
-        photos: Folders with one subfolder a label, or tables with `file` and `label`.
+        photos: Folders with one subfolder a label, tables with `file` and `label`, or keys. A key stands for the
+            photos that it was made of, and a later source's label for the same photo overrides an earlier one's.
         test: Separate photos to score the finished key on. Nothing is fitted or chosen on them.
         classes: A table of names, genera, families and hazards.
         hold_out: A table's column, such as `site`, whose values are held out one at a time.
         specimen_pattern: A regular expression that finds the specimen in a photo's name.
+        backbone: Another frozen network under the default method, as `load_backbone` names it.
         minutes: The time that the whole run may take, for a method that can fit itself to it.
         weights: A local copy of the pretrained weights.
         settings: Departures from the method's defaults.
         scheduler: The address of a Dask scheduler, whose workers then get the photos and extract their features.
-        force: Replace `output` even if fieldkey did not write it, it was changed, or it has classes that these lack.
+        force: Replace `output` even if fieldkey did not write it, it was changed, or it knows what these photos do not.
 
     Raises:
         FieldkeyError: With the cause and the fix. An earlier key is then untouched.
+
+    Example:
+        >>> outcome = fieldkey.train(photos, "leaves.key", effort="fast")
+        >>> len(fieldkey.Key.load(outcome.path).labels)
+        6
     """
-    target, deadline = Path(output), deadline_for(minutes)
+    deadline, sources = deadline_for(minutes), as_list(photos)
     check_seed(seed)
-    destination = OutputFolder(target, "key", force, progress)
+    destination = OutputFolder(Path(output), "key", force, progress)
     destination.check()
-    plan = make_plan(photos, test, optional_path(classes), hold_out, specimen_pattern, progress)
-    if lost := _lost_classes(target, plan.taxonomy.labels):
-        destination.refuse_unless_forced(f"The key {target} has classes that these photos lack: {list_some(lost)}.")
-    command = command_line(
-        "search" if settings.trials else "train",
-        as_list(photos),
-        {
-            "--test": [Path(source) for source in as_list(test)],
-            "--classes": optional_path(classes),
-            "--hold-out": hold_out,
-            "--specimen-pattern": specimen_pattern,
-            "--method": method,
-            "--effort": None if effort == "standard" else effort,
-            "--minutes": minutes,
-            **settings.as_options(),
-            "--seed": seed,
-            "-o": target,
-        },
+    keys = {place: EarlierKey.read(Path(source)) for place, source in enumerate(sources) if is_key(source)}
+    earlier, others = list(keys.values()), [source for place, source in enumerate(sources) if place not in keys]
+    options = MethodOptions(
+        method, effort, optional_path(weights), seed, settings, minutes, str(backbone or "") or None
     )
-    options = MethodOptions(method, effort, optional_path(weights), seed, settings, minutes)
-    return _train(plan, options, deadline, destination, command, scheduler, progress)
+    grower = _method_to_grow(earlier, options, hold_out, progress) if earlier else None
+    inherited = [(key.path, key.manifest.classes) for key in earlier]
+    plan = make_plan(others, test, classes, hold_out, specimen_pattern, progress, inherited)
+    _refuse_loss(destination, [plan.classes[label] for label in plan.labels], is_edit=classes is not None)
+
+    learner = grower or create_method(options, plan, scheduler, progress)
+    reader = learner.reader(scheduler, progress)
+    if effort == "thorough" and scheduler is None:
+        seconds = _seconds_to_read(learner, len(plan.train) + len(plan.test))
+        progress.note(f"This will take about {math.ceil(seconds / 60)} min, less for photos that were read before.")
+    if deadline and not is_network(learner.name):
+        progress.note("Only a network fits itself to --minutes. This method takes the time that it needs.")
+    kept = f", {sum(len(key.features) for key in earlier):,} of them as a key kept them" * bool(earlier)
+    count = len(plan.train) + sum(len(key.features) for key in earlier)
+    progress.note(f"Training on {count:,} photos of {len(plan.labels)} classes{kept}.")
+    features = Features.read(plan, reader, learner.origin, progress, [key.fingerprints for key in earlier])
+    if earlier:
+        parts = [key.features for key in earlier]
+        parts.insert(next((place for place in range(len(sources)) if place not in keys), len(parts)), features)
+        features = Features.join(parts)
+    given = {
+        "--test": [Path(source) for source in as_list(test)],
+        "--classes": optional_path(classes),
+        "--hold-out": hold_out,
+        "--specimen-pattern": specimen_pattern,
+        "--method": method,
+        "--effort": None if effort == "standard" else effort,
+        "--backbone": Path(backbone) if backbone and Path(backbone).is_file() else backbone,
+        "--minutes": minutes,
+        **settings.as_options(),
+        "--seed": seed,
+        "-o": destination.path,
+    }
+    command = command_line("search" if settings.trials else "train", sources, given)
+    return _write_key(learner, features, destination, command, seed, deadline, earlier)
 
 
-def _lost_classes(target: Path, labels: Sequence[str]) -> list[str]:
-    """Return the labels of a key at `target` that a new key of `labels` would not have."""
-    if not (target / MANIFEST).is_file():
-        return []
+def build_key(
+    features: Features,
+    output: str | Path,
+    *,
+    backbone: Backbone | None = None,
+    seed: int = 0,
+    force: bool = False,
+    progress: Progress = QUIET,
+) -> Outcome:
+    """Make a key, with its report, from labelled features. No photo is opened.
+
+    Args:
+        backbone: The one that made the features. By default it is loaded by the name that they record.
+
+    Example:
+        >>> features = fieldkey.load_backbone(size=154).embed(fieldkey.Dataset.read(photos))
+        >>> fieldkey.build_key(features, "leaves.key").metrics["accuracy"] > 0.7
+        True
+    """
+    check_seed(seed)
+    destination, origin = OutputFolder(Path(output), "key", force, progress), features.origin
+    destination.check()
+    labels = features.dataset.class_labels
+    if origin is None or "" in labels or len(labels) < 2:
+        raise FieldkeyError("A key needs a backbone's features, with a label for each row and two labels at least.")
+    backbone = backbone or load_backbone(origin.backbone, origin.size, progress=progress)
+    if backbone.origin != origin:
+        raise FieldkeyError(f"These features came from {origin}, and not from {backbone.origin}.")
+    _refuse_loss(destination, [features.dataset.describe(label) for label in labels], is_edit=False)
+    return _write_key(FrozenMethod(backbone, seed=seed), features, destination, "fieldkey.build_key(...)", seed)
+
+
+def _method_to_grow(
+    earlier: Sequence[EarlierKey], options: MethodOptions, hold_out: str | None, progress: Progress
+) -> FrozenMethod:
+    if method_name(options.method) != DEFAULT_METHOD or hold_out:
+        option, lack = ("--hold-out", "columns") if hold_out else (f"--method {options.method}", "pixels")
+        raise FieldkeyError(f"{option} needs the photos' {lack}, which the key {earlier[0].path} does not keep.")
+    options.settings.check(DEFAULT_METHOD, ["size"])
+    asked = (options.effort, options.backbone, options.settings.size, options.weights, options.seed)
+    return method_to_grow(earlier, *asked, progress)
+
+
+def _refuse_loss(destination: OutputFolder, classes: Sequence[ClassInfo], is_edit: bool) -> None:
+    """Refuse to replace a key that has a class which `classes` lack, or that marks one which no table now marks."""
+    new, path = {label_key(info.label): info for info in classes}, destination.path
     try:
-        earlier = json.loads((target / MANIFEST).read_bytes())["labels"]
-        return [label for label in earlier if match_label(label, labels) is None]
-    except (ValueError, KeyError, TypeError):  # a damaged key is a changed one, and so is kept
-        return []
+        stored = json.loads((path / MANIFEST).read_bytes())["classes"]
+        old = {each["label"]: (each, new.get(label_key(each["label"]))) for each in stored}
+    except (OSError, ValueError, KeyError, TypeError):  # there is none; or it is damaged, and so is kept as changed
+        return
+    if lost := [label for label, (_, info) in old.items() if info is None]:
+        destination.refuse_unless_forced(
+            f"The key {path} has classes that these photos lack: {list_some(lost)}. To add to it, give it as a source."
+        )
+    for mark in ("hazard", "sensitive"):
+        lost = [label for label, (each, info) in old.items() if each.get(mark) and not getattr(info, mark, True)]
+        if lost and not (is_edit and any(getattr(info, mark) for info in classes)):
+            destination.refuse_unless_forced(
+                f"The key {path} has {mark!r} set for {list_some(lost)}, and the new key would not. Give its table "
+                "with --classes."
+            )
 
 
-def _train(
-    plan: Plan,
-    options: MethodOptions,
-    deadline: float | None,
+def _write_key(
+    method: Method,
+    features: Features,
     destination: OutputFolder,
     command: str,
-    scheduler: str | None,
-    progress: Progress,
+    seed: int,
+    deadline: float | None = None,
+    earlier: Sequence[EarlierKey] = (),
 ) -> Outcome:
-    target = destination.path
-    method = method_for(options, plan.train, scheduler, progress)
-    if scheduler is not None and method.extraction is None:
-        raise FieldkeyError(f"{method.name} learns from the pixels, on this machine. Leave --scheduler out.")
-    if options.effort == "thorough" and scheduler is None:
-        seconds = seconds_to_read(method, len(plan.train) + len(plan.test))
-        progress.note(f"This will take about {math.ceil(seconds / 60)} min, less for photos that were read before.")
-    if deadline and not is_network(method.name):
-        progress.note("Only a network fits itself to --minutes. This method takes the time that it needs.")
-    size = method.preprocessing.decode_size
-    progress.note(f"Training on {len(plan.train):,} photos of {len(plan.taxonomy.labels)} classes.")
-    sample = read_for(method, plan.train, "Reading photos", scheduler, progress)
-    # Pixels are not worth holding until the key can take them, but features are.
-    tested: Sample[Any] = (
-        read_for(method, plan.test, "Reading test photos", scheduler, progress)
-        if method.extraction
-        else read_photos(plan.test, size, lambda photo: None, "Checking test photos", progress)
-    )
-
-    count = len(sample.photos)
-    photos, surveys = sample.photos + tested.photos, sample.surveys + tested.surveys
-    copies = find_copies(surveys)
-    copy_ids = copy_groups(len(photos), copies)
-    specimens = find_specimens(sample.photos, sample.surveys, testing.copies_among(copy_ids[:count]), plan.pattern)
-    for note in specimens.notes:
+    dataset, progress, target = features.dataset, destination.progress, destination.path
+    for note in dataset.notes:
         progress.note(note)
-
-    data = training_set(sample, plan.taxonomy.labels, specimens.ids)
-    conditions = conditions_of(sample.photos, plan.hold_out) if plan.hold_out else None
-    budget = Budget(deadline, len(tested.photos) + passes_for_sheets(len(data.labels)))
-    learnt = learn(method, data, plan.taxonomy, conditions, options.seed, progress, budget)
-    for note in learnt.fitted.model.record.notes:
+    budget = Budget(deadline, len(dataset.test or ()) + passes_for_sheets(len(dataset.class_labels)))
+    trained = method.train(TrainingSet.of(dataset, features.values), seed, progress, budget)
+    for note in trained.model.record.notes:
         progress.note(note)
-    new_key = shipping.new_key(learnt, sample.photos, options.seed, command)
-
-    tests, unreadable = None, sample.unreadable | tested.unreadable
-    key = new_key.open(target)
-    if tested.photos:
-        readings = (
-            testing.readings_of(learnt, tested)
-            if method.extraction
-            else read_photos(tested.photos, size, key.read, "Testing", progress)
-        )
-        leaks = testing.find_leaks(photos, surveys, copies, count, plan.pattern)
-        test_copies = testing.copies_among(copy_ids[count:][[p.name not in readings.unreadable for p in tested.photos]])
-        test_specimens = find_specimens(readings.photos, readings.surveys, test_copies, plan.pattern)
-        tests = testing.score(key, readings, test_specimens.ids, leaks, plan.classes, progress)
-        unreadable |= readings.unreadable
-
+    calibrated, testing = Calibrated(trained, dataset), None
+    with progress.task("Measuring the key", 1):
+        training = calibrated.measure()
+        growth = measure_growth(earlier[0], features, trained) if earlier else None
+        audit = examine(calibrated, training.familiar, seed)
+        if dataset.test is not None:
+            answers, crops = calibrated.ask(features.test_values)
+            testing = score(dataset.test, answers, crops, calibrated.taxonomy, dataset.leaks, progress)
     with progress.task("Writing the key and its report", 1):
-        familiar = _assessment(sample, learnt, learnt.familiar)
-        audit = [
-            *checks.copies(photos, copy_ids, count),
-            *examine(sample, learnt, familiar.answers, options.seed),
-        ]
-        training = _training(sample, learnt, specimens, familiar, summarise(audit), plan.hold_out, options.seed)
-        outputs, known = learnt.fitted.outputs, learnt.fitted.known
-        photo_map = PhotoMap(outputs.embeddings[known], [sample.photos[row].label for row in known])
-        findings = Findings(target.resolve().name, new_key.manifest, command, training, tests, photo_map, unreadable)
+        frames = {key.manifest.crop_frame for key in earlier}
+        if names := [photo.path.name for photo in dataset.photos if not earlier or isinstance(photo.survey, Survey)]:
+            frames.add(Frame.shared_by(names))
+        key = new_key(calibrated, seed, command, frames.pop() if len(frames) == 1 else None)
+        photo_map = PhotoMap(trained.outputs.embeddings[trained.known], dataset.labels[trained.known].tolist())
+        findings = Findings(
+            target.resolve().name, key.manifest, command, training, testing, photo_map, dataset.unreadable
+        )
+        findings = replace(findings, audit=summarise(audit), growth=growth)
         with destination.writing() as folder:
-            new_key.write(folder)
+            key.write(folder)
+            if features.origin:
+                features_to_keep(features).save(folder / KEPT_FEATURES)
             write_report(folder, findings)
             write_findings(folder / "audit.csv", audit, with_paths=False)
-            write_folds(folder, sample, learnt)
-            write_sheets(folder, key, learnt.fitted, sample.photos, familiar.confusion)
+            write_folds(folder, calibrated)
+            write_sheets(folder, key.open(target), trained, dataset, training.familiar.confusion)
     method.forget()
-    return Outcome(target, target / REPORT, verdict(findings), findings.metrics(), unreadable)
+    return Outcome(target, target / REPORT, verdict(findings), findings.metrics(), dict(dataset.unreadable))
 
 
-def _assessment(sample: Sample[Array], learnt: Learnt, trial: Trial) -> Assessment:
-    specimens = learnt.fitted.data.specimens[trial.rows]
-    photos = [sample.photos[row] for row in trial.rows]
-    crops = [learnt.fitted.crop_matches[row] for row in trial.rows] if learnt.fitted.crop_matches else ()
-    return Assessment(photos, learnt.answers(trial.for_scores), specimens, learnt.taxonomy, crops)
-
-
-def _training(
-    sample: Sample[Array],
-    learnt: Learnt,
-    specimens: Specimens,
-    familiar: Assessment,
-    audit: Sequence[str],
-    hold_out: str,
-    seed: int,
-) -> Training:
-    data = learnt.fitted.data
-    class_of_specimen = np.unique(np.c_[data.classes, data.specimens], axis=0)[:, 0]
-    counts = np.bincount(class_of_specimen, minlength=len(data.labels)).tolist()
-    return Training(
-        familiar=familiar,
-        new=_assessment(sample, learnt, learnt.new),
-        held_out_column=hold_out,
-        optimistic=specimens.by_photo,
-        specimens_known=specimens.known,
-        specimen_notes=specimens.notes,
-        specimens_a_class=dict(zip(data.labels, counts, strict=True)),
-        audit=audit,
-        record=learnt.fitted.model.record,
-        fitted_once=not learnt.fitted.method.refits,
-        unknown_hazards=learnt.unknown_hazards(),
-        learning_curve=learnt.learning_curve(seed),
-    )
+def _seconds_to_read(method: Method, photos: int) -> float:
+    """Estimate the time from a few drawings on all cores."""
+    drawing = Photo.of(draw_other_subject(0))
+    method.read(drawing)  # a runtime's first call is slow
+    start, count = time.monotonic(), 2 * core_count()
+    list(map_in_order(method.read, [drawing] * count))
+    return (time.monotonic() - start) * photos / count

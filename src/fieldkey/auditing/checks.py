@@ -1,6 +1,6 @@
-"""The checks on single photos, copies and classes."""
+"""Check photos, copies and classes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 import numpy as np
 
@@ -15,9 +15,14 @@ from fieldkey.auditing.finding import (
     WRONG_LABEL,
     Finding,
 )
+from fieldkey.auditing.shortcuts import shortcuts
+from fieldkey.dataset.dataset import surveys_of
+from fieldkey.dataset.splits import folds_of
 from fieldkey.dataset.survey import Survey
 from fieldkey.decision.answer import Answer
 from fieldkey.sources.labelled import LabelledPhoto
+from fieldkey.training.assessment import Assessment
+from fieldkey.training.calibration import Calibrated
 from fieldkey.training.metrics import enough_specimens
 
 _SURE_OF_ANOTHER_LABEL = 0.9
@@ -26,14 +31,35 @@ _BLANK_CONTRAST = 2
 _BLURRED_SHARE = 0.6  # of the usual sharpness of its class
 
 
-def copies(photos: Sequence[LabelledPhoto], copy_ids: Ints, first_test_row: int) -> Iterator[Finding]:
-    for rows in rows_by_value(copy_ids):
-        if len(rows) == 1:
-            continue
-        group = [photos[row] for row in rows]
+def examine(calibrated: Calibrated, held_out: Assessment, seed: int, test_names: Container[str] = ()) -> list[Finding]:
+    """Run every check. `held_out` has the answers on held-out specimens, and `test_names` any pooled test photos."""
+    dataset, distances = calibrated.dataset, calibrated.trained.familiar.for_scores.subject_distances
+    tested = (
+        {*dataset.leaks, *(photo.name for photo in dataset.test.photos)} if dataset.test is not None else test_names
+    )
+    findings = [
+        *copies(dataset.copies, tested),
+        *wrong_labels(held_out.photos, held_out.answers),
+        *thin_classes(dataset.photos, dataset.truth, dataset.specimens),
+    ]
+    # The photos that an earlier key stands for were checked when it was made.
+    if rows := [row for row, photo in enumerate(dataset.photos) if isinstance(photo.survey, Survey)]:
+        photos, specimens = [dataset.photos[row] for row in rows], dataset.specimens[rows]
+        surveys, classes = surveys_of(photos), np.unique(dataset.truth[rows], return_inverse=True)[1]
+        findings += shortcuts(photos, surveys, classes, specimens, folds_of(classes, specimens, specimens, seed))
+        findings += poor_photos(photos, surveys, classes)
+    if distances is not None:
+        named = {finding.photos[0].name for finding in findings if finding.kind == OUTLIER}
+        findings += [found for found in outliers(held_out.photos, distances) if found.photos[0].name not in named]
+    return findings
+
+
+def copies(groups: Sequence[Sequence[LabelledPhoto]], test_names: Container[str]) -> Iterator[Finding]:
+    """Tell which groups of copies cross labels, cross into the test photos, or merely repeat a photo."""
+    for group in groups:
         labels = list(dict.fromkeys(photo.label for photo in group))
         detail = f"{len(group)} copies, labelled {' and '.join(labels)}"
-        leaks = rows[0] < first_test_row <= rows[-1]
+        leaks = len({photo.name in test_names for photo in group}) > 1
         if len(labels) > 1:
             yield Finding(COPY_ACROSS_LABELS, detail, group)
         if leaks:

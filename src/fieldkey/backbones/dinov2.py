@@ -7,13 +7,13 @@ blocks are 8-bit.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 import numpy as np
 from PIL import Image
 from safetensors import safe_open
 
 from fieldkey.arrays import Floats
+from fieldkey.backbones.backbone import Tap
 from fieldkey.backbones.weights import PinnedWeights
 from fieldkey.runtime.graph import Graph, int64s
 
@@ -30,12 +30,14 @@ _UNEVEN_BLOCKS = (1, 3, 10)  # of the small model: token scales there remove a q
 
 
 @dataclass(frozen=True)
-class Backbone:
+class Variant:
+    """One of the published sizes of DINOv2."""
+
     weights: PinnedWeights
     width: int
 
 
-SMALL = Backbone(
+SMALL = Variant(
     PinnedWeights(
         "facebook/dinov2-small",
         "ed25f3a31f01632728cabb09d1542f84ab7b0056",
@@ -45,7 +47,7 @@ SMALL = Backbone(
     width=384,
 )
 
-BASE = Backbone(
+BASE = Variant(
     PinnedWeights(
         "facebook/dinov2-base",
         "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
@@ -56,11 +58,7 @@ BASE = Backbone(
 )
 
 
-class Tap(NamedTuple):
-    """One vector read from a block, counted from 1: its class token, or the mean of its patch tokens."""
-
-    block: int
-    token: Literal["class", "patches"]
+DINOV2 = {variant.weights.name: variant for variant in (SMALL, BASE)}
 
 
 def _rotation(size: int) -> Floats:
@@ -86,13 +84,13 @@ class Dinov2:
         self._graph = graph
         self._file = safe_open(weights, "numpy")
         self._quantised = quantised
-        self._side = size // PATCH
+        self.side = size // PATCH
         self._width = len(self._tensor("layernorm.weight"))
         self._heads = self._width // _HEAD_WIDTH
         self._turn = _rotation(self._width)
         self._ones = graph.constant(np.ones(self._width))
         self.blocks: list[str] = []
-        self.unturn = self._turn.T * self._tensor("layernorm.weight")
+        self.unturn: Floats = self._turn.T * self._tensor("layernorm.weight")
         self._last_attention = ("", "")
 
     def features(self, pixels: str, taps: Sequence[Tap], *, last_patches: bool = True) -> str:
@@ -100,7 +98,7 @@ class Dinov2:
 
         Without `last_patches`, the network's very last block is worked out for its class token alone.
         """
-        graph, patches = self._graph, self._side**2
+        graph, patches = self._graph, self.side**2
         blocks = self._blocks(pixels, max(tap.block for tap in taps), last_patches=last_patches)
 
         def pooled(tap: Tap) -> str:
@@ -147,7 +145,7 @@ class Dinov2:
         return self._graph.op("LayerNormalization", tokens, self._ones, epsilon=_EPSILON)
 
     def _embed(self, pixels: str) -> str:
-        graph, side = self._graph, self._side
+        graph, side = self._graph, self.side
         rows = graph.op("Transpose", graph.reshape(pixels, side, PATCH, side, PATCH * 3), perm=[0, 2, 1, 3])
         # Centred, so that bf16 does not lose the detail in a large sum.
         patches = graph.op("Sub", graph.to_float(graph.reshape(rows, 1, side**2, -1)), np.array(128.0))
@@ -166,7 +164,7 @@ class Dinov2:
     def _resized(self, positions: Floats) -> Floats:
         stored = round(len(positions) ** 0.5)
         planes = positions.T.reshape(-1, stored, stored)
-        size = (self._side, self._side)
+        size = (self.side, self.side)
         resized = [np.asarray(Image.fromarray(p).resize(size, Image.Resampling.BICUBIC)) for p in planes]
         return np.stack(resized, axis=-1).reshape(-1, self._width)
 

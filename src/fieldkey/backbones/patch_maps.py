@@ -6,20 +6,16 @@ unusual a patch, and counts by how far it stands out and how much the class toke
 photos show that their unusual patches sway all the others, those patches get the credit.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from fieldkey.arrays import Array, Floats
-from fieldkey.backbones.dinov2 import PATCH, Dinov2
-from fieldkey.backbones.efforts import Look, Source
-from fieldkey.backbones.preprocessing import View
+from fieldkey.backbones.backbone import PatchGrid, Tap
 from fieldkey.parallel import map_in_order
 from fieldkey.runtime.graph import Graph, int64s
 from fieldkey.runtime.runners import OnnxRunner
 
-_COMMON_SIDE = 40  # cells, where several views share one map
 _BLUR = 0.7  # patches
 _EARLY = 3  # the block that says how unusual a patch is: later ones have mixed it with the rest
 _UNUSUAL_GAIN = 0.5  # on a vote, times the credit and the square of its patch's unusualness
@@ -31,54 +27,44 @@ _OUTSTANDING, _STEEPNESS = 2.0, 6.0  # past this many deviations, a vote wins wh
 
 
 def draw_patch_maps(
-    graph: Graph, networks: Mapping[Look, Dinov2], head: Mapping[Source, Floats], classes: str, sample: Iterable[Array]
+    graph: Graph, grid: PatchGrid, head: Mapping[Tap, Floats], classes: str, sample: Iterable[Array]
 ) -> str:
-    """`head` holds each source's weights. The result is [1, 2, side, side], over the whole photo.
+    """Add two maps, [1, 2, side, side], for the two classes that `classes` holds. `head` has each tap's weights.
 
     The first map is the evidence for the first class. The second is signed: for that class against the other.
     """
-    weights: dict[Look, dict[str, Floats]] = defaultdict(dict)
-    by_patches = {source: own for source, own in head.items() if source.tap.token == "patches"}
+    by_patches = {tap: own for tap, own in head.items() if tap.token == "patches"}
     # A head that reads only a class token is tried on the patches that it was last drawn from.
-    for source, own in (by_patches or head).items():
-        for look in source.looks:
-            tokens = networks[look].blocks[source.tap.block - (1 if by_patches else 2)]
-            weights[look][tokens] = networks[look].unturn @ own
-    early = {look: networks[look].blocks[_EARLY - 1] for look in weights}
-    names = dict.fromkeys(name for look, own in weights.items() for name in (early[look], *own))
-    seen = _tokens_of(graph, list(names), sample)
+    own = {
+        grid.blocks[tap.block - (1 if by_patches else 2)]: grid.unturn @ w for tap, w in (by_patches or head).items()
+    }
+    side, earliest = grid.side, grid.blocks[_EARLY - 1]
+    seen = _tokens_of(graph, list(dict.fromkeys([earliest, *own])), sample)
     usual: dict[str, Floats] = {name: np.stack(tokens).mean(axis=0, dtype=np.float32) for name, tokens in seen.items()}
 
-    def map_of(look: Look) -> str:
-        side, own, earliest = look.view.size // PATCH, weights[look], early[look]
-        parts = [graph.op("MatMul", name, graph.op("Gather", w, classes, axis=1)) for name, w in own.items()]
-        usual_votes = graph.op("Gather", np.sum([usual[name] @ w for name, w in own.items()], axis=0), classes, axis=1)
-        votes = _as_grid(graph, graph.op("Sub", graph.op("Sum", *parts), usual_votes), side)
-        unusual = _unusualness(graph, earliest, usual[earliest], side)
-        mean = graph.op("ReduceMean", votes, int64s(2, 3))
-        credit, slope = (
-            graph.op("Gather", by_class[:, None, None], classes)
-            for by_class in _credits_and_slopes(seen, usual, own, earliest, side)
-        )
-        due = graph.op("Mul", graph.op("Sub", graph.op("Mul", credit, mean), slope), _centred(graph, unusual))
-        boost = graph.op("Mul", graph.op("Mul", unusual, unusual), graph.op("Mul", credit, np.array(_UNUSUAL_GAIN)))
-        gain = graph.op("Add", boost, np.array(1.0))
-        local = graph.op("Mul", graph.op("Add", _blurred(graph, _centred(graph, votes), side), due), gain)
+    parts = [graph.op("MatMul", name, graph.op("Gather", w, classes, axis=1)) for name, w in own.items()]
+    usual_votes = graph.op("Gather", np.sum([usual[name] @ w for name, w in own.items()], axis=0), classes, axis=1)
+    votes = _as_grid(graph, graph.op("Sub", graph.op("Sum", *parts), usual_votes), side)
+    unusual = _unusualness(graph, earliest, usual[earliest], side)
+    mean = graph.op("ReduceMean", votes, int64s(2, 3))
+    credit, slope = (
+        graph.op("Gather", by_class[:, None, None], classes)
+        for by_class in _credits_and_slopes(seen, usual, own, earliest, side)
+    )
+    due = graph.op("Mul", graph.op("Sub", graph.op("Mul", credit, mean), slope), _centred(graph, unusual))
+    boost = graph.op("Mul", graph.op("Mul", unusual, unusual), graph.op("Mul", credit, np.array(_UNUSUAL_GAIN)))
+    gain = graph.op("Add", boost, np.array(1.0))
+    local = graph.op("Mul", graph.op("Add", _blurred(graph, _centred(graph, votes), side), due), gain)
 
-        standing = _standardised(graph, graph.op("Gather", local, int64s(0), axis=1))
-        gentle = graph.op("Exp", graph.op("Mul", standing, np.array(_GENTLE_SLOPE)))
-        beyond = graph.op("Relu", graph.op("Div", standing, np.array(_OUTSTANDING)))
-        evidence = graph.op("Add", gentle, graph.op("Pow", beyond, np.array(_STEEPNESS)))
-        # With their mean put back, the votes lean as a whole to the class that they favour.
-        whole = graph.op("Add", local, mean)
-        contrast = graph.op("Sub", *(graph.op("Gather", whole, int64s(rank), axis=1) for rank in (0, 1)))
-        attention = _blurred(graph, graph.op("Sqrt", _as_grid(graph, networks[look].class_attention(), side)), side)
-        return graph.op("Mul", attention, graph.op("Concat", evidence, contrast, axis=1))
-
-    maps = {look: map_of(look) for look in weights}
-    if len(maps) == 1 and (view := next(iter(maps)).view) == View(size=view.size):
-        return next(iter(maps.values()))
-    return graph.op("Sum", *(_over_the_photo(graph, own, look.view) for look, own in maps.items()))
+    standing = _standardised(graph, graph.op("Gather", local, int64s(0), axis=1))
+    gentle = graph.op("Exp", graph.op("Mul", standing, np.array(_GENTLE_SLOPE)))
+    beyond = graph.op("Relu", graph.op("Div", standing, np.array(_OUTSTANDING)))
+    evidence = graph.op("Add", gentle, graph.op("Pow", beyond, np.array(_STEEPNESS)))
+    # With their mean put back, the votes lean as a whole to the class that they favour.
+    whole = graph.op("Add", local, mean)
+    contrast = graph.op("Sub", *(graph.op("Gather", whole, int64s(rank), axis=1) for rank in (0, 1)))
+    attention = _blurred(graph, graph.op("Sqrt", _as_grid(graph, grid.class_attention(), side)), side)
+    return graph.op("Mul", attention, graph.op("Concat", evidence, contrast, axis=1))
 
 
 def _tokens_of(graph: Graph, names: list[str], sample: Iterable[Array]) -> dict[str, list[Array]]:
@@ -160,12 +146,3 @@ def _centred(graph: Graph, grid: str) -> str:
 def _standardised(graph: Graph, centred: str) -> str:
     variance = graph.op("ReduceMean", graph.op("Mul", centred, centred), int64s(2, 3))
     return graph.op("Div", centred, graph.op("Sqrt", graph.op("Add", variance, np.array(1e-12))))
-
-
-def _over_the_photo(graph: Graph, maps: str, view: View) -> str:
-    margin = round(_COMMON_SIDE * (1 - view.share) / 2)
-    side = _COMMON_SIDE - 2 * margin
-    resized = graph.op("Resize", maps, "", "", int64s(1, 2, side, side), mode="linear")
-    if view.mirrored:
-        resized = graph.op("Gather", resized, np.arange(side - 1, -1, -1, dtype=np.int64), axis=3)
-    return graph.op("Pad", resized, int64s(0, 0, margin, margin, 0, 0, margin, margin))

@@ -10,8 +10,9 @@ from fieldkey.arrays import Floats, unit_rows
 from fieldkey.backbones.dinov2 import BLOCKS, PATCH, SMALL, Dinov2
 from fieldkey.backbones.weights import find_weights
 from fieldkey.progress import Progress
+from fieldkey.runtime.choice import open_runner
 from fieldkey.runtime.graph import Graph, Shape
-from fieldkey.runtime.runners import FEATURES, open_runner
+from fieldkey.runtime.runners import FEATURES
 
 SIDE = 20  # patches
 

@@ -7,6 +7,7 @@ from PIL import Image
 from pydantic import BaseModel, Field
 
 from fieldkey.arrays import Array, Pixels
+from fieldkey.extras import require_extra
 from fieldkey.images.decode import Photo
 
 LARGEST_SIZE = 2048
@@ -18,7 +19,19 @@ _LONGEST_PHOTO = 6  # times its shorter side
 _BLACK = 2  # JPEG does not keep black quite pure
 
 
-class Whole(BaseModel, frozen=True):
+class _Steps(BaseModel, frozen=True):
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        """Name the libraries, beyond Pillow, that these steps need. A graph with any cannot run without fieldkey."""
+        return ()
+
+    def require_libraries(self) -> None:
+        """Refuse to go on if one of `libraries` comes from an extra that is not installed."""
+        if "mahotas" in self.libraries:
+            require_extra("surf", "SURF")
+
+
+class Whole(_Steps, frozen=True):
     """The whole photo, squeezed into a square, so that a subject at its edge is kept."""
 
     kind: Literal["whole"] = "whole"
@@ -40,8 +53,8 @@ class View(BaseModel, frozen=True):
     mirrored: bool = False
 
 
-class Views(BaseModel, frozen=True):
-    """Several views, each in the top left corner of a square as large as the largest."""
+class Views(_Steps, frozen=True):
+    """Several views, each in the top left corner of a square as large as the largest. Keys of format 1 have them."""
 
     kind: Literal["views"] = "views"
     views: tuple[View, ...] = Field(min_length=1, max_length=_MOST_CROPS)
@@ -61,7 +74,7 @@ class Views(BaseModel, frozen=True):
         return pixels
 
 
-class Leaf(BaseModel, frozen=True):
+class Leaf(_Steps, frozen=True):
     """The leaf study's descriptors, which ONNX cannot compute: `fieldkey.backbones.leaf` does."""
 
     kind: Literal["leaf"] = "leaf"
@@ -72,13 +85,17 @@ class Leaf(BaseModel, frozen=True):
     def decode_size(self) -> int:
         return self.size
 
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        return ("scikit-image", "mahotas") if self.extractor == "surf" else ("scikit-image",)
+
     def prepare(self, photo: Photo) -> Array:
         from fieldkey.backbones.leaf import extract
 
         return extract(photo.image, self.size, self.extractor)
 
 
-class Crops(BaseModel, frozen=True):
+class Crops(_Steps, frozen=True):
     """Squares of half the photo's width, side by side (Kim, Hong and Ryu 2022). Black or see-through is masked."""
 
     kind: Literal["crops"] = "crops"

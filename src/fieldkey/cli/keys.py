@@ -4,11 +4,12 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import fieldkey
 from fieldkey.cli import settings
 from fieldkey.cli.options import (
+    Backbone,
     Classes,
     Force,
     HoldOut,
@@ -41,7 +42,13 @@ def demo(
 
 
 def train(
-    photos: LabelledPhotos,
+    photos: Annotated[
+        list[Path],
+        Argument(
+            metavar="PHOTOS...",
+            help="Folders with one subfolder a label, tables with `file` and `label`, or keys to grow.",
+        ),
+    ],
     output: NewKey,
     test: TestPhotos = None,
     classes: Classes = None,
@@ -51,6 +58,7 @@ def train(
         str, Option(metavar="NAME", help="How to learn: the default, or a study's method such as mobilenetv2.")
     ] = "probe",
     effort: Annotated[str, Option(metavar="fast|standard|thorough", help="Speed against accuracy.")] = "standard",
+    backbone: Backbone = None,
     minutes: settings.Minutes = None,
     weights: Weights = None,
     seed: Seed = 0,
@@ -82,6 +90,7 @@ def train(
         specimen_pattern=specimen_pattern,
         method=method,
         effort=effort,
+        backbone=backbone,
         minutes=minutes,
         weights=weights,
         seed=seed,

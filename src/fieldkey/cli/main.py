@@ -74,6 +74,8 @@ def main() -> None:
         say("Error: the memory is full. Close other programs, or use fewer photos.", "red", aside=True)
         sys.exit(REFUSED)
     except Exception as error:  # Python's own exit code, 1, would tell a script that the work was done
+        if isinstance(error, ImportError) and "DLL load failed" in str(error):
+            say("Install the latest Microsoft Visual C++ Redistributable, which Windows may lack.", aside=True)
         if os.environ.get(DEBUG_VARIABLE):
             traceback.print_exc()
         say(

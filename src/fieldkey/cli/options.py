@@ -28,6 +28,9 @@ Weights = Annotated[
 Force = Annotated[
     bool, Option("--force", help="Replace an output that fieldkey did not write, or that was changed since.")
 ]
+Backbone = Annotated[
+    str | None, Option(metavar="NAME|timm:NAME|FILE.onnx", help="Another frozen network under the default method.")
+]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same splits and the same key.")]
 NewKey = Annotated[Path, Option("-o", "--output", metavar="KEY", help="The folder to write.")]
 Classes = Annotated[Path | None, Option(metavar="TABLE", help="Names, genus, family and hazard for each label.")]

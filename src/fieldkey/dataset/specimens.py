@@ -11,11 +11,11 @@ from fieldkey.arrays import Ints
 from fieldkey.dataset.bursts import MAX_GAP, MAX_LENGTH, find_bursts
 from fieldkey.dataset.duplicates.copies import Copy, copy_groups
 from fieldkey.dataset.duplicates.groups import Groups
-from fieldkey.dataset.subfolders import specimen_folders
 from fieldkey.dataset.survey import Survey
 from fieldkey.errors import FieldkeyError
 from fieldkey.listing import list_some
 from fieldkey.sources.labelled import LabelledPhoto
+from fieldkey.sources.subfolders import specimen_folders
 
 MIN_SPECIMENS = 5  # in all; with fewer, one specimen decides the figure
 _MAX_LISTED = 8
@@ -103,6 +103,13 @@ def find_specimens(
         )
         ids = _join(len(photos), copies, [members for members in sets if labels[members[0]] not in lone])
     return Specimens(ids, copy_ids, notes, known=True, by_photo=bool(lone))
+
+
+def specimen_names(photos: Sequence[LabelledPhoto], pattern: re.Pattern[str] | None) -> list[str]:
+    """Return what each photo's table row, name or subfolder calls its specimen, or "" where none does."""
+    by_pattern = [_name_by_pattern(photo, pattern) if pattern else "" for photo in photos]
+    sources = zip(photos, by_pattern, specimen_folders(photos), strict=True)
+    return [photo.specimen.strip() or match or folder for photo, match, folder in sources]
 
 
 def _from_column(photos: Sequence[LabelledPhoto]) -> tuple[_Sets, list[str]]:

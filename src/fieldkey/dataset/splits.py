@@ -1,18 +1,17 @@
 """Split photos so that no group of them lands on both sides."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from fieldkey.arrays import Bools, Floats, Ints, group_means, rows_by_value
 
-LOOK_ALIKE_CLUSTERS = 5
+FOLDS = LOOK_ALIKE_CLUSTERS = 5
 _MOST_CLUSTERED = 1000  # specimens a class; Ward's method holds all their pairs
 
 
-@dataclass(frozen=True)
-class Split:
+class Split(NamedTuple):
     """The rows to fit on, and the rows held out."""
 
     fit: Ints
@@ -100,3 +99,8 @@ def holding_out(rows: Ints, held: Bools, classes: Ints, groups: Ints) -> Split:
     emptied = ~np.isin(classes[rows], classes[rows[~held]])
     held = held & ~np.isin(groups[rows], groups[rows[emptied]])
     return Split(rows[~held], rows[held])
+
+
+def folds_of(classes: Ints, groups: Ints, specimens: Ints, seed: int, count: int = FOLDS) -> list[Split]:
+    """Split into folds that keep `groups` whole, and hold each out in turn."""
+    return splits_of(assign_folds(classes, groups, count, seed), classes, specimens)

@@ -62,3 +62,7 @@ class Answer:
         values["candidates"] = [asdict(candidate) for candidate in self.candidates]
         carried = {f"table_{name}" if name in values else name: cell for name, cell in self.columns.items()}
         return values | carried
+
+
+class Answers(list[Answer]):
+    """One answer for each photo or specimen."""

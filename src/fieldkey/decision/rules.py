@@ -1,6 +1,8 @@
 """A key's thresholds, and how they are fitted on photos that the model did not train on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -61,6 +63,12 @@ class HeldOut:
     @property
     def right(self) -> Bools:
         return self.logits.argmax(axis=1) == self.truth
+
+    @classmethod
+    def joined(cls, parts: Sequence["HeldOut"]) -> "HeldOut":
+        """Put several folds' rows end to end."""
+        columns: Any = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*(None if column[0] is None else np.concatenate(column) for column in columns))  # type: ignore[arg-type]
 
 
 def fit_rules(familiar: HeldOut, new: HeldOut, hazardous: Bools) -> tuple[float, Rules]:

@@ -5,15 +5,17 @@ import logging
 import pickle
 import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
+from typing import Any
 
 import distributed
 from distributed.client import ClosedClientError
 
-from fieldkey.embedding.executor import Item, Job, Result
 from fieldkey.errors import FieldkeyError
 from fieldkey.progress import Progress
+
+Job = Callable[[Any], Any]
 
 _SECONDS_TO_CONNECT = 10
 _FEWEST_LANES, _MOST_LANES = 16, 64  # workers may join later; and each lane holds its photos in memory
@@ -25,8 +27,8 @@ _open_jobs: dict[str, Job] = {}  # on a worker
 class Cluster:
     batch = 6
 
-    def __init__(self, address: str, job: Job, progress: Progress) -> None:
-        self._address, self._signature = address, job.signature
+    def __init__(self, address: str, job: Job, signature: str, progress: Progress) -> None:
+        self._address, self._signature = address, signature
         if not address.strip():  # Dask would start a cluster of its own
             raise FieldkeyError("--scheduler is empty. Give an address such as tcp://HOST:8786, or leave it out.")
         try:
@@ -44,7 +46,7 @@ class Cluster:
             warnings.filterwarnings("ignore", "Sending large graph")
             self._job = self._client.submit(bytes, pickle.dumps(job), pure=False)
 
-    def run(self, items: Sequence[Item]) -> list[Result]:
+    def run(self, items: Sequence[Any]) -> list[Any]:
         if not items:
             return []
         try:
@@ -77,11 +79,11 @@ def _is_news(record: logging.LogRecord) -> bool:
 class _Parcel:
     """Dask would search a plain list for the names of tasks."""
 
-    def __init__(self, items: Sequence[Item]) -> None:
+    def __init__(self, items: Sequence[Any]) -> None:
         self.items = items
 
 
-def _run(signature: str, pickled: bytes, parcel: _Parcel) -> list[Result]:
+def _run(signature: str, pickled: bytes, parcel: _Parcel) -> list[Any]:
     with _opening:
         if signature not in _open_jobs:
             job = pickle.loads(pickled)

@@ -69,7 +69,7 @@ def execute(
             require_extra("cluster", "--scheduler")
             from fieldkey.embedding.cluster import Cluster
 
-            workers = stack.enter_context(closing(Cluster(scheduler, job, progress)))
+            workers = stack.enter_context(closing(Cluster(scheduler, job, job.signature, progress)))
         store, signature = stack.enter_context(closing(Store(progress))), job.signature
 
         def work(batch: Sequence[Item]) -> list[tuple[Result, bool]]:

@@ -2,33 +2,49 @@
 
 import hashlib
 import importlib.metadata
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
 import PIL.features
 import pillow_heif
+import simplejpeg
 from safetensors import numpy as tensors
 
 from fieldkey.arrays import Array
-from fieldkey.backbones.preprocessing import Leaf, Preprocessing
-from fieldkey.dataset.survey import Survey, survey, survey_as_arrays, survey_from_arrays
+from fieldkey.dataset.survey import Reader, Survey, survey, survey_as_arrays, survey_from_arrays
 from fieldkey.embedding.executor import Item, Result, execute
 from fieldkey.errors import UnreadablePhotoError
 from fieldkey.images.decode import Photo, decode
 from fieldkey.progress import Progress
-from fieldkey.runtime.runners import FEATURES, Runner, open_runner
+from fieldkey.runtime.choice import open_runner
+from fieldkey.runtime.runners import FEATURES, Runner
+from fieldkey.sources.labelled import LabelledPhoto
 from fieldkey.version import __version__
+
+T = TypeVar("T")
 
 _SURVEY = "survey/"
 
 
+class Preparation(Protocol):
+    """The steps from a decoded photo to a graph's input. `libraries` names those, beyond Pillow, that they use."""
+
+    @property
+    def decode_size(self) -> int: ...
+
+    @property
+    def libraries(self) -> Sequence[str]: ...
+
+    def prepare(self, photo: Photo) -> Array: ...
+
+
 @dataclass(frozen=True)
-class Network:
+class OpenGraph:
     """An open graph. `load` gives its bytes again, so that they need not be held."""
 
     runner: Runner
@@ -36,11 +52,11 @@ class Network:
     load: Callable[[], bytes]
 
     @classmethod
-    def of(cls, model: bytes, runtime: str | None = None) -> "Network":
+    def of(cls, model: bytes, runtime: str | None = None) -> "OpenGraph":
         return cls(open_runner(model, runtime), hashlib.sha256(model).hexdigest(), lambda: model)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Network.of, (self.load(), self.runner.name)
+        return OpenGraph.of, (self.load(), self.runner.name)
 
 
 @dataclass(frozen=True)
@@ -52,8 +68,9 @@ class Extracted:
 class Extraction:
     """Without a network, the one output is the prepared photo itself, as `FEATURES`."""
 
-    def __init__(self, preprocessing: Preprocessing, network: Network | None) -> None:
+    def __init__(self, preprocessing: Preparation, network: OpenGraph | None) -> None:
         self.preprocessing, self._network = preprocessing, network
+        self.runtime = network.runner.name if network else "NumPy"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Extraction, (self.preprocessing, self._network)
@@ -62,8 +79,7 @@ class Extraction:
     def signature(self) -> str:
         network = self._network and (self._network.sha256, self._network.runner.name, self._network.runner.version)
         versions = [_code_digest(), PIL.features.version("pil"), pillow_heif.libheif_version()]
-        if isinstance(self.preprocessing, Leaf):
-            versions.append(importlib.metadata.version("scikit-image"))
+        versions += [simplejpeg.__version__, *map(importlib.metadata.version, self.preprocessing.libraries)]
         return hashlib.sha256(repr((self.preprocessing, network, versions)).encode()).hexdigest()
 
     def outputs(self, photo: Photo) -> dict[str, Array]:
@@ -87,10 +103,20 @@ class Extraction:
             for result in results:
                 yield _unpacked(result) if isinstance(result, bytes) else result
 
+    def reader(self, keep: Callable[[Extracted], T], scheduler: str | None, progress: Progress) -> Reader[T]:
+        """Make a dataset's reader that goes through the cache and any cluster."""
+
+        def read(photos: Sequence[LabelledPhoto]) -> Iterable[tuple[Survey, T] | UnreadablePhotoError]:
+            for result in self.of_files([Item(photo.path, surveyed=True) for photo in photos], scheduler, progress):
+                yield (cast(Survey, result.survey), keep(result)) if isinstance(result, Extracted) else result
+
+        return read
+
 
 def kept_features(outputs: dict[str, Array]) -> Array:
-    """In half the memory, and still far finer than the 8-bit arithmetic behind them."""
-    return outputs[FEATURES].astype(np.float16)
+    """Halve a photo's features, which leaves them far finer than the 8-bit arithmetic behind them."""
+    features = outputs[FEATURES].astype(np.float16)
+    return features[0] if len(features) == 1 else features
 
 
 def _unpacked(value: bytes) -> Extracted:

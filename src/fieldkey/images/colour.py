@@ -43,7 +43,7 @@ def _tone_map(pixels: Array, transfer: int, primaries: int) -> Array:
         nits = (10_000 * ((power - 0.8359375).clip(0) / (18.8515625 - 18.6875 * power)) ** (1 / 0.15930176))[pixels]
     else:
         scene = np.where(signal <= 0.5, signal**2 / 3, (np.exp((signal - 0.559911) / 0.178833) + 0.284669) / 12)[pixels]
-        nits = 1000 * scene * (scene @ np.float32([[0.2627], [0.6780], [0.0593]])) ** 0.2
+        nits = 1000 * scene * (scene @ np.array([[0.2627], [0.6780], [0.0593]], np.float32)) ** 0.2
     light = (nits @ np.array(_TO_SRGB_PRIMARIES.get(primaries, np.eye(3)), np.float32).T / _WHITE_NITS).clip(0)
     peak = light.max(axis=-1, keepdims=True).clip(_KNEE)
     light *= (_KNEE + (1 - _KNEE) * np.tanh((peak - _KNEE) / (1 - _KNEE))) / peak

@@ -12,8 +12,16 @@ from PIL import Image, ImageFile, PngImagePlugin
 from PIL.ExifTags import Base as Tag
 
 from fieldkey.errors import UnreadablePhotoError
-from fieldkey.sources.find import RAW_SUFFIXES
 
+PHOTO_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff"}
+    | {".heic", ".heif", ".hif", ".avif", ".jp2", ".ppm", ".pgm"}
+)
+RAW_SUFFIXES = frozenset(
+    {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".gpr", ".iiq", ".kdc", ".mef"}
+    | {".mos", ".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf"}
+    | {".srw", ".x3f"}
+)
 MAX_PIXELS = 256_000_000
 _MAX_PNG_METADATA = 128_000_000  # bytes; an editor's history can run to tens of megabytes
 

@@ -1,5 +1,6 @@
 """The few training photos that a key keeps, small and without their metadata."""
 
+import io
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +31,7 @@ class Exemplar(BaseModel, frozen=True):
     file: str = Field(pattern=rf"^{GALLERY}/[\w-]+\.jpg$")
     name: str
     credit: Credit | None = None
+    fingerprint: str = ""
 
     @property
     def may_be_published(self) -> bool:
@@ -78,6 +80,12 @@ class Gallery:
         """Choose the files of a class that may be shown to other people, each with its credit."""
         exemplars = [each for each in self.of(label) if each.may_be_published]
         return {each.file: each.credit or Credit() for each in exemplars[:most]}
+
+    def read(self, exemplar: Exemplar) -> bytes:
+        """Return an exemplar's JPEG."""
+        stream = io.BytesIO()
+        self.image(exemplar).save(stream, "JPEG", quality=90)
+        return stream.getvalue()
 
     def image(self, exemplar: Exemplar) -> Image.Image:
         try:

@@ -10,26 +10,24 @@ from pathlib import Path
 
 import numpy as np
 
-from fieldkey import files
 from fieldkey.arrays import Array, Bools
-from fieldkey.backbones.preprocessing import Leaf
 from fieldkey.dataset.duplicates.copies import copy_groups, find_copies
 from fieldkey.dataset.survey import survey
-from fieldkey.decision.answer import Answer
+from fieldkey.decision.answer import Answer, Answers
 from fieldkey.decision.decide import decide, decide_together, unreadable
 from fieldkey.decision.taxonomy import Taxonomy
 from fieldkey.embedding.executor import Item
-from fieldkey.embedding.extraction import Extracted, Extraction, Network
+from fieldkey.embedding.extraction import Extracted, Extraction, OpenGraph
 from fieldkey.errors import FieldkeyError, UnreadablePhotoError
-from fieldkey.extras import require_extra
 from fieldkey.images.decode import Photo, decode
 from fieldkey.key import self_check
-from fieldkey.key.manifest import MANIFEST, MODEL, Manifest, damaged, read_manifest, read_model
+from fieldkey.key.manifest import MANIFEST, MODEL, Manifest, damaged, key_folder, read_manifest, read_model
 from fieldkey.key.reading import Reading, reading_of
 from fieldkey.key.requests import Request, Source, requests_for
 from fieldkey.parallel import map_in_order
 from fieldkey.progress import QUIET, Progress
-from fieldkey.runtime.runners import RUNTIME_VARIABLE, open_runner
+from fieldkey.runtime.choice import open_runner
+from fieldkey.runtime.runners import RUNTIME_VARIABLE
 from fieldkey.tables.labels import match_label, nearest_spelling
 
 
@@ -37,19 +35,17 @@ class Key:
     """A species identifier. One instance may serve several threads."""
 
     def __init__(self, manifest: Manifest, model: bytes, folder: Path) -> None:
-        if isinstance(manifest.preprocessing, Leaf) and manifest.preprocessing.extractor == "surf":
-            require_extra("surf", "This key")
+        manifest.preprocessing.require_libraries()
         self.manifest, self.folder = manifest, folder
         self.taxonomy = Taxonomy(manifest.classes)
         self._runner = open_runner(model)
-        network = Network(self._runner, manifest.model_sha256, lambda: read_model(folder, manifest))
+        network = OpenGraph(self._runner, manifest.model_sha256, lambda: read_model(folder, manifest))
         self.extraction = Extraction(manifest.preprocessing, network)
 
     @classmethod
     def load(cls, path: str | Path) -> "Key":
         """Open a key's folder, and check that it is whole and that this machine computes it rightly."""
-        folder = Path(path)
-        files.restore(folder)
+        folder = key_folder(path)
         manifest = read_manifest(folder)
         model = read_model(folder, manifest)
         try:
@@ -68,7 +64,7 @@ class Key:
     @cached_property
     def id(self) -> str:
         """It changes with anything that can change an answer."""
-        return hashlib.sha256(self.manifest.model_dump_json().encode()).hexdigest()[:16]
+        return hashlib.sha256(self.manifest.model_dump_json(exclude_unset=True).encode()).hexdigest()[:16]
 
     @property
     def name(self) -> str:
@@ -82,7 +78,7 @@ class Key:
         only: Sequence[str] = (),
         scheduler: str | None = None,
         progress: Progress = QUIET,
-    ) -> list[Answer]:
+    ) -> Answers:
         """One answer for each photo. A file that cannot be read gets the status `unreadable`.
 
         Args:
@@ -91,7 +87,7 @@ class Key:
             only: The labels that occur locally. Hazards outside this list still show.
             scheduler: The address of a Dask scheduler, whose workers then get the photos and read them.
         """
-        return list(self.stream(photos, together=together, only=only, scheduler=scheduler, progress=progress))
+        return Answers(self.stream(photos, together=together, only=only, scheduler=scheduler, progress=progress))
 
     def stream(
         self,

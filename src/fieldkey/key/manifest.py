@@ -1,7 +1,9 @@
 """`key.json`: what a key is, and how to read it."""
 
+import csv
 import hashlib
 import json
+import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -11,6 +13,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, JsonValue, PositiveFloat, ValidationError
 
+from fieldkey import files
 from fieldkey.backbones.preprocessing import Preprocessing
 from fieldkey.decision.rules import Rules
 from fieldkey.errors import FieldkeyError
@@ -19,9 +22,11 @@ from fieldkey.tables.classes import ClassInfo
 Unit = Literal["mm", "px"]
 
 _CROP_NAME = re.compile(r"-[0-9a-f]{4}_\d+_(\d+(?:\.\d+)?)(mm|px)(?:-\d+)?\.png$")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "key.json"
 MODEL = "model.onnx"
+FOLDS_TABLE = "folds.csv"
+KEPT_FEATURES = "features.npz"
 MAP_BIAS = "map_bias"  # an optional input, added to the logits only to choose the labels that get a map
 
 MapKind = Literal["patches", "grad-cam++", "occlusion"]
@@ -103,8 +108,26 @@ class Manifest(BaseModel, frozen=True, allow_inf_nan=False):
     layers: list[Layer] = []
     look_alikes: dict[str, list[str]] = {}
     crop_frame: Frame | None = None
+    holds_photos: bool = False
     model_sha256: str
     checks: list[SelfCheck] = Field(min_length=1)
+
+    @property
+    def graph_holds_photos(self) -> bool:
+        """Say whether the training photos can be drawn again from the graph. Format 1 did not record that."""
+        of_pixels = self.provenance.method.startswith(("raw-knn", "raw-svm", "pca-knn", "pca-svm"))
+        return self.holds_photos or (self.format_version == 1 and of_pixels)
+
+
+def key_folder(path: str | Path) -> Path:
+    """Return the folder that holds a key's files."""
+    files.restore(Path(path))
+    return Path(path)
+
+
+def is_key(source: str | Path) -> bool:
+    """Say whether a source of `train` is a key, and not photos."""
+    return os.path.isfile(Path(source) / MANIFEST)  # noqa: PTH113 - Path.is_file raises on a name that is too long
 
 
 def damaged(folder: Path, what: str) -> FieldkeyError:
@@ -119,6 +142,15 @@ def read_model(folder: Path, manifest: Manifest) -> bytes:
     if hashlib.sha256(model).hexdigest() != manifest.model_sha256:
         raise damaged(folder, f"{MODEL} is not the file that {MANIFEST} describes")
     return model
+
+
+def read_fingerprints(key: Path) -> dict[str, str]:
+    """Return the names of a key's training photos, by fingerprint."""
+    try:
+        with (key / FOLDS_TABLE).open(encoding="utf-8-sig", newline="") as stream:
+            return {row["fingerprint"]: row["file"] for row in csv.DictReader(stream)}
+    except (OSError, ValueError, KeyError, csv.Error) as error:
+        raise damaged(key, f"{FOLDS_TABLE}, which tells its training photos from others, cannot be read") from error
 
 
 def read_manifest(folder: Path) -> Manifest:

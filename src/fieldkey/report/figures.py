@@ -10,7 +10,7 @@ from fieldkey.arrays import Floats, Ints, rows_by_value, unit_rows
 from fieldkey.report.drawing import COLOURS, MARKERS, short
 from fieldkey.report.findings import PhotoMap
 from fieldkey.training.assessment import Assessment
-from fieldkey.training.interface import Curve
+from fieldkey.training.method import Curve
 
 MOST_CLASSES = 60
 _MOST_MARKED = 40

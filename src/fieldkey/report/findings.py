@@ -1,54 +1,16 @@
 """All that a report tells."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from fieldkey.arrays import Floats
 from fieldkey.decision.rules import COVERAGE
 from fieldkey.key.manifest import Manifest
-from fieldkey.training.assessment import Assessment, Tally, Untrained
-from fieldkey.training.interface import Record
-
-SkippedPhotos = Mapping[str, str]  # the reason, by the photo's name
-
-
-@dataclass(frozen=True)
-class Training:
-    """What was learnt while making a key.
-
-    Attributes:
-        familiar: On held-out specimens.
-        new: On held-out conditions.
-        held_out_column: What the conditions were; empty for clusters of look-alikes.
-        optimistic: Specimens were too few to split by.
-        fitted_once: The key itself was scored, on photos that it is never trained on.
-        unknown_hazards: For each hazardous genus, its photos without a warning when it is not trained on.
-        learning_curve: Photos fitted on, and the accuracy reached.
-    """
-
-    familiar: Assessment
-    new: Assessment
-    held_out_column: str
-    optimistic: bool
-    specimens_known: bool
-    specimen_notes: Sequence[str]
-    specimens_a_class: Mapping[str, int]
-    audit: Sequence[str]
-    record: Record
-    fitted_once: bool
-    unknown_hazards: Mapping[str, Tally]
-    learning_curve: Sequence[tuple[int, float]]
-
-
-@dataclass(frozen=True)
-class Testing:
-    """What a key made of separate photos. `scored` is None when none has one of its labels."""
-
-    scored: Assessment | None
-    untrained: Untrained | None
-    left_out: SkippedPhotos
-    robustness: Mapping[str, Assessment] = field(default_factory=dict)
+from fieldkey.training.assessment import Assessment
+from fieldkey.training.calibration import Training
+from fieldkey.training.growing import Growth
+from fieldkey.training.testing import Testing
 
 
 @dataclass(frozen=True)
@@ -65,7 +27,9 @@ class Findings:
     training: Training | None
     testing: Testing | None
     photo_map: PhotoMap | None
-    unreadable: SkippedPhotos
+    unreadable: Mapping[str, str]
+    audit: Sequence[str] = ()
+    growth: Growth | None = None
 
     @property
     def test(self) -> Assessment | None:
@@ -117,6 +81,8 @@ class Findings:
                 "unknown_hazards": {name: asdict(missed) for name, missed in training.unknown_hazards.items()},
                 "learning_curve": [{"photos": n, "accuracy": share} for n, share in training.learning_curve],
             }
+        if self.growth:
+            values["growth"] = asdict(self.growth)
         if testing := self.testing:
             values["left_out"] = dict(testing.left_out)
             values["robustness"] = {name: part.figures() for name, part in testing.robustness.items()}

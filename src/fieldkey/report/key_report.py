@@ -13,7 +13,7 @@ from fieldkey.report.page import write_page
 from fieldkey.sources.labelled import LabelledPhoto
 from fieldkey.spreadsheet import write_csv
 from fieldkey.training.assessment import Assessment
-from fieldkey.training.interface import Curve
+from fieldkey.training.method import Curve
 from fieldkey.training.metrics import confused_pairs
 
 REPORT = "report.html"
@@ -86,6 +86,10 @@ def _write_tables(folder: Path, findings: Findings) -> None:
         landings = ([label, *(counts[to] for to in labels)] for label, counts in untrained.landings.items())
         write_csv(folder / "tables" / "untrained.csv", ["label", *labels], landings)
     write_csv(folder / "predictions.csv", ["file", "label", "part", *columns], rows)
+    if growth := findings.growth:
+        before = {label: own.share for label, own in growth.before.items()}
+        cells = ([label, own.of, before.get(label), own.share] for label, own in growth.after.items())
+        write_csv(folder / "tables" / "growth.csv", ["label", "photos", "recall_before", "recall_after"], cells)
     if not (main := findings.main):
         return
     scores, confusion = main.scores, main.confusion

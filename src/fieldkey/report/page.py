@@ -8,10 +8,11 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
-from fieldkey.errors import UnreadablePhotoError
+from fieldkey.dataset.dataset import SurveyedPhoto
 from fieldkey.images.decode import decode
 from fieldkey.report.words import percent
 from fieldkey.sources.credits import credit_of
+from fieldkey.sources.labelled import LabelledPhoto
 from fieldkey.version import __version__
 
 _THUMBNAIL = 160
@@ -27,12 +28,10 @@ def image_url(image: Image.Image) -> str:
     return data_url(stream.getvalue(), "image/jpeg")
 
 
-def thumbnail(path: Path) -> str:
-    """A small copy, without the photo's date, place or other metadata."""
-    try:
-        image = decode(path, _THUMBNAIL).image
-    except UnreadablePhotoError:  # moved since it was read; the page is still worth having
-        image = Image.new("RGB", (_THUMBNAIL, _THUMBNAIL), "lightgrey")
+def thumbnail(photo: LabelledPhoto) -> str:
+    """Return a small copy of a photo as an address. It is grey where no pixels were read or kept."""
+    sample = photo.survey.sample if isinstance(photo, SurveyedPhoto) else b""
+    image = decode(sample).image if sample else Image.new("RGB", (_THUMBNAIL, _THUMBNAIL), "lightgrey")
     image.thumbnail((_THUMBNAIL, _THUMBNAIL))
     return image_url(image)
 

@@ -1,6 +1,5 @@
 """Choose the photos that a key keeps, and write a sheet for each class."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +7,7 @@ from PIL import Image
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from fieldkey.arrays import Floats, Ints, rows_by_value
-from fieldkey.errors import UnreadablePhotoError
+from fieldkey.dataset.dataset import Dataset
 from fieldkey.explaining.maps import maps_of, two_likeliest
 from fieldkey.explaining.pictures import fitted, hottest_patch
 from fieldkey.images.decode import decode
@@ -17,8 +16,7 @@ from fieldkey.key.key import Key
 from fieldkey.parallel import map_in_order
 from fieldkey.report.page import write_page
 from fieldkey.sources.credits import credit_of
-from fieldkey.sources.labelled import LabelledPhoto
-from fieldkey.training.cross_validation import Fitted
+from fieldkey.training.method import Trained
 
 SHEETS = "sheets"
 
@@ -26,7 +24,6 @@ _MOST_A_CLASS, _FEWEST_A_CLASS, _PHOTOS_IN_ALL = 10, 3, 600
 _MOST_CLUSTERED = 400
 _PATCHES_A_CLASS = 3
 _OCCLUSION_PATCHES, _OCCLUSION_CELLS = 1, 4
-_DETAIL = 480  # pixels of the shorter side, from which a patch is cut
 
 
 def passes_for_sheets(classes: int) -> int:
@@ -34,15 +31,15 @@ def passes_for_sheets(classes: int) -> int:
     return classes * _PATCHES_A_CLASS
 
 
-def write_sheets(folder: Path, key: Key, fit: Fitted, photos: Sequence[LabelledPhoto], confusion: Ints) -> None:
-    """`confusion` is that of held-out photos."""
-    outputs, classes = fit.outputs, fit.data.classes
+def write_sheets(folder: Path, key: Key, fit: Trained, dataset: Dataset, confusion: Ints) -> None:
+    """Write the gallery and the sheets from the photos' samples. `confusion` is that of held-out photos."""
+    outputs, classes, photos = fit.outputs, dataset.truth, dataset.photos
     embeddings = comparable(outputs.embeddings[fit.rows])
     logits = outputs.logits[fit.rows]
     most = int(np.clip(_PHOTOS_IN_ALL // len(key.labels), _FEWEST_A_CLASS, _MOST_A_CLASS))
     with_patches = _OCCLUSION_PATCHES if key.manifest.map == "occlusion" else _PATCHES_A_CLASS
     jobs = []
-    credits = [credit_of(photos[row]) for row in fit.rows]
+    credits = [credit_of(photos[row]) if photos[row].survey.sample else None for row in fit.rows]
     for own in rows_by_value(classes[fit.rows]):
         index = int(classes[fit.rows[own[0]]])
         shown = own[[credits[row] is not None for row in own]]  # keys are passed on, and their photos with them
@@ -51,13 +48,10 @@ def write_sheets(folder: Path, key: Key, fit: Fitted, photos: Sequence[LabelledP
     (folder / GALLERY).mkdir()
     patches: dict[int, list[str]] = {index: [] for index in range(len(key.labels))}
 
-    def keep(job: tuple[int, int, int]) -> Exemplar | None:
+    def keep(job: tuple[int, int, int]) -> Exemplar:
         index, rank, row = job
         source, name = photos[fit.rows[row]], f"{GALLERY}/{index + 1}-{rank + 1}"
-        try:
-            photo = decode(source.path, _DETAIL if rank < with_patches else SIZE)
-        except UnreadablePhotoError:  # moved since it was read; the key is still worth having
-            return None
+        photo = decode(source.survey.sample)
         _save(photo.image, folder / f"{name}.jpg")
         if rank < with_patches:
             heat = maps_of(key, photo, two_likeliest(logits[row], index), _OCCLUSION_CELLS)[0]
@@ -65,10 +59,15 @@ def write_sheets(folder: Path, key: Key, fit: Fitted, photos: Sequence[LabelledP
                 _save(hottest_patch(photo.image, heat), folder / f"{name}-patch.jpg")
                 patches[index].append(f"{name}-patch.jpg")
         own_name = source.path.name.encode(errors="replace").decode()
-        return Exemplar(label=source.label, file=f"{name}.jpg", name=own_name, credit=credits[row])
+        return Exemplar(
+            label=source.label,
+            file=f"{name}.jpg",
+            name=own_name,
+            credit=credits[row],
+            fingerprint=source.survey.fingerprint,
+        )
 
-    kept = [(each, row) for each, (_, _, row) in zip(map_in_order(keep, jobs), jobs, strict=True) if each]
-    gallery = Gallery(folder, [each for each, _ in kept], embeddings[[row for _, row in kept]])
+    gallery = Gallery(folder, list(map_in_order(keep, jobs)), embeddings[[row for _, _, row in jobs]])
     gallery.save_index()
     (folder / SHEETS).mkdir()
     for index, info in enumerate(key.manifest.classes):

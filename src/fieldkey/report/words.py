@@ -1,19 +1,22 @@
 """The findings in plain sentences, for the report and the terminal alike."""
 
 import math
+from collections.abc import Mapping, Sequence
 from statistics import median
 
 from fieldkey.decision.decide import NO_NOVELTY_NOTICE, OWN_SPECIES_NOTICE
 from fieldkey.decision.rules import NEVER
 from fieldkey.listing import list_some
-from fieldkey.report.findings import Findings, Training
-from fieldkey.training.assessment import Assessment, Untrained
+from fieldkey.report.findings import Findings
+from fieldkey.training.assessment import Assessment, Tally, Untrained
+from fieldkey.training.calibration import Training
+from fieldkey.training.growing import Growth
 from fieldkey.training.metrics import confused_pairs, enough_specimens
 
 FEW_SPECIMENS = 10
 _GAIN_WORTH_HAVING = 0.015
 _GAP_WORTH_CLOSING = 0.04
-_PAIRS_NAMED = 3
+_PAIRS_NAMED, _CLASSES_NAMED = 3, 60
 
 
 def percent(share: float | None, digits: int = 1) -> str:
@@ -56,6 +59,8 @@ def verdict(findings: Findings) -> list[str]:
     main, decisive, training, testing = findings.main, findings.decisive, findings.training, findings.testing
     doubtful = findings.is_doubtful
     lines = [_warning(findings, decisive)] if decisive and doubtful else []
+    if findings.growth:
+        lines += _growth(findings.growth)
     if test := findings.test:
         lines.append(
             f"On the separate test photos, {_too_few(test)}"
@@ -86,6 +91,31 @@ def verdict(findings: Findings) -> list[str]:
             "`evaluate`, before you rely on it."
         )
     return lines
+
+
+def _growth(growth: Growth) -> list[str]:
+    """Say whether the new key is better than the earlier, and how each class fares."""
+    old, added = list(growth.before), [label for label in growth.after if label not in growth.before]
+
+    def right(tallies: Mapping[str, Tally], labels: Sequence[str]) -> str:
+        return percent(Tally(*(sum(getattr(tallies[n], part) for n in labels) for part in ("count", "of"))).share)
+
+    standing = {"better": "better than", "worse": "worse than", "alike": "as good as"}[growth.on_old]
+    line = (
+        f"On the {len(old):,} classes that both have, the new key is {standing} {growth.earlier}"
+        f"{', as far as these photos can tell' * (growth.on_old == 'alike')}: on the same held-out photos it is right "
+        f"for {right(growth.after, old)}, against {right(growth.before, old)}."
+    )
+    if added:
+        line += f" It also knows {len(added):,} more, on which it is right for {right(growth.after, added)}."
+    if growth.relabelled:
+        line += f" Photos whose label was corrected: {growth.relabelled:,}."
+
+    def change(label: str) -> str:
+        before = percent(growth.before[label].share, 0) if label in growth.before else "new"
+        return f"{label} {before} → {percent(growth.after[label].share, 0)}"
+
+    return [line, f"Each class, before and after: {list_some([*added, *old], change, _CLASSES_NAMED)}."]
 
 
 def _training_verdict(training: Training, *, promising: bool) -> list[str]:

@@ -51,7 +51,7 @@ def read_export(root: Path, found: Found) -> Collection | None:
     for photo in found.photos:
         inside = photo.relative_to(root).parts
         if len(classes[photo]) == 1:
-            labelled = photo_in_folder(root, inside, *classes[photo], depth=len(inside))
+            labelled = photo_in_folder(root, inside, min(classes[photo]), depth=len(inside))
             parts[_split_of(inside[:-1])].append(labelled)
         else:
             left_out.append("/".join(inside))

@@ -10,20 +10,12 @@ from pathlib import Path
 
 from fieldkey.errors import FieldkeyError, UnreadablePhotoError
 from fieldkey.files import kind_of
+from fieldkey.images.formats import PHOTO_SUFFIXES, RAW_SUFFIXES, recognise_format
 from fieldkey.listing import list_some
 from fieldkey.progress import QUIET, Progress
 from fieldkey.sources.labelled import split_in_name
 from fieldkey.sources.own_outputs import CROPS, FETCHED, MASKED, OVERLAYS, SORTED, folder_kind, not_labels, picture_kind
 
-PHOTO_SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff"}
-    | {".heic", ".heif", ".hif", ".avif", ".jp2", ".ppm", ".pgm"}
-)
-RAW_SUFFIXES = frozenset(
-    {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".gpr", ".iiq", ".kdc", ".mef"}
-    | {".mos", ".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf"}
-    | {".srw", ".x3f"}
-)
 _SYSTEM_NAMES = frozenset(
     {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "@eadir", "#recycle", "$recycle.bin"}
     | {"system volume information", "lost+found"}
@@ -212,8 +204,6 @@ def _suffix(file: Path) -> str:
 def _is_photo_without_suffix(file: Path) -> bool:
     if _suffix(file) or not file.is_file():
         return False
-    from fieldkey.images.formats import recognise_format  # which imports this module
-
     try:
         with file.open("rb") as stream:
             return bool(recognise_format(stream, ""))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
+from typing import TypeVar
 
 SPLIT_WORDS = {
     "train": "train",
@@ -43,6 +44,9 @@ class LabelledPhoto:
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
+P = TypeVar("P", bound=LabelledPhoto)
+
+
 @dataclass(frozen=True)
 class Collection:
     """Labelled photos. `test` is empty unless the source set photos aside.
@@ -72,7 +76,7 @@ def settle_split(source: Path, parts: Mapping[str, list[LabelledPhoto]], warning
     return Collection(train, test, warnings)
 
 
-def with_unique_names(photos: list[LabelledPhoto]) -> list[LabelledPhoto]:
+def with_unique_names(photos: list[P]) -> list[P]:
     """Number the later photos of one name: `Oak/1.jpg`, `Oak/1 (2).jpg`."""
     taken = {photo.name for photo in photos}
     last_number: dict[str, int] = {}

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
-from fieldkey.dataset.subfolders import divide_one_label
 from fieldkey.errors import FieldkeyError
 from fieldkey.listing import list_some
 from fieldkey.sources.downloads import MEDIA, OCCURRENCES, is_download
 from fieldkey.sources.find import Found
 from fieldkey.sources.labelled import SPLIT_WORDS, split_in_name
+from fieldkey.sources.subfolders import divide_one_label
 from fieldkey.tables.labels import label_key
 from fieldkey.tables.reading import is_table
 

@@ -1,6 +1,6 @@
 """The methods by name."""
 
-from fieldkey.backbones.efforts import EFFORTS
+from fieldkey.dataset.plan import Plan
 from fieldkey.errors import FieldkeyError
 from fieldkey.extras import require_extra
 from fieldkey.progress import Progress
@@ -8,13 +8,14 @@ from fieldkey.studies.classical.names import LEAF_METHODS, PIXEL_METHODS
 from fieldkey.studies.networks.recipes import NETWORKS, TIMM_PREFIX, recipe_for
 from fieldkey.studies.settings import MethodOptions
 from fieldkey.tables.labels import nearest_spelling
-from fieldkey.training.interface import Method
-from fieldkey.training.probe import Probe
+from fieldkey.training.frozen import DEFAULT_METHOD, EFFORTS, frozen_method
+from fieldkey.training.method import Method
 
-NAMES = ("probe", *NETWORKS, *PIXEL_METHODS, *LEAF_METHODS)
+NAMES = (DEFAULT_METHOD, *NETWORKS, *PIXEL_METHODS, *LEAF_METHODS)
 
 
 def method_name(typed: str) -> str:
+    """Return a method's name, however it is typed."""
     if typed.lower().startswith(TIMM_PREFIX):
         return TIMM_PREFIX + typed[len(TIMM_PREFIX) :]
     name = typed.strip().lower().replace("_", "-")
@@ -26,19 +27,22 @@ def method_name(typed: str) -> str:
 
 
 def is_network(name: str) -> bool:
+    """Say whether a method trains a neural network, and so can fit itself to a time limit."""
     return name in NETWORKS or name.startswith(TIMM_PREFIX)
 
 
-def create_method(options: MethodOptions, progress: Progress) -> Method:
-    """Refuses a bad choice, a missing extra or missing weights, before any photo is read."""
-    name = method_name(options.method)
+def create_method(options: MethodOptions, plan: Plan, scheduler: str | None, progress: Progress) -> Method:
+    """Make a method for these photos. It refuses a bad choice, a missing extra or missing weights first."""
+    name, settings = method_name(options.method), options.settings
     if options.effort not in EFFORTS:
         raise FieldkeyError(f"There is no effort {options.effort!r}. The efforts are: {', '.join(EFFORTS)}.")
-    if name == "probe":
-        options.settings.check(name, ())
-        return Probe(EFFORTS[options.effort], options.weights, options.seed, progress)
-    if options.effort != "standard":
-        raise FieldkeyError(f"--effort applies to the default method only. Leave it out for {name}.")
+    if name == DEFAULT_METHOD:
+        settings.check(name, ["size"])
+        choices = (options.effort, options.backbone, settings.size, options.weights, options.seed)
+        return frozen_method(plan, *choices, scheduler, progress)
+    if options.effort != "standard" or options.backbone:
+        option = "--backbone" if options.backbone else "--effort"
+        raise FieldkeyError(f"{option} applies to the default method only. Leave it out for {name}.")
     if options.weights and name in (*PIXEL_METHODS, *LEAF_METHODS):
         raise FieldkeyError(f"{name} has no pretrained weights. Leave out --weights.")
     if name in PIXEL_METHODS:
@@ -50,7 +54,7 @@ def create_method(options: MethodOptions, progress: Progress) -> Method:
 
         return LeafMethod(name, options)
 
-    recipe = recipe_for(name, options.settings)
+    recipe = recipe_for(name, settings)
     require_extra("networks", f"The method {name}")
     from fieldkey.studies.networks.method import NetworkMethod
 

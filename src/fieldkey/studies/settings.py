@@ -1,12 +1,15 @@
 """The choices that a user can make about a method."""
 
 import math
+import time
 from collections.abc import Collection
 from dataclasses import dataclass, fields
 from pathlib import Path
 
 from fieldkey.errors import FieldkeyError
 
+_START_AND_REPORT_SECONDS = 10
+_SPARE = 0.02  # of the minutes, since a machine's speed wavers
 _RANGES = {
     "epochs": (1, 100_000),
     "size": (16, 1024),
@@ -99,8 +102,11 @@ class MethodOptions:
     seed: int = 0
     settings: Settings = DEFAULTS
     minutes: float | None = None
+    backbone: str | None = None
 
 
-def check_minutes(minutes: float | None) -> None:
+def deadline_for(minutes: float | None) -> float | None:
+    """Return when the work must end for the program to have started and written its report in time."""
     if minutes is not None and not 0 < minutes < math.inf:
         raise FieldkeyError(f"--minutes is {minutes}. Use a number above 0.")
+    return None if minutes is None else time.monotonic() + 60 * minutes * (1 - _SPARE) - _START_AND_REPORT_SECONDS

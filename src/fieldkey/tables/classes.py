@@ -79,15 +79,21 @@ class ClassTable:
 
 
 def join_classes(
-    fetched: Sequence[Path], given: Path | None, labels: Sequence[str], also_known: Sequence[str] = ()
+    fetched: Sequence[Path],
+    given: Path | None,
+    labels: Sequence[str],
+    also_known: Sequence[str] = (),
+    inherited: Sequence[tuple[Path, Sequence[ClassInfo]]] = (),
 ) -> ClassTable:
-    """The tables that came with fetched photos, and over them the filled cells of the one that the user gives.
+    """Join the classes of earlier keys, the tables that came with fetched photos, and the one that the user gives.
+
+    The filled cells of a later one replace those of an earlier one.
 
     There is an entry for every one of `labels`, and for those of `also_known` that have a row.
     """
     known = list(dict.fromkeys([*labels, *also_known]))
     joined = ClassTable({label: ClassInfo(label) for label in labels}, [])
-    tables = [read_own_table(path, ["label"]) for path in fetched]
+    tables = [_as_table(*each) for each in inherited] + [read_own_table(path, ["label"]) for path in fetched]
     described: set[str] = set()
     for table in tables:
         # A fetched table may have rows for photos that have not come, and none for another source's.
@@ -97,12 +103,23 @@ def join_classes(
         described.update(matches.values())
     if given:
         tables.append(table := _read_given(given, set(known)))
+        in_keys = match_labels((info.label for _, classes in inherited for info in classes), known).values()
         need_a_row = [label for label in labels if _has_hazards(table) or label not in described]
+        need_a_row = [label for label in need_a_row if label not in in_keys]
         joined = _add_table(joined, table, need_a_row, known)
     _check_all_assessed(tables, labels)
     harmless = {label for label, info in joined.classes.items() if not info.hazard}
     doubts = [doubt for table in tables for doubt in check_harmless_rows(table, known, harmless)]
     return ClassTable(joined.classes, joined.warnings + doubts, any("hazard" in table.columns for table in tables))
+
+
+def _as_table(key: Path, classes: Sequence[ClassInfo]) -> Table:
+    """Write a key's classes as the table that they came from. An empty `hazard` cannot undo another key's."""
+    fields = [name for name in _FIELDS if name != "hazard" or any(info.hazard for info in classes)]
+    columns = ["label", *fields, "sensitive", *dict.fromkeys(name for info in classes for name in info.translations)]
+    cells = (vars(info) | info.translations | {"sensitive": "yes" * info.sensitive} for info in classes)
+    rows = [Row(line, {name: own.get(name, "") for name in columns}) for line, own in enumerate(cells, 1)]
+    return Table(key, columns, {name: name for name in columns}, rows)
 
 
 def _read_given(path: Path, known: Container[str]) -> Table:
@@ -127,7 +144,7 @@ def _check_all_assessed(tables: Sequence[Table], labels: Sequence[str]) -> None:
     if with_hazards and (others := [label for label in labels if label not in assessed]):
         raise FieldkeyError(
             f"{with_hazards.path} has hazards, but no row for {list_some(others)}. "
-            "Add a row for each, with its hazard or 'no'."
+            "Give --classes a table with a row for each, with its hazard or 'no'."
         )
 
 

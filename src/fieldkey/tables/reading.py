@@ -27,15 +27,6 @@ _INVISIBLE = "\ufeff\u200b\x1a\0"  # a joined file's BOM, a zero-width space, DO
 _MAX_LINES_IN_HEADER = 10  # headings may be wrapped
 
 
-def with_missing_emptied(table: Table, columns: Container[str]) -> Table:
-    """The table as a clean file would give it. Other columns stay as typed: there, `NA` may be Namibia."""
-    rows = []
-    for row in table.rows:
-        emptied = {name: "" for name, cell in row.cells.items() if cell in MISSING_WORDS and name in columns}
-        rows.append(replace(row, cells=row.cells | emptied) if emptied else row)
-    return replace(table, rows=[row for row in rows if any(row.cells.values())])
-
-
 @dataclass(frozen=True)
 class Row:
     """`cells` holds trimmed text for every column, by normalised name. Lines count from 1.
@@ -296,3 +287,12 @@ def _repeats_header(cells: list[str], names: list[str]) -> bool:
 
 def trim(cell: str) -> str:
     return cell.replace("\u00a0", " ").strip().strip(_INVISIBLE).strip()
+
+
+def with_missing_emptied(table: Table, columns: Container[str]) -> Table:
+    """The table as a clean file would give it. Other columns stay as typed: there, `NA` may be Namibia."""
+    rows = []
+    for row in table.rows:
+        emptied = {name: "" for name, cell in row.cells.items() if cell in MISSING_WORDS and name in columns}
+        rows.append(replace(row, cells=row.cells | emptied) if emptied else row)
+    return replace(table, rows=[row for row in rows if any(row.cells.values())])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -12,11 +13,20 @@ from fieldkey.dataset.duplicates.guesses import likely_pairs, rough_placement
 from fieldkey.dataset.duplicates.landmarks import find_landmarks
 from fieldkey.dataset.duplicates.likeness import same_picture
 from fieldkey.dataset.duplicates.thumbnails import Thumbnail
-from fieldkey.dataset.survey import Survey
 
 _CHECKS_A_PHOTO = 2  # a guess is checked while either of its photos has had fewer
 _SPARE_CHECKS = 200  # shared out, so that a handful of photos is searched thoroughly
 _MAX_ROUNDS = 4
+
+
+class Picture(Protocol):
+    """What copies are recognised by."""
+
+    @property
+    def digest(self) -> bytes: ...
+
+    @property
+    def thumbnail(self) -> Thumbnail: ...
 
 
 @dataclass(frozen=True)
@@ -28,7 +38,7 @@ class Copy:
     exact: bool
 
 
-def find_copies(surveys: Sequence[Survey]) -> list[Copy]:
+def find_copies(surveys: Sequence[Picture]) -> list[Copy]:
     """Enough links to join every group of copies: n - 1 for a group of n, not every pair."""
     first_with: dict[bytes, int] = {}
     firsts = [first_with.setdefault(each.digest, index) for index, each in enumerate(surveys)]

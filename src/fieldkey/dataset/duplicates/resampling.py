@@ -36,5 +36,5 @@ def warped(image: Floats, placement: Floats, shape: tuple[int, ...]) -> Floats:
     row, column = placement[:2, 2] + np.divide(image.shape, 2) - linear @ shape / 2
     terms = (linear[1, 1], linear[1, 0], column, linear[0, 1], linear[0, 0], row)
     return np.asarray(
-        Image.fromarray(image).transform(shape[::-1], Image.Transform.AFFINE, terms, Image.Resampling.BICUBIC)
+        Image.fromarray(image).transform((shape[1], shape[0]), Image.Transform.AFFINE, terms, Image.Resampling.BICUBIC)
     )

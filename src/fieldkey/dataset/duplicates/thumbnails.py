@@ -57,10 +57,10 @@ def make_thumbnail(grey: Image.Image, reduced: Image.Image, colour: Image.Image,
     source = reduced if extent.min() == 1 else grey
     shown = source.resize(size, Image.Resampling.BICUBIC, _box(source, low, high))
     mask = Image.fromarray(pictured).resize(size, Image.Resampling.NEAREST, _box(reduced, low, high))
-    light = np.add(colour.resize((1, 1), Image.Resampling.BOX, _box(colour, low, high)).getpixel((0, 0)), _DARK)
+    light = np.asarray(colour.resize((1, 1), Image.Resampling.BOX, _box(colour, low, high)), int)[0, 0] + _DARK
     frame_shape = (size[::-1] / extent).astype(np.float32)
     frame_centre = ((1 - low - high) / 2 * frame_shape).astype(np.float32)
-    return Thumbnail(np.array(shown), np.packbits(mask), light / light.sum(), frame_centre, frame_shape)
+    return Thumbnail(np.array(shown), np.packbits(np.asarray(mask)), light / light.sum(), frame_centre, frame_shape)
 
 
 def size_with_area(width: float, height: float, area: int) -> tuple[int, int]:

@@ -10,7 +10,6 @@ from fieldkey.images.formats import recognise_format
 from fieldkey.progress import Progress
 from fieldkey.sources.fetched_folder import CLASSES, FETCH_COLUMNS, PHOTOS, Labeller, read_index
 from fieldkey.sources.fetched_names import fetch_id_in, file_stem, folder_name
-from fieldkey.sources.fetching import class_rows
 from fieldkey.sources.fetching.addresses import FetchError
 from fieldkey.sources.fetching.storage import Storage
 from fieldkey.sources.find import find_photos, natural_key
@@ -150,8 +149,8 @@ class FetchedFolder:
         if not classes and not record.classes:
             return
         rows = [row.cells for row in read_own_table(path, ["label"]).rows] if path.is_file() else []
-        if (updated := class_rows.updated_rows(rows, record.classes, classes)) != rows:
-            columns = dict.fromkeys([*class_rows.COLUMNS, *(name for row in rows for name in row)])
+        if (updated := updated_rows(rows, record.classes, classes)) != rows:
+            columns = dict.fromkeys([*COLUMNS, *(name for row in rows for name in row)])
             self._storage.write(path, as_csv(list(columns), updated))
         record.classes = dict(classes)
 

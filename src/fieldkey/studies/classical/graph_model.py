@@ -10,7 +10,7 @@ from fieldkey.arrays import Array, Ints, rows_by_value
 from fieldkey.decision.calibration import ABSENT
 from fieldkey.runtime.graph import Graph
 from fieldkey.runtime.runners import OnnxRunner
-from fieldkey.training.interface import Body, Outputs, Record, TrainingSet
+from fieldkey.training.method import Body, Outputs, Record, TrainingSet
 
 MOST_PHOTOS_A_CLASS = 200
 _MOST_PHOTOS = 4000  # kernels hold all pairs
@@ -33,7 +33,7 @@ class GraphModel:
         padded = graph.op("Concat", logits, np.full((1, 1), ABSENT), axis=1)
         return Body(graph, graph.op("Gather", padded, places.astype(np.int64), axis=1))
 
-    def outputs(self, inputs: list[Array]) -> Outputs:
+    def outputs(self, inputs: Array) -> Outputs:
         body = self.body()
         runner = OnnxRunner(body.graph.model({body.logits: [1, self.classes]}).SerializeToString())
         return Outputs(np.concatenate([runner(value)[body.logits] for value in inputs]))

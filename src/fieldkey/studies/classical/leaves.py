@@ -15,19 +15,20 @@ from threadpoolctl import threadpool_limits
 
 from fieldkey.arrays import Array, Bools, Floats, Ints, group_means
 from fieldkey.backbones.leaf import COLOUR, GREY, WHOLE_ROWS, WIDTH, Descriptor
-from fieldkey.backbones.preprocessing import Leaf, Preprocessing
+from fieldkey.backbones.preprocessing import Leaf
 from fieldkey.dataset.splits import assign_folds, splits_of
-from fieldkey.embedding.extraction import Extraction
+from fieldkey.dataset.survey import Reader
+from fieldkey.embedding.extraction import Extraction, kept_features
 from fieldkey.errors import FieldkeyError
-from fieldkey.extras import require_extra
-from fieldkey.heads.discriminant import solve_with_ridge, standardise
-from fieldkey.images.decode import Photo
+from fieldkey.heads.head import solve_with_ridge, standardise
+from fieldkey.progress import Progress
 from fieldkey.runtime.graph import Graph, int64s
 from fieldkey.studies.classical import classifiers, conjugate_gradient, fusion, grasshoppers
 from fieldkey.studies.classical.graph_model import GraphModel, capped
 from fieldkey.studies.classical.names import LEAF_METHODS
 from fieldkey.studies.settings import MethodOptions
-from fieldkey.training.interface import UNLIMITED, Budget, Curve, Model, Record, TrainingSet
+from fieldkey.studies.trainer import SlowMethod
+from fieldkey.training.method import UNLIMITED, Budget, Curve, Model, Record, TrainingSet
 
 SIZE = 192
 _VOCABULARIES = ((GREY, 64), (COLOUR, 128))  # the columns, and their number of words
@@ -39,8 +40,7 @@ _SVM_PENALTY = 10
 _SVM_LOGITS = 3.0  # a margin of 1 either way is about as sure as the network gets
 
 
-class LeafMethod:
-    refits = False
+class LeafMethod(SlowMethod):
     runtime = "NumPy"
 
     def __init__(self, name: str, options: MethodOptions) -> None:
@@ -51,19 +51,17 @@ class LeafMethod:
         descriptor = (options.settings.descriptor or ("surf" if recipe else "sift")).lower()
         if descriptor not in ("sift", "surf"):
             raise FieldkeyError(f"There is no descriptor {descriptor!r}. The descriptors are: sift, surf.")
-        if descriptor == "surf":
-            require_extra("surf", "SURF")
         self.name, self._recipe, self._seed = name, LEAF_METHODS[name], options.seed
-        self.preprocessing: Preprocessing = Leaf(size=SIZE, extractor=cast(Descriptor, descriptor))
-        self.extraction: Extraction | None = Extraction(self.preprocessing, None)
+        self.preprocessing = Leaf(size=SIZE, extractor=cast(Descriptor, descriptor))
+        self.preprocessing.require_libraries()
         self.description = (
             f"The leaf study's {name}, on colours, colour texture and {descriptor.upper()} words of the diseased "
             "region. The vocabulary, scaling, selection and fusion were fitted on training photos alone."
         )
         classifiers.ignore_slow_convergence()
 
-    def read(self, photo: Photo) -> Array:
-        return self.preprocessing.prepare(photo)
+    def reader(self, scheduler: str | None, progress: Progress) -> Reader[Array]:
+        return Extraction(self.preprocessing, None).reader(lambda got: kept_features(got.outputs), scheduler, progress)
 
     @threadpool_limits.wrap(1)  # type: ignore[untyped-decorator]  # the matrices are too small to share
     def fit(self, data: TrainingSet, rows: Ints, like: Model | None = None, budget: Budget = UNLIMITED) -> GraphModel:
@@ -91,9 +89,6 @@ class LeafMethod:
         figures = {"features kept": kept / len(fusing), "features after fusion": fusing.shape[1] / len(fusing)}
         record = Record(notes, searched.curves, figures=figures | dict(searched.figures))
         return GraphModel(build, present, len(data.labels), settings, record)
-
-    def forget(self) -> None:
-        """Nothing is kept."""
 
     def _select(self, features: Floats, classes: Ints, specimens: Ints) -> tuple[Floats, Record]:
         width = features.shape[1]

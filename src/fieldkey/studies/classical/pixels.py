@@ -8,17 +8,16 @@ store a projection of every pixel; and its SVMs take one class against the rest.
 import numpy as np
 from pydantic import JsonValue
 
-from fieldkey.arrays import Array, Floats, Ints
-from fieldkey.backbones.preprocessing import Preprocessing, Whole
-from fieldkey.embedding.extraction import Extraction
+from fieldkey.arrays import Floats, Ints
+from fieldkey.backbones.preprocessing import Whole
 from fieldkey.errors import FieldkeyError
-from fieldkey.images.decode import Photo
 from fieldkey.runtime.graph import Graph
 from fieldkey.studies.classical import classifiers, reductions
 from fieldkey.studies.classical.graph_model import GraphModel, capped
 from fieldkey.studies.classical.names import COMPONENTS, KERNELS, NEIGHBOURS, PIXEL_METHODS
 from fieldkey.studies.settings import MethodOptions
-from fieldkey.training.interface import UNLIMITED, Budget, Model, Record, TrainingSet
+from fieldkey.training.cross_validation import QuickMethod
+from fieldkey.training.method import UNLIMITED, Budget, Model, Record, TrainingSet
 
 PAPER_SIZE = 224
 _SIZE = 64
@@ -26,14 +25,14 @@ _MOST_RAW_VALUES = 100_000_000  # the graph stores them as floats
 _WORDS = {"raw": "Raw pixels", "pca": "Principal components of pixels", "lda": "Linear discriminants of pixels"}
 
 
-class PixelMethod:
-    refits = True
+class PixelMethod(QuickMethod):
     runtime = "NumPy"
-    extraction: Extraction | None = None
 
     def __init__(self, name: str, options: MethodOptions) -> None:
         self.name, self._seed, self._settings = name, options.seed, options.settings
         self._reduction, self._classifier = PIXEL_METHODS[name]
+        # Axes and coordinates multiply back into photos.
+        self.holds_photos = self._reduction != "lda" and self._classifier != "logistic"
         usable = ["size", "recipe"] + ["components"] * (self._reduction != "raw")
         options.settings.check(name, usable + ["neighbours"] * (self._classifier == "knn"))
         recipe = options.settings.study(name, ["snakes"])
@@ -42,12 +41,9 @@ class PixelMethod:
         self._size = options.settings.size or (PAPER_SIZE if recipe else _SIZE)
         if self._size > PAPER_SIZE:
             raise FieldkeyError(f"--size is {self._size}. {name} stores every pixel, so use at most {PAPER_SIZE}.")
-        self.preprocessing: Preprocessing = Whole(size=self._size)
+        self.preprocessing = Whole(size=self._size)
         self.description = f"{_WORDS[self._reduction]} at {self._size} px, classified by {self._classifier}."
         classifiers.ignore_slow_convergence()
-
-    def read(self, photo: Photo) -> Array:
-        return self.preprocessing.prepare(photo)
 
     def fit(self, data: TrainingSet, rows: Ints, like: Model | None = None, budget: Budget = UNLIMITED) -> GraphModel:
         self._check_counts(data)
@@ -83,9 +79,6 @@ class PixelMethod:
             return graph, add_logits(graph, point)
 
         return GraphModel(build, present, len(data.labels), settings, Record(notes))
-
-    def forget(self) -> None:
-        """Nothing is kept."""
 
     def _check_counts(self, data: TrainingSet) -> None:
         """Refuse more axes or neighbours than the whole collection can give."""

@@ -13,19 +13,20 @@ from pydantic import BaseModel
 from fieldkey import files
 from fieldkey.arrays import Array, Ints
 from fieldkey.cache import cache_folder
+from fieldkey.embedding.features import as_rows
 from fieldkey.errors import FieldkeyError
 from fieldkey.images.changes import STUDY_CHANGES
 from fieldkey.images.decode import Photo, decode
 from fieldkey.parallel import map_in_order
 from fieldkey.progress import Progress
-from fieldkey.runtime.runners import open_runner
+from fieldkey.runtime.choice import open_runner
 from fieldkey.sources.labelled import LabelledPhoto
 from fieldkey.studies.catalogue import create_method
 from fieldkey.studies.compare.field import Field, Round
 from fieldkey.studies.compare.protocols import Entry
 from fieldkey.studies.report.results import Fit, Result
 from fieldkey.studies.settings import MethodOptions
-from fieldkey.training.interface import Budget, Method, Model, TrainingSet
+from fieldkey.training.method import Budget, Method, Model, TrainingSet
 
 Saved = TypeVar("Saved", bound=BaseModel)
 
@@ -39,7 +40,7 @@ class Contest:
     def __init__(self, field: Field, changes: Sequence[str], minutes: float | None, progress: Progress) -> None:
         self.field, self.progress, self._changes, self._minutes = field, progress, changes, minutes
         self._kept: list[Path] = []
-        self._last: tuple[Method, list[Array], float] | None = None
+        self._last: tuple[Method, Array, float] | None = None
 
     def resume(self, fresh: Saved, identity: object) -> tuple[Saved, Callable[[Saved], None]]:
         """What an earlier run saved of this work, or else `fresh`; and the function that saves it."""
@@ -70,7 +71,7 @@ class Contest:
             if seconds is not None and seconds <= 0:
                 raise FieldkeyError("No time was left for it. Raise --minutes.")
             self.progress.note(f"{result.name}" + (f": up to {seconds / 60:.1f} min" if seconds else ""))
-            method = create_method(options, self.progress)
+            method = create_method(options, self.field.plan, None, self.progress)
             deadline = None if seconds is None else start + seconds
             self._fit_all(method, entry, rounds, result, deadline, save)
         except Exception as error:  # whatever befalls one method, the others go on
@@ -80,13 +81,13 @@ class Contest:
 
     def read(
         self, method: Method, photos: Sequence[LabelledPhoto], change: Callable[[Photo], Photo] = lambda photo: photo
-    ) -> list[Array]:
+    ) -> Array:
         size = method.preprocessing.decode_size
         inputs = map_in_order(lambda photo: method.read(change(decode(photo.path, size))), photos)
-        return list(self.progress.track(inputs, f"Reading photos for {method.name}", len(photos)))
+        return as_rows(list(self.progress.track(inputs, f"Reading photos for {method.name}", len(photos))))
 
-    def _inputs(self, method: Method) -> tuple[list[Array], float]:
-        """And the seconds that they took. Methods in a row that see photos alike read them once."""
+    def _inputs(self, method: Method) -> tuple[Array, float]:
+        """Return the inputs, and the seconds that they took. Methods in a row that see photos alike read them once."""
         last = self._last
         if not (last and type(last[0]) is type(method) and last[0].preprocessing == method.preprocessing):
             self._last = last = None
@@ -137,7 +138,7 @@ class Contest:
         budget = Budget(deadline and deadline - first * _SECONDS_TO_MEASURE, len(held) + extra)
         model = method.fit(data, each.split.fit, budget=budget)
         seconds = time.monotonic() - start
-        outputs, truth = model.outputs([data.inputs[row] for row in held]), data.classes[held]
+        outputs, truth = model.outputs(data.inputs[held]), data.classes[held]
         predicted, crops = outputs.logits.argmax(axis=1), outputs.crop_matches or ()
         if first:
             self._measure(method, model, result)

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
-from fieldkey.arrays import Array, Ints
-from fieldkey.dataset.duplicates.copies import find_copies
-from fieldkey.dataset.specimens import find_specimens
+from fieldkey.arrays import Ints
+from fieldkey.dataset.dataset import SURVEYOR, Dataset, SurveyedPhoto, read_plan
+from fieldkey.dataset.plan import Plan
 from fieldkey.dataset.splits import Split, assign_folds, set_aside, splits_of
 from fieldkey.decision.taxonomy import Taxonomy
 from fieldkey.errors import FieldkeyError
@@ -18,15 +19,10 @@ from fieldkey.listing import list_some
 from fieldkey.progress import Progress
 from fieldkey.sources.labelled import LabelledPhoto
 from fieldkey.studies.compare.protocols import Scheme
-from fieldkey.training.interface import TrainingSet
-from fieldkey.training.learning import training_set
-from fieldkey.training.plan import Plan
-from fieldkey.training.reading import Sample, read_photos
-from fieldkey.training.testing import find_leaks
+from fieldkey.training.method import TrainingSet
 from fieldkey.version import __version__
 
 TEST_PHOTOS = "the test photos"
-_SURVEY_SIZE = 224
 
 
 @dataclass(frozen=True)
@@ -42,12 +38,12 @@ class Round:
 class Field:
     """Training photos come first in `photos`. `untrained` are test photos whose label no training photo has."""
 
-    photos: Sequence[LabelledPhoto]
+    plan: Plan
+    photos: Sequence[SurveyedPhoto]
     untrained: Sequence[LabelledPhoto]
     training: int
     data: TrainingSet
     taxonomy: Taxonomy
-    digests: Sequence[bytes]
     notes: Sequence[str]
     by_photo: bool
     unreadable: Mapping[str, str]
@@ -58,7 +54,7 @@ class Field:
         """Changes with anything that could change a result."""
         run = (__version__, self.seed, self.training, self.taxonomy.classes, [p.name for p in self.untrained])
         groups = np.c_[self.data.classes, self.data.specimens].tobytes()
-        return hashlib.sha256(repr(run).encode() + groups + b"".join(self.digests)).hexdigest()
+        return hashlib.sha256(repr(run).encode() + groups + b"".join(p.survey.digest for p in self.photos)).hexdigest()
 
     def cautions(self, *, by_group: bool) -> list[str]:
         """Where the splits are not what their names promise."""
@@ -108,29 +104,28 @@ class Field:
 
 
 def survey_field(plan: Plan, seed: int, progress: Progress) -> Field:
-    seen = read_photos(plan.train + plan.test, _SURVEY_SIZE, lambda photo: None, "Checking photos", progress)
-    training = sum(photo.name not in seen.unreadable for photo in plan.train)
-    copies = find_copies(seen.surveys)
-    specimens = find_specimens(seen.photos, seen.surveys, copies, plan.pattern)
-    notes = list(specimens.notes)
-    if leaks := find_leaks(seen.photos, seen.surveys, copies, training, plan.pattern):
-        notes.append(f"Test photos left out, as they copy a training photo or its specimen: {list_some(leaks, str)}.")
+    """Read the photos, and put those test photos that can be scored after the training photos."""
+    dataset = read_plan(plan, SURVEYOR, progress)[0]
+    notes, test = list(dataset.notes), dataset.test or Dataset([], dataset.specimens[:0])
+    if dataset.leaks:
+        named = list_some(dataset.leaks, str)
+        notes.append(f"Test photos left out, as they copy a training photo or its specimen: {named}.")
     for note in notes:
         progress.note(note)
-    labels = set(plan.taxonomy.labels)
-    rows = [row for row, photo in enumerate(seen.photos) if photo.label in labels and photo.name not in leaks]
-    kept: Sample[Array] = Sample([seen.photos[row] for row in rows], [seen.surveys[row] for row in rows], [], {})
-    if len(rows) == training and any(photo.label in labels for photo in plan.test):
+    scored = np.isin(test.labels, plan.labels)
+    if not scored.any() and any(photo.label in plan.labels for photo in plan.test):
         raise FieldkeyError("Every test photo is unreadable, or repeats a training photo. Give other specimens.")
+    specimens = np.r_[dataset.specimens, len(dataset) + test.specimens[scored]]
+    pooled = Dataset([*dataset.photos, *compress(test.photos, scored)], specimens)
     return Field(
-        photos=kept.photos,
-        untrained=[photo for photo in seen.photos if photo.label not in labels and photo.name not in leaks],
-        training=training,
-        data=training_set(kept, plan.taxonomy.labels, specimens.ids[rows]),
-        taxonomy=plan.taxonomy,
-        digests=[survey.digest for survey in kept.surveys],
+        plan=plan,
+        photos=pooled.photos,
+        untrained=list(compress(test.photos, ~scored)),
+        training=len(dataset),
+        data=TrainingSet.of(pooled, np.empty(0)),
+        taxonomy=Taxonomy([dataset.describe(label) for label in dataset.class_labels]),
         notes=notes,
-        by_photo=specimens.by_photo,
-        unreadable=seen.unreadable,
+        by_photo=dataset.by_photo,
+        unreadable=dataset.unreadable,
         seed=seed,
     )

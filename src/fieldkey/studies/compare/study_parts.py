@@ -40,7 +40,7 @@ def snake_grid(contest: Contest, scheme: Scheme, seconds: float | None) -> Grid:
         return grid
     method = PixelMethod("raw-knn", MethodOptions(settings=Settings(recipe="snakes")))
     inputs = contest.read(method, [field.photos[row] for row in rows])
-    pixels = Pixels(reductions.gram_of(inputs), inputs[0].size, np.array([each.mean() / 255 for each in inputs]))
+    pixels = Pixels(reductions.gram_of(list(inputs)), inputs[0].size, np.array([each.mean() / 255 for each in inputs]))
     classes, at_once = field.data.classes[rows], min(core_count(), _FOLDS_AT_ONCE)
     _add_scatters(grid, pixels, classes, rows, splits[0])
     with contest.progress.task("The grid", len(splits) - len(grid.folds)) as advance, threadpool_limits(1):

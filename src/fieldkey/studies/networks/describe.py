@@ -6,7 +6,7 @@ from torch import nn
 from fieldkey.studies.networks.loop import State
 from fieldkey.studies.networks.recipes import Recipe
 from fieldkey.studies.settings import Settings
-from fieldkey.training.interface import Curve, Record
+from fieldkey.training.method import Curve, Record
 
 
 def describe_recipe(name: str, recipe: Recipe, settings: Settings) -> str:

@@ -11,7 +11,7 @@ from torch import Tensor
 from fieldkey.arrays import Ints, rows_by_value
 from fieldkey.studies.networks.pictures import Pictures
 from fieldkey.studies.networks.recipes import NO_AUGMENTATION, Recipe
-from fieldkey.training.interface import TrainingSet
+from fieldkey.training.method import TrainingSet
 
 
 class Examples:

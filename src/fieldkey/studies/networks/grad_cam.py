@@ -13,7 +13,7 @@ import onnx
 from fieldkey.arrays import Array
 from fieldkey.runtime.graph import Graph, int64s
 from fieldkey.studies.networks.anatomy import POOLS, Anatomy
-from fieldkey.training.interface import Maps
+from fieldkey.training.method import Maps
 
 _EPSILON = 1e-6
 _STEP = 1e-3

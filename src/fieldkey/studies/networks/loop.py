@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from fieldkey import files
 from fieldkey.arrays import Ints, group_means, rows_by_value
-from fieldkey.heads.discriminant import fit_discriminant
+from fieldkey.heads.head import fit_discriminant
 from fieldkey.studies.networks.architectures import Network, freeze
 from fieldkey.studies.networks.device import Device
 from fieldkey.studies.networks.examples import Examples

@@ -12,11 +12,10 @@ import torch
 from pydantic import JsonValue
 
 from fieldkey.arrays import Array, Bools, Ints
-from fieldkey.backbones.preprocessing import Crops, Preprocessing, Whole
+from fieldkey.backbones.preprocessing import Crops, Whole
 from fieldkey.cache import cache_folder
 from fieldkey.dataset.splits import set_aside
 from fieldkey.decision.calibration import ABSENT
-from fieldkey.embedding.extraction import Extraction
 from fieldkey.errors import FieldkeyError
 from fieldkey.images.decode import Photo
 from fieldkey.parallel import map_in_order
@@ -36,7 +35,8 @@ from fieldkey.studies.networks.pretrained import check_name, find_pretrained
 from fieldkey.studies.networks.recipes import Recipe
 from fieldkey.studies.networks.search import Search, choose_units
 from fieldkey.studies.settings import MethodOptions
-from fieldkey.training.interface import UNLIMITED, Body, Budget, Model, Outputs, Record, TrainingSet
+from fieldkey.studies.trainer import SlowMethod
+from fieldkey.training.method import UNLIMITED, Body, Budget, Model, Outputs, Record, TrainingSet
 from fieldkey.version import __version__
 
 _MOST_VALIDATION_PHOTOS = 1000
@@ -47,13 +47,10 @@ _UNITS_TIME_SHARE = 0.85
 _EXPORT_SECONDS, _EXPORT_SECONDS_A_TENSOR, _EXPORT_SECONDS_A_PARAMETER = 0.3, 0.008, 1.2e-7
 
 
-class NetworkMethod:
-    refits = False
-    extraction: Extraction | None = None
-
+class NetworkMethod(SlowMethod):
     def __init__(self, name: str, recipe: Recipe, options: MethodOptions, progress: Progress) -> None:
         self.name, self._recipe, self._options, self._progress = name, recipe, options, progress
-        self.preprocessing: Preprocessing = Crops(size=recipe.size) if recipe.crops else Whole(size=recipe.size)
+        self.preprocessing = Crops(size=recipe.size) if recipe.crops else Whole(size=recipe.size)
         self.description = describe_recipe(name, recipe, options.settings)
         self._device = choose_device()
         self.runtime = str(self._device)
@@ -182,7 +179,7 @@ class NetworkModel:
     settings: dict[str, JsonValue]
     record: Record
 
-    def outputs(self, inputs: list[Array]) -> Outputs:
+    def outputs(self, inputs: Array) -> Outputs:
         results = list(map_in_order(lambda ticket: self.runner(self.pictures.views(ticket)), inputs))
 
         def column(name: str) -> Array:

@@ -18,7 +18,7 @@ from fieldkey.progress import Progress
 from fieldkey.studies.networks.loop import State, Trainer
 from fieldkey.studies.networks.recipes import MOST_HIDDEN, Recipe
 from fieldkey.studies.settings import MethodOptions
-from fieldkey.training.interface import Curve, Record
+from fieldkey.training.method import Curve, Record
 
 _TRIAL_EPOCHS, _PAPER_TRIAL_EPOCHS = 3, 20
 _UNCUT = "as published"

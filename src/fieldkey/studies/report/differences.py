@@ -6,10 +6,9 @@ from itertools import combinations
 import numpy as np
 
 from fieldkey.report.words import percent
-from fieldkey.studies.report.paired import holm, paired_p_value
 from fieldkey.studies.report.results import Comparison, Result
 from fieldkey.training.assessment import standing_of
-from fieldkey.training.metrics import chance_accuracy
+from fieldkey.training.metrics import chance_accuracy, holm, paired_p_value
 
 _SIGNIFICANT = 0.05
 

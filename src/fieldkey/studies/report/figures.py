@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from fieldkey.report.drawing import COLOURS, MARKERS, short
 from fieldkey.studies.report.results import Comparison, Grid
-from fieldkey.training.interface import Curve
+from fieldkey.training.method import Curve
 
 _MOST_NAMED = 20
 

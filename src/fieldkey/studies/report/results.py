@@ -11,7 +11,7 @@ from fieldkey.decision.taxonomy import Taxonomy
 from fieldkey.sources.labelled import LabelledPhoto
 from fieldkey.tables.classes import ClassInfo
 from fieldkey.training import metrics
-from fieldkey.training.interface import Curve
+from fieldkey.training.method import Curve
 
 
 class Fit(BaseModel):

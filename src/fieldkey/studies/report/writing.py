@@ -18,7 +18,7 @@ from fieldkey.studies.report import figures, tables
 from fieldkey.studies.report.differences import differences, findings
 from fieldkey.studies.report.results import Comparison, Result
 from fieldkey.studies.report.tables import Percent, Table
-from fieldkey.training.interface import Curve
+from fieldkey.training.method import Curve
 
 REPORT = "report.html"
 

@@ -1,0 +1,104 @@
+"""The second stage: a frozen network, described as data, which turns photos into features."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, NamedTuple, Protocol
+
+from fieldkey.arrays import Array, Floats
+from fieldkey.backbones.preprocessing import Whole
+from fieldkey.dataset.dataset import Dataset, read_photos
+from fieldkey.dataset.survey import Reader
+from fieldkey.embedding.extraction import Extraction, OpenGraph, kept_features
+from fieldkey.embedding.features import Features, Origin, as_rows
+from fieldkey.errors import FieldkeyError
+from fieldkey.progress import QUIET, Progress
+from fieldkey.runtime.graph import Graph
+from fieldkey.runtime.runners import FEATURES
+
+
+class Tap(NamedTuple):
+    """One vector read from a block, counted from 1: its class token, or the mean of its patch tokens."""
+
+    block: int
+    token: Literal["class", "patches"]
+
+    def __str__(self) -> str:
+        return f"block{self.block}.{self.token}"
+
+
+Option = tuple[Tap, ...]
+
+
+class PatchGrid(Protocol):
+    """A transformer's patches inside a graph, from which maps are drawn.
+
+    Attributes:
+        side: The number of patches in a row.
+        blocks: The names of each block's tokens, [1, tokens, width]: the class token, the patches, any registers.
+        unturn: From those tokens to the features, but for a constant.
+    """
+
+    side: int
+    blocks: list[str]
+    unturn: Floats
+
+    def class_attention(self) -> str:
+        """Add how much the class token takes from each token in the last block built, [1, tokens, 1]."""
+
+
+@dataclass(frozen=True, eq=False)
+class Backbone:
+    """A frozen network. `load_backbone` gives one by name.
+
+    Attributes:
+        width: The length of each tap's vector.
+        options: The sets of taps that a head may read. The first stands where photos are too few to choose.
+        conditions: A tap that notices light, blur and scale, if there is one.
+        source: Where the weights come from, for a key's provenance.
+        build: Makes a graph from `pixels` to `features`, which holds the given taps end to end, and its patch grid.
+
+    Example:
+        >>> backbone = fieldkey.load_backbone("dinov2-small", size=154)
+        >>> features = backbone.embed(fieldkey.Dataset.read(photos))
+        >>> features.values.shape == (30, len(backbone.taps) * backbone.width)
+        True
+    """
+
+    origin: Origin
+    width: int = field(repr=False)
+    options: Sequence[Option] = field(repr=False)
+    conditions: Tap | None = field(repr=False)
+    source: str = field(repr=False)
+    build: Callable[[Sequence[Tap]], tuple[Graph, PatchGrid | None]] = field(repr=False)
+
+    @property
+    def preprocessing(self) -> Whole:
+        """Return the steps from a decoded photo to the graph's input."""
+        return Whole(size=self.origin.size)
+
+    @cached_property
+    def taps(self) -> list[Tap]:
+        """List every tap that is extracted, in the order of the features' columns."""
+        return sorted({*(tap for option in self.options for tap in option), *filter(None, [self.conditions])})
+
+    @cached_property
+    def extraction(self) -> Extraction:
+        """Open the graph, which takes a second or two."""
+        model = self.build(self.taps)[0].model({FEATURES: [1, "width"]})
+        return Extraction(self.preprocessing, OpenGraph.of(model.SerializeToString()))
+
+    def reader(self, scheduler: str | None, progress: Progress) -> Reader[Array]:
+        """Make a dataset's reader that gives each photo's features. The graph is opened only if there is a photo."""
+        return lambda photos: self.extraction.reader(lambda got: kept_features(got.outputs), scheduler, progress)(
+            photos
+        )
+
+    def embed(self, dataset: Dataset, *, scheduler: str | None = None, progress: Progress = QUIET) -> Features:
+        """Extract the features of a dataset's photos, and of its test photos, through the cache."""
+        photos, values, lost = read_photos(dataset.photos, self.reader(scheduler, progress), "Embedding", progress)
+        if lost:
+            raise FieldkeyError(f"{next(iter(lost))} can no longer be read. Read the dataset again.")
+        test = self.embed(dataset.test, scheduler=scheduler, progress=progress) if dataset.test else None
+        read = replace(dataset, photos=photos, test=test.dataset if test else dataset.test)
+        return Features(read, as_rows(values), self.origin, test.values if test else None)

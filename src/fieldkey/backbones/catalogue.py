@@ -1,0 +1,75 @@
+"""The backbones by name."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from fieldkey.backbones.backbone import Backbone, Option, Tap
+from fieldkey.backbones.dinov2 import BLOCKS, DINOV2, PATCH, SMALL, Dinov2
+from fieldkey.backbones.preprocessing import LARGEST_SIZE
+from fieldkey.backbones.weights import find_weights
+from fieldkey.embedding.features import Origin
+from fieldkey.errors import FieldkeyError
+from fieldkey.progress import QUIET, Progress
+from fieldkey.runtime.graph import Graph
+from fieldkey.runtime.runners import FEATURES
+
+DEFAULT_BACKBONE = SMALL.weights.name
+FULL_SIZE = 224
+
+_SMALLEST_SIZE = 4 * PATCH
+_CONDITIONS = Tap(3, "class")  # too early to know the species, and quick to notice light, blur and scale
+
+
+def load_backbone(
+    name: str = DEFAULT_BACKBONE,
+    size: int | None = None,
+    *,
+    weights: str | Path | None = None,
+    progress: Progress = QUIET,
+) -> Backbone:
+    """Return a frozen network, and download its weights if this machine lacks them.
+
+    Args:
+        name: `dinov2-small` or `dinov2-base`.
+        size: The side in pixels at which it reads photos; by default 224.
+        weights: A local copy of the pretrained weights.
+    """
+    variant = DINOV2.get(name.lower().removeprefix("facebook/"))
+    if variant is None:
+        raise FieldkeyError(f"There is no backbone {name!r}. The backbones are: {', '.join(DINOV2)}.")
+    side = size or FULL_SIZE
+    if side % PATCH or not _SMALLEST_SIZE <= side <= LARGEST_SIZE:
+        raise FieldkeyError(
+            f"The size is {side}. {name} needs a multiple of {PATCH} from {_SMALLEST_SIZE}, such as 224."
+        )
+    pinned, last_patches = variant.weights, side >= FULL_SIZE
+    file = find_weights(pinned, None if weights is None else Path(weights), progress)
+
+    def build(taps: Sequence[Tap]) -> tuple[Graph, Dinov2]:
+        graph = Graph("pixels", np.uint8, [1, side, side, 3])
+        network = Dinov2(graph, file, side)
+        # By the size and not by the taps, so that a key's graph rounds as the one that it was fitted on.
+        graph.name(graph.reshape(network.features("pixels", taps, last_patches=last_patches), 1, -1), FEATURES)
+        return graph, network
+
+    origin = Origin(pinned.name, side, pinned.revision)
+    return Backbone(origin, variant.width, _options(last_patches), _CONDITIONS, pinned.repository, build)
+
+
+def _options(last_patches: bool) -> list[Option]:
+    """Early class tokens say little of the species. The last block's patches take a fourteenth of the time."""
+
+    def option(patches: Sequence[int], classes: Sequence[int]) -> Option:
+        return (*(Tap(block, "patches") for block in patches), *(Tap(block, "class") for block in classes))
+
+    last = [BLOCKS] if last_patches else []
+    return [
+        option([6, 9, 11, *last], [11, 12]),
+        option([3, 6, 9, *(last or [11])], [9, 12]),
+        option([11, *last], [11, 12]),
+        option(last, [12]),
+        option([3, 5, 7, 8], [8]),
+        option([3, 4, 5, 6], [6]),
+    ]

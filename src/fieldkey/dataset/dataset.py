@@ -1,0 +1,221 @@
+"""The first stage: labelled photos, joined with their copies, specimens and splits."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fieldkey.arrays import Array, Ints, rows_by_value
+from fieldkey.dataset.duplicates.copies import Copy, copy_groups, find_copies
+from fieldkey.dataset.plan import Plan, Sources, conditions_of, make_plan
+from fieldkey.dataset.specimens import find_specimens, specimen_names
+from fieldkey.dataset.splits import Split, folds_of, look_alike_clusters
+from fieldkey.dataset.survey import Reader, Sketch, Survey, survey
+from fieldkey.errors import UnreadablePhotoError
+from fieldkey.images.decode import Photo, decode
+from fieldkey.parallel import map_in_order
+from fieldkey.progress import QUIET, Progress
+from fieldkey.sources.labelled import LabelledPhoto
+from fieldkey.tables.classes import ClassInfo
+
+T = TypeVar("T")
+
+_SURVEY_SIZE = 224
+_MOST_WARNINGS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class SurveyedPhoto(LabelledPhoto):
+    """A photo that was read. One that a key stands for has only a `Sketch`, and no file."""
+
+    survey: Sketch = field(kw_only=True, repr=False)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Labelled photos, with the specimens that no split may part.
+
+    Attributes:
+        photos: The readable training photos. `labels`, `truth` and `specimens` have one value for each.
+        classes: What is known of each label.
+        notes: How the specimens were found, in plain sentences.
+        specimens_known: Something other than copies said which photos show one specimen.
+        by_photo: Specimens were too few to split by, so accuracy is optimistic.
+        copies: The groups of photos that show one picture, test photos included.
+        test: The test photos, less those in `leaks`.
+        leaks: For each test photo that repeats a training photo or its specimen, which one.
+        unreadable: For each file that was skipped, the reason.
+
+    Example:
+        >>> dataset = fieldkey.Dataset.read(photos)
+        >>> dataset
+        <Dataset of 30 photos, 30 specimens and 6 classes>
+        >>> len(dataset.splits())
+        5
+    """
+
+    photos: list[SurveyedPhoto]
+    specimens: Ints
+    classes: Mapping[str, ClassInfo] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    specimens_known: bool = False
+    by_photo: bool = False
+    hold_out: str = ""
+    copies: Sequence[Sequence[SurveyedPhoto]] = ()
+    test: "Dataset | None" = None
+    leaks: Mapping[str, str] = field(default_factory=dict)
+    unreadable: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def read(
+        cls,
+        photos: Sources,
+        *,
+        test: Sources = (),
+        classes: str | Path | None = None,
+        hold_out: str | None = None,
+        specimen_pattern: str | None = None,
+        progress: Progress = QUIET,
+    ) -> "Dataset":
+        """Read folders or tables of labelled photos. The options are those of `train`."""
+        return read_plan(make_plan(photos, test, classes, hold_out, specimen_pattern, progress), SURVEYOR, progress)[0]
+
+    def __len__(self) -> int:
+        return len(self.photos)
+
+    def __repr__(self) -> str:
+        counts = f"{len(self):,} photos, {len(set(self.specimens)):,} specimens and {len(self.class_labels):,} classes"
+        return f"<Dataset of {counts}>"
+
+    @cached_property
+    def labels(self) -> Array:
+        """Return each photo's label."""
+        return np.array([photo.label for photo in self.photos], str)
+
+    @cached_property
+    def class_labels(self) -> list[str]:
+        """Return each label once, in the order of a key's outputs."""
+        return list(dict.fromkeys(photo.label for photo in self.photos))
+
+    @cached_property
+    def truth(self) -> Ints:
+        """Return each photo's place in `class_labels`."""
+        place = {label: index for index, label in enumerate(self.class_labels)}
+        return np.array([place[photo.label] for photo in self.photos])
+
+    @cached_property
+    def look_alikes(self) -> Ints:
+        """Cluster each class's specimens by colour, which mostly tells light, background and outing apart."""
+        return look_alike_clusters(np.stack([each.survey.colours for each in self.photos]), self.truth, self.specimens)
+
+    @cached_property
+    def conditions(self) -> Ints | None:
+        """Number each photo's value in the column that is held out, if there is one."""
+        return conditions_of(self.photos, self.hold_out) if self.hold_out else None
+
+    def describe(self, label: str) -> ClassInfo:
+        """Return what is known of a label, which may be its name alone."""
+        return self.classes.get(label, ClassInfo(label))
+
+    def splits(self, seed: int = 0) -> list[Split]:
+        """Return five folds that keep specimens whole. scikit-learn takes them as `cv`."""
+        return folds_of(self.truth, self.specimens, self.specimens, seed)
+
+
+def reading(size: int, work: Callable[[Photo], T]) -> Reader[T]:
+    """Make a reader that decodes each photo once, on the thread that then surveys it and works on it."""
+
+    def read(labelled: LabelledPhoto) -> tuple[Survey, T] | UnreadablePhotoError:
+        try:
+            photo = decode(labelled.path, size)
+            return survey(photo), work(photo)
+        except UnreadablePhotoError as error:
+            return error
+
+    return lambda photos: map_in_order(read, photos)
+
+
+SURVEYOR = reading(_SURVEY_SIZE, lambda photo: None)
+
+
+def read_photos(
+    photos: Sequence[LabelledPhoto], reader: Reader[T], title: str, progress: Progress
+) -> tuple[list[SurveyedPhoto], list[T], dict[str, str]]:
+    """Return the readable photos, the value of each, and why the others cannot be read."""
+    surveyed, values, unreadable = [], [], dict[str, str]()
+    for result, photo in zip(progress.track(reader(photos) if photos else [], title, len(photos)), photos, strict=True):
+        if isinstance(result, UnreadablePhotoError):
+            unreadable[photo.name] = str(result)
+            if len(unreadable) <= _MOST_WARNINGS:
+                progress.warn(f"Skipped {photo.path}: {result}")
+        else:
+            surveyed.append(SurveyedPhoto(**dict[str, Any](vars(photo), survey=result[0])))
+            values.append(result[1])
+    if len(unreadable) > _MOST_WARNINGS:
+        progress.warn(f"Skipped {len(unreadable):,} files in all. The report names them.")
+    return surveyed, values, unreadable
+
+
+def read_plan(
+    plan: Plan,
+    reader: Reader[T],
+    progress: Progress,
+    test_reader: Reader[T] | None = None,
+    trained_before: Sequence[Mapping[str, str]] = (),
+) -> tuple[Dataset, list[T], list[T]]:
+    """Read and join a plan's photos. Return the dataset, and the reader's values for its photos and its test photos.
+
+    `trained_before` names, by fingerprint, the photos of keys that this plan's photos join or are scored on.
+    """
+    train, values, unreadable = read_photos(plan.train, reader, "Reading photos", progress)
+    test, test_values, test_unreadable = read_photos(plan.test, test_reader or reader, "Reading test photos", progress)
+    both = train + test
+    surveys = surveys_of(both)
+    copies = find_copies(surveys)
+    copy_ids = copy_groups(len(both), copies)
+
+    def part(rows: Sequence[int]) -> Dataset:
+        photos = [both[row] for row in rows]
+        found = find_specimens(photos, surveys_of(photos), _links(copy_ids[list(rows)]), plan.pattern)
+        named = [
+            replace(p, specimen=name) for p, name in zip(photos, specimen_names(photos, plan.pattern), strict=True)
+        ]
+        return Dataset(named, found.ids, plan.classes, found.notes, found.known, found.by_photo)
+
+    # train/Oak/1 and test/Oak/1 need not be one tree, so subfolders say nothing across a given split.
+    unnested = [replace(photo, subfolder="") for photo in both] if test else []
+    specimens = find_specimens(unnested, surveys, copies, plan.pattern, for_splitting=False).ids if test else copy_ids
+    leaks = {}
+    for ids, relation in ((specimens, "Same specimen as"), (copy_ids, "A copy of")):
+        trained = dict(zip(ids, train, strict=False))
+        for group, photo in zip(ids[len(train) :], test, strict=True):
+            if group in trained:
+                leaks[photo.name] = f"{relation} the training photo {trained[group].name}"
+    for names in trained_before:
+        repeated = (photo for photo in test if photo.survey.fingerprint in names)
+        leaks |= {photo.name: f"A copy of the training photo {names[photo.survey.fingerprint]}" for photo in repeated}
+    kept = [row for row, photo in enumerate(test) if photo.name not in leaks]
+    dataset = replace(
+        part(range(len(train))),
+        hold_out=plan.hold_out,
+        copies=[[both[row] for row in rows] for rows in rows_by_value(copy_ids) if len(rows) > 1],
+        test=part([len(train) + row for row in kept]) if test else None,
+        leaks=leaks,
+        unreadable=unreadable | test_unreadable,
+    )
+    return dataset, values, [test_values[row] for row in kept]
+
+
+def surveys_of(photos: Iterable[SurveyedPhoto]) -> list[Survey]:
+    """Return the surveys of those photos that were read from files."""
+    return [photo.survey for photo in photos if isinstance(photo.survey, Survey)]
+
+
+def _links(copy_ids: Ints) -> list[Copy]:
+    """Link these photos into the same groups, also where the copy that joined them is not among them."""
+    first: dict[int, int] = {}
+    firsts = [first.setdefault(group, row) for row, group in enumerate(copy_ids.tolist())]
+    return [Copy(earlier, row, exact=False) for row, earlier in enumerate(firsts) if earlier != row]

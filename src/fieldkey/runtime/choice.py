@@ -1,0 +1,66 @@
+"""Choose the quickest runtime of the machine at hand: a GPU or AMX where it has those, else the graph as stored."""
+
+import os
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from fieldkey.errors import FieldkeyError
+from fieldkey.runtime.runners import (
+    CUDA_PROVIDER,
+    RUNTIME_VARIABLE,
+    OnnxRunner,
+    Runner,
+    cpu_has_bf16,
+    import_onnxruntime,
+    import_openvino,
+    opening,
+)
+
+RUNTIMES = ("onnxruntime", "openvino", "cuda")
+
+_CPU_INFO = Path("/proc/cpuinfo")  # CPUs with AMX are servers, which run Linux
+
+
+def cpu_has_amx() -> bool:
+    """Only on these matrix units does bf16 beat the stored 8-bit graph. Its plain instructions are slower."""
+    return _CPU_INFO.is_file() and b"amx_bf16" in _CPU_INFO.read_bytes() and cpu_has_bf16()
+
+
+@cache
+def has_gpu() -> bool:
+    if CUDA_PROVIDER not in import_onnxruntime().get_available_providers():
+        return False
+    from fieldkey.runtime.cuda import gpu_works
+
+    return gpu_works()
+
+
+def choose_runtime(asked: str | None = None) -> str:
+    asked = asked or os.environ.get(RUNTIME_VARIABLE, "").lower()
+    if not asked:
+        return "cuda" if has_gpu() else "openvino" if cpu_has_amx() else "onnxruntime"
+    if asked not in RUNTIMES:
+        raise FieldkeyError(f"{RUNTIME_VARIABLE} is {asked!r}. Unset it, or use one of: {', '.join(RUNTIMES)}.")
+    if not (has_gpu() if asked == "cuda" else find_spec(asked)):
+        package = "onnxruntime-gpu, and an NVIDIA GPU" if asked == "cuda" else asked
+        raise FieldkeyError(
+            f"The runtime {asked} needs {package}. Install that, or set {RUNTIME_VARIABLE}=onnxruntime."
+        )
+    return asked
+
+
+def open_runner(model: bytes, runtime: str | None = None) -> Runner:
+    """The quickest runner of this graph on this machine, unless one is named."""
+    runtime = choose_runtime(runtime)
+    if runtime == "cuda":
+        from fieldkey.runtime.cuda import CudaRunner
+
+        return CudaRunner(model)
+    if runtime == "openvino":
+        from fieldkey.runtime.bf16 import accelerate
+
+        with opening(runtime, import_openvino().__version__):
+            if runner := accelerate(model):
+                return runner
+    return OnnxRunner(model)

@@ -1,0 +1,141 @@
+"""The fifth stage: turn a calibrated model into a key's graph and manifest."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+
+from fieldkey.arrays import group_means
+from fieldkey.decision.calibration import softmax
+from fieldkey.decision.rules import Rules
+from fieldkey.embedding.features import as_rows
+from fieldkey.images.decode import Photo, decode
+from fieldkey.key import self_check
+from fieldkey.key.key import Key
+from fieldkey.key.manifest import FOLDS_TABLE, FORMAT_VERSION, MANIFEST, MODEL, Frame, Manifest, Provenance
+from fieldkey.parallel import map_in_order
+from fieldkey.runtime.runners import OnnxRunner
+from fieldkey.spreadsheet import write_csv
+from fieldkey.training.calibration import Calibrated
+from fieldkey.training.tail import finish_graph
+from fieldkey.version import __version__
+
+_PHOTOS_SAMPLED = 32
+_LOOK_ALIKES = 3
+_ROUNDING_COVERED = 0.9
+
+
+@dataclass(frozen=True)
+class NewKey:
+    """A key that is not on disk yet. `files` holds all that identifying needs, but its manifest."""
+
+    manifest: Manifest
+    files: dict[str, bytes]
+
+    def open(self, folder: Path) -> Key:
+        """Open the key as it will be in that folder."""
+        return Key(self.manifest, self.files[MODEL], folder)
+
+    def write(self, folder: Path) -> None:
+        """Write its files and its manifest."""
+        for name, content in self.files.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_bytes(content)
+        (folder / MANIFEST).write_text(self.manifest.model_dump_json(indent=1), encoding="utf-8")
+
+
+def new_key(calibrated: Calibrated, seed: int, command: str, crop_frame: Frame | None) -> NewKey:
+    """Build the graph that ships, and describe it. No photo is opened."""
+    trained, method, taxonomy = calibrated.trained, calibrated.trained.method, calibrated.taxonomy
+    body, steps, drawings = trained.model.body(), method.preprocessing, self_check.draw_checks()
+    checks = {name: decode(content, steps.decode_size) for name, content in drawings.items()}
+    sample = list(_sample(calibrated)) or list(checks.values())
+    embeddings = {
+        name: (tensor, trained.exemplars(getattr(trained.outputs, name), trained.rows))
+        for name, tensor in {"subject": body.subject, "conditions": body.conditions}.items()
+        if tensor is not None
+    }
+    maps = body.maps
+    draw_maps = (lambda classes: maps.draw(classes, map(steps.prepare, sample))) if maps else None
+    graph = finish_graph(body.graph, body.logits, calibrated.scale, taxonomy, embeddings, body.crop_logits, draw_maps)
+    model = graph.SerializeToString()
+    runner, is_accelerated = OnnxRunner(model), method.runtime in ("openvino", "cuda")
+    manifest = Manifest(
+        format_version=FORMAT_VERSION,
+        labels=taxonomy.labels,
+        classes=taxonomy.classes,
+        preprocessing=steps,
+        thresholds=_allowing_for_rounding(calibrated, runner, sample) if is_accelerated else calibrated.rules,
+        provenance=Provenance(
+            fieldkey=__version__,
+            created=datetime.now(UTC).isoformat(timespec="seconds"),
+            method=method.name,
+            description=method.description,
+            settings=trained.model.settings,
+            runtime=method.runtime,
+            seed=seed,
+            photos=len(calibrated.dataset),
+            command=command,
+        ),
+        map=maps.kind if maps else "occlusion",
+        layers=list(body.layers),
+        look_alikes=_look_alikes(calibrated),
+        crop_frame=crop_frame,
+        holds_photos=method.holds_photos,
+        model_sha256=hashlib.sha256(model).hexdigest(),
+        checks=[self_check.record(name, runner(steps.prepare(photo))) for name, photo in checks.items()],
+    )
+    return NewKey(manifest, {MODEL: model, **drawings})
+
+
+def write_folds(folder: Path, calibrated: Calibrated) -> None:
+    """Write where each training photo was held out, and a fingerprint to know it by later."""
+    trained, dataset = calibrated.trained, calibrated.dataset
+    familiar, new = (dict(zip(t.rows, t.folds + 1, strict=True)) for t in (trained.familiar, trained.new))
+    rows = (
+        [photo.name, photo.label, dataset.specimens[row] + 1, familiar.get(row), new.get(row), photo.survey.fingerprint]
+        for row, photo in enumerate(dataset.photos)
+    )
+    write_csv(folder / FOLDS_TABLE, ["file", "label", "specimen", "fold", "new_conditions_fold", "fingerprint"], rows)
+
+
+def _look_alikes(calibrated: Calibrated) -> dict[str, list[str]]:
+    """For each label, list those that get the most probability on its held-out photos, and it on theirs."""
+    held, labels = calibrated.trained.familiar.for_scores, calibrated.taxonomy.labels
+    shares = np.zeros((len(labels), len(labels)))
+    shares[np.unique(held.truth)] = group_means(softmax(held.logits * calibrated.scale), held.truth)
+    shared = shares + shares.T
+    np.fill_diagonal(shared, -1)
+    nearest = np.argsort(-shared, axis=1)[:, : min(_LOOK_ALIKES, len(labels) - 1)]
+    return {label: [labels[other] for other in others] for label, others in zip(labels, nearest, strict=True)}
+
+
+def _sample(calibrated: Calibrated) -> Iterator[Photo]:
+    samples = list(filter(None, (calibrated.dataset.photos[row].survey.sample for row in calibrated.trained.rows)))
+    return map(decode, samples[:: len(samples) // (_PHOTOS_SAMPLED + 1) + 1])
+
+
+def _allowing_for_rounding(calibrated: Calibrated, runner: OnnxRunner, sample: list[Photo]) -> Rules:
+    """An accelerator does not round activations, but the graph as it ships does, which adds to each distance.
+
+    Among very uniform photos that is more than the photos differ by, so the limits are widened by it.
+    """
+    trained, rules = calibrated.trained, calibrated.rules
+    stored = list(map_in_order(runner, map(trained.method.preprocessing.prepare, sample)))
+    outputs = trained.model.outputs(as_rows(list(map_in_order(trained.method.read, sample))))
+    accelerated = trained.held_out(outputs, np.zeros(len(sample), int), trained.rows)
+
+    def widened(name: str, limit: float | None) -> float | None:
+        if limit is None:
+            return None
+        added = [each[f"{name}_distance"].item() for each in stored] - getattr(accelerated, f"{name}_distances")
+        return limit + max(float(np.quantile(added, _ROUNDING_COVERED)), 0)
+
+    return replace(
+        rules,
+        max_subject_distance=widened("subject", rules.max_subject_distance),
+        max_conditions_distance=widened("conditions", rules.max_conditions_distance),
+    )

@@ -1,0 +1,218 @@
+"""The default method: a head on a frozen backbone, which is cut after the last block that the head reads."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from pydantic import JsonValue
+
+from fieldkey.arrays import Array, Floats, Ints
+from fieldkey.backbones.backbone import Backbone, Option, Tap
+from fieldkey.backbones.catalogue import DEFAULT_BACKBONE, load_backbone
+from fieldkey.backbones.dinov2 import BASE
+from fieldkey.backbones.patch_maps import draw_patch_maps
+from fieldkey.dataset.plan import Plan
+from fieldkey.dataset.splits import folds_of, share_of_each_class
+from fieldkey.dataset.survey import Reader
+from fieldkey.decision.calibration import ABSENT
+from fieldkey.embedding.extraction import kept_features
+from fieldkey.embedding.features import Features
+from fieldkey.heads.head import Head
+from fieldkey.heads.selection import Choice, choose
+from fieldkey.images.decode import Photo
+from fieldkey.key.manifest import Layer
+from fieldkey.progress import Progress
+from fieldkey.runtime.choice import choose_runtime
+from fieldkey.runtime.graph import int64s
+from fieldkey.runtime.runners import FEATURES
+from fieldkey.training.cross_validation import QuickMethod
+from fieldkey.training.method import UNLIMITED, Body, Budget, Maps, Model, Outputs, Record, TrainingSet
+
+DEFAULT_METHOD = "probe"
+
+_CHOICE_FOLDS, _CHOICE_PHOTOS, _CHOICE_PHOTOS_A_CLASS, _MOST_CHOICE_PHOTOS = 3, 750, 6, 3000
+_EASY_SIZE, _EASY_ACCURACY = 196, 0.92
+_FEWEST_FOR_A_TRIAL, _MOST_CLASSES_FOR_A_TRIAL = 200, 60  # outside these, a trial shows too little or costs too much
+_TRIAL_PHOTOS, _FEWEST_A_CLASS, _MOST_A_CLASS = 300, 8, 40
+
+
+@dataclass(frozen=True)
+class Effort:
+    """A balance of speed and accuracy. `tolerance` is the loss in Brier score that fewer blocks may cost."""
+
+    backbone: str
+    size: int | None
+    tolerance: float
+
+
+EFFORTS = {
+    "fast": Effort(DEFAULT_BACKBONE, 154, tolerance=0.03),
+    "standard": Effort(DEFAULT_BACKBONE, None, tolerance=0.005),
+    "thorough": Effort(BASE.weights.name, None, tolerance=0),
+}
+
+
+class FrozenMethod(QuickMethod):
+    """Fits a `Head` on those of a backbone's taps that cross-validation chooses."""
+
+    name = DEFAULT_METHOD
+
+    def __init__(self, backbone: Backbone, effort: str = "standard", seed: int = 0) -> None:
+        self.backbone, self.effort, self._seed = backbone, effort, seed
+        self.origin, self.preprocessing, self.runtime = backbone.origin, backbone.preprocessing, choose_runtime()
+        self.description = (
+            f"A regularised linear discriminant on the features of a frozen network, {backbone.source}. Which "
+            "features, and the regularisation, were chosen by cross-validation, afresh within each training fold."
+        )
+
+    def read(self, photo: Photo) -> Array:
+        return kept_features(self.backbone.extraction.outputs(photo))
+
+    def reader(self, scheduler: str | None, progress: Progress) -> Reader[Array]:
+        return self.backbone.reader(scheduler, progress)
+
+    def columns(self, inputs: Array, taps: Sequence[Tap], rows: Ints | None = None) -> Floats:
+        """Return some taps of some rows, end to end."""
+        vectors = inputs.reshape(len(inputs), -1, self.backbone.width)
+        rows = np.arange(len(inputs)) if rows is None else rows
+        places = [self.backbone.taps.index(tap) for tap in taps]
+        return vectors[rows[:, None], places].reshape(len(rows), -1).astype(np.float32)
+
+    def fit(self, data: TrainingSet, rows: Ints, like: Model | None = None, budget: Budget = UNLIMITED) -> "HeadModel":
+        choice = like.choice if isinstance(like, HeadModel) else self._choose(data, rows)
+        option = tuple(self.backbone.taps[place] for place in choice.vectors)
+        head = Head(choice.ridge, copy=False).fit(self.columns(data.inputs, option, rows), data.classes[rows])
+        return HeadModel(self, choice, option, head, len(data.labels))
+
+    def _choose(self, data: TrainingSet, rows: Ints) -> Choice:
+        """Look-alikes are held out together, since random folds are too easy to tell the options apart."""
+        wanted = min(max(_CHOICE_PHOTOS, _CHOICE_PHOTOS_A_CLASS * len(data.labels)), _MOST_CHOICE_PHOTOS)
+        if len(rows) > wanted:
+            kept = share_of_each_class(data.classes[rows], rows, wanted / len(rows), self._seed)
+            rows = rows[kept][:_MOST_CHOICE_PHOTOS]
+        taps, classes = self.backbone.taps, data.classes[rows]
+        return choose(
+            data.inputs[rows].reshape(len(rows), len(taps), -1),
+            classes,
+            folds_of(classes, data.look_alikes[rows], data.specimens[rows], self._seed, _CHOICE_FOLDS),
+            [tuple(map(taps.index, option)) for option in self.backbone.options],
+            [tap.block for tap in taps],
+            EFFORTS[self.effort].tolerance,
+        )
+
+
+@dataclass(frozen=True)
+class HeadModel:
+    """A fitted head, which has a logit for each of `classes` labels whether or not it saw them all."""
+
+    method: FrozenMethod
+    choice: Choice
+    option: Option
+    head: Head
+    classes: int
+    record = Record()
+
+    @property
+    def settings(self) -> dict[str, JsonValue]:
+        backbone = self.method.backbone
+        return {
+            "backbone": f"{backbone.source} at {backbone.origin.size} px",
+            "revision": backbone.origin.revision,
+            "effort": self.method.effort,
+            "blocks": [*sorted({tap.block for tap in self.option})],
+            "taps": [*map(str, self.option)],
+            "features": len(self.head.centre_),
+            "ridge": self.choice.ridge,
+        }
+
+    @property
+    def _embeddings(self) -> list[Tap]:
+        """List the tap that tells another subject, and any that tells other conditions."""
+        subject = max(tap for tap in self.option if tap.token == "class")
+        return [subject, *filter(None, [self.method.backbone.conditions])]
+
+    def outputs(self, inputs: Array) -> Outputs:
+        logits = np.full((len(inputs), self.classes), ABSENT, np.float32)
+        logits[:, self.head.classes_] = self.head.logits(self.method.columns(inputs, self.option))
+        subject, *conditions = (self.method.columns(inputs, [tap]) for tap in self._embeddings)
+        return Outputs(logits, subject, conditions[0] if conditions else None)
+
+    def body(self) -> Body:
+        head, width, taps = (
+            self.head,
+            self.method.backbone.width,
+            list(dict.fromkeys([*self.option, *self._embeddings])),
+        )
+        graph, grid = self.method.backbone.build(taps)
+
+        def columns(start: int, count: int = 1) -> str:
+            return graph.op("Slice", FEATURES, int64s(start * width), int64s((start + count) * width), int64s(1))
+
+        weights, bias = np.zeros((len(head.centre_), self.classes)), np.full(self.classes, ABSENT)
+        weights[:, head.classes_], bias[head.classes_] = head.weights_, head.bias_
+        logits = graph.linear(graph.op("Sub", columns(0, len(self.option)), head.centre_), weights, bias)
+        subject, *conditions = (columns(taps.index(tap)) for tap in self._embeddings)
+        body = Body(graph, logits, subject, conditions[0] if conditions else None)
+        if grid is None:
+            return body
+        by_tap = dict(zip(self.option, np.split(weights, len(self.option)), strict=True))
+        layers = [Layer(block=block, tensor=name, kind="tokens") for block, name in enumerate(grid.blocks, 1)]
+        return replace(body, maps=Maps("patches", partial(draw_patch_maps, graph, grid, by_tap)), layers=layers)
+
+
+class _Hushed(Progress):
+    """The full reading names each bad file, and says what came from the cache."""
+
+    def note(self, message: str) -> None:
+        pass
+
+    warn = note
+
+
+def frozen_method(
+    plan: Plan,
+    effort: str,
+    backbone: str | None,
+    size: int | None,
+    weights: Path | None,
+    seed: int,
+    scheduler: str | None,
+    progress: Progress,
+) -> FrozenMethod:
+    """Make the default method. Where nothing sets the size, an easy collection is read at a smaller one."""
+
+    def at(size: int | None) -> FrozenMethod:
+        loaded = load_backbone(backbone or EFFORTS[effort].backbone, size, weights=weights, progress=progress)
+        return FrozenMethod(loaded, effort, seed)
+
+    is_open = (effort, backbone, size) == ("standard", None, None)
+    if is_open and len(plan.train) >= _FEWEST_FOR_A_TRIAL and len(plan.labels) <= _MOST_CLASSES_FOR_A_TRIAL:
+        lighter = at(_EASY_SIZE)
+        with progress.task("Choosing the resolution", 1):
+            if _is_easy(lighter, plan, scheduler, seed):
+                return lighter
+    return at(size or EFFORTS[effort].size)
+
+
+def _is_easy(method: FrozenMethod, plan: Plan, scheduler: str | None, seed: int) -> bool:
+    """The smaller size adds about a tenth to the errors. That is next to nothing where a trial makes few."""
+    by_label = defaultdict(list)
+    for photo in plan.train:
+        by_label[photo.label].append(photo)
+    count = int(np.clip(_TRIAL_PHOTOS // len(by_label), _FEWEST_A_CLASS, _MOST_A_CLASS))
+    # By a hash of the name, so that a collection which grows keeps its trial, and finds it in the cache.
+    shuffled = (sorted(own, key=lambda photo: zlib.crc32(ascii(photo.name).encode())) for own in by_label.values())
+    trial = Plan([photo for own in shuffled for photo in own[:count]], pattern=plan.pattern)
+    features = Features.read(trial, method.reader(scheduler, _Hushed()), None, _Hushed())
+    data, splits = TrainingSet.of(features.dataset, features.values), features.dataset.splits(seed)
+    if not splits:
+        return False
+    first = method.fit(data, splits[0].fit)
+    said = [method.fit(data, fit, like=first).outputs(data.inputs[held]).logits.argmax(axis=1) for fit, held in splits]
+    return bool(
+        np.mean(np.concatenate(said) == data.classes[np.concatenate([s.held for s in splits])]) >= _EASY_ACCURACY
+    )
