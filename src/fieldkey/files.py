@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import re
 import shutil
+import unicodedata
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +14,14 @@ from fieldkey.errors import FieldkeyError
 
 CONTENTS = "contents.txt"
 _LONGEST_STEM = 150  # bytes; file systems allow 255, and callers add to it
+_MAX_BYTES = 200  # of 255, which leaves room for a mark and a suffix
+_REFUSED_SIGNS = frozenset('/\\<>:"|?*')
+_REFUSED_CATEGORIES = ("Cc", "Cs", "Cn")  # macOS refuses unassigned characters too
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)", re.IGNORECASE)
+_SYSTEM_NAMES = frozenset(
+    {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "@eadir", "#recycle", "$recycle.bin"}
+    | {"system volume information", "lost+found"}
+)
 
 
 @contextmanager
@@ -80,9 +90,27 @@ def kind_of(folder: Path) -> str:
     return ""
 
 
+def is_ignored(name: str) -> bool:
+    """Tell whether a file or folder of this name is hidden, or left behind by an operating system or a tool."""
+    return name.startswith(".") or name.casefold() in _SYSTEM_NAMES
+
+
+def portable(text: str) -> str:
+    """Return `text` as a name that every system accepts, and that is neither a path nor hidden."""
+    name = "".join(
+        "_" if each in _REFUSED_SIGNS or unicodedata.category(each) in _REFUSED_CATEGORIES else each
+        for each in unicodedata.normalize("NFC", text)[:_MAX_BYTES]
+    )
+    while len(unicodedata.normalize("NFD", name).encode()) > _MAX_BYTES or len(name.encode()) > _MAX_BYTES:
+        name = name[:-1]
+    name = name.strip().rstrip(". ")
+    return f"_{name}" if not name or is_ignored(name) or _WINDOWS_DEVICE.match(name) else name
+
+
 def short_stem(source: str | Path) -> str:
-    """Return a stem for a file that is made from `source`. It has no leading dot, which would hide that file."""
-    return Path(source).stem.encode(errors="replace")[:_LONGEST_STEM].decode(errors="ignore").lstrip(".") or "photo"
+    """Return a portable stem for a file that is made from `source`."""
+    stem = Path(source).stem.encode(errors="replace")[:_LONGEST_STEM].decode(errors="ignore")
+    return portable(stem.lstrip(".") or "photo")
 
 
 def hidden_beside(target: Path, mark: str = "") -> Path:

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from fieldkey.decision.answer import Answer
 from fieldkey.errors import FieldkeyError
-from fieldkey.files import fingerprint, flush_to_disk, hidden_beside, locked
+from fieldkey.files import fingerprint, flush_to_disk, hidden_beside, locked, portable
 from fieldkey.images.formats import PHOTO_SUFFIXES, RAW_SUFFIXES
 from fieldkey.key.key import Key
 from fieldkey.progress import QUIET, Progress
-from fieldkey.records.portable_names import folder_names, portable
+from fieldkey.records.portable_names import folder_names
 from fieldkey.sources.find import expand
 from fieldkey.sources.own_outputs import SORTED_MARKER, WITHOUT_ANSWER
 
