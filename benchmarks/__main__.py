@@ -21,6 +21,7 @@ SECTIONS = {
     "explaining": explaining.explaining,
     "app": app.app,
     "training-again": growth.training_again,
+    "growing": growth.growing,
     "scale": growth.scale,
     "cluster": growth.cluster,
     "five-keys": default_key.five_keys,

@@ -60,7 +60,7 @@ def _speed_of_five(bench: Bench, keys: dict[str, Path], title: str, plain: float
 
 def training_speed(bench: Bench) -> Iterator[Row]:
     snakes = bench.photos / "snakes"
-    ours = bench.fieldkey("train", snakes / "train", "-o", bench.scratch / "timed.key").seconds
+    ours = bench.fieldkey("train", snakes / "train", "-o", bench.scratch / "timed.key", "--force").seconds
     run, peer = bench.peer("fine_tune", "resnet34.tv_in1k", snakes, 224, 5)
     theirs = run.seconds - peer["test_seconds"]
     measured = f"{theirs / ours:.1f} times ({ours:.0f} s against {theirs:.0f} s)"

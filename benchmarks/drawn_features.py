@@ -56,7 +56,10 @@ class Drawer:
                 digest=random.bytes(32),
                 colours=random.random(usual.colours.shape, np.float32),
                 border=random.random(usual.border.shape, np.float32),
-                thumbnail=replace(usual.thumbnail, grey=np.asarray(grey), tints=usual.thumbnail.tints.copy()),
+                sample=bytes(bytearray(usual.sample)),  # a copy, so that memory is counted
+                thumbnail=replace(
+                    usual.thumbnail, grey=np.asarray(grey), pictured=np.full(76 * 76 // 8, 255, np.uint8)
+                ),
             )
             self.seconds += time.perf_counter() - start
             yield Extracted({FEATURES: features[None]}, own)

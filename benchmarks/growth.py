@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import mean
 
 from benchmarks.bench import Bench, Row
 
@@ -31,6 +32,27 @@ def training_again(bench: Bench) -> Iterator[Row]:
     yield Row(title, "only those; 50% of the time", measured, new <= 2 * len(added) and share <= 0.5)
 
 
+def growing(bench: Bench) -> Iterator[Row]:
+    """Train on three quarters of the classes, and add the rest with neither the first photos nor the cache."""
+    for name in ("snakes", "dates"):
+        folder, parts = bench.photos / name, [bench.scratch / f"{name}-{part}" for part in ("first", "rest")]
+        for part in parts:
+            shutil.rmtree(part, ignore_errors=True)
+        for number, label in enumerate(sorted((folder / "train").iterdir())):
+            shutil.copytree(label, parts[number % 4 == 3] / label.name)
+        first, grown = bench.scratch / "first.key", bench.scratch / "grown.key"
+        bench.fieldkey("train", parts[0], "-o", first, "--force")
+        shutil.rmtree(parts[0])
+        seconds = bench.fieldkey("train", first, parts[1], "-o", grown, "--force").seconds
+        seconds -= bench.fieldkey("identify", first, parts[1], "--format", "csv").seconds
+        answers = bench.identify(grown, folder / "test")
+        accuracy = mean(answer["best_match"] == Path(answer["file"]).parent.name for answer in answers)
+        whole = bench.default_accuracy(name)
+        title = f"A {name} key grown by a quarter of its classes, against one trained on all"
+        yield Row(title, "within 1 point", f"{accuracy:.1%} against {whole:.1%}", accuracy >= whole - 0.01)
+        yield Row("Its time, less that of identifying the new photos", "10 s", f"{seconds:.1f} s", seconds <= 10)
+
+
 def _entries(bench: Bench, env: dict[str, str]) -> int:
     return int(bench.python("-c", "import fieldkey; print(fieldkey.cache_use().entries)", env=env).output)
 
@@ -42,8 +64,8 @@ def scale(bench: Bench) -> Iterator[Row]:
     for path in files[::10]:
         (few / path.parent.name).mkdir(parents=True, exist_ok=True)
         shutil.copy(path, few / path.parent.name)
-    short = bench.fieldkey("train", few, "-o", bench.scratch / "timed.key").seconds
-    long = bench.fieldkey("train", many, "-o", bench.scratch / "timed.key").seconds
+    short = bench.fieldkey("train", few, "-o", bench.scratch / "timed.key", "--force").seconds
+    long = bench.fieldkey("train", many, "-o", bench.scratch / "timed.key", "--force").seconds
     yield Row("`train` on 1,900 leaves against 190", "11 times", f"{long / short:.1f} times", long <= 11 * short)
 
     # Identifying is extraction with no survey, so it errs on the short side.

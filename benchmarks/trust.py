@@ -16,8 +16,11 @@ from PIL import Image, ImageEnhance, ImageOps
 import fieldkey
 from benchmarks.bench import SETS, Bench, Row, metrics_of, percents
 from fieldkey.api import train
+from fieldkey.dataset import dataset
+from fieldkey.embedding import extraction
 from fieldkey.parallel import core_count
-from fieldkey.training import learning, reading
+from fieldkey.training.calibration import Calibrated
+from fieldkey.training.cross_validation import CrossValidated
 
 _OF_EACH_OTHER_SET = 30
 
@@ -108,18 +111,19 @@ def cost(bench: Bench) -> Iterator[Row]:
         return run
 
     steps: list[tuple[Any, str, float]] = [
-        (reading, "survey", 1 / core_count()),
-        (learning.Fitted, "cross_validate", 0.5),  # one of its two calls
-        (learning, "fit_rules", 1),
-        (learning.Learnt, "unknown_hazards", 1),
-        (learning.Learnt, "learning_curve", 1),
-        *((train, name, 1) for name in ("find_copies", "find_specimens", "training_set", "examine")),
+        (extraction, "survey", 1 / core_count()),
+        (CrossValidated, "_trial", 0.5),  # one of its two calls
+        (Calibrated, "__init__", 1),
+        (Calibrated, "measure", 1),
+        (dataset, "find_copies", 1),
+        (dataset, "find_specimens", 1),
+        (train, "examine", 1),
     ]
     snakes = bench.photos / "snakes"
     with ExitStack() as stack:
         for owner, name, weight in steps:
             stack.enter_context(patch.object(owner, name, clocked(getattr(owner, name), weight)))
         start = time.perf_counter()
-        fieldkey.train(snakes / "train", bench.scratch / "timed.key", classes=snakes / "classes.csv")
+        fieldkey.train(snakes / "train", bench.scratch / "timed.key", classes=snakes / "classes.csv", force=True)
     extra = sum(spent) / (time.perf_counter() - start - sum(spent))
     yield Row("Specimens, audit and thresholds lengthen training by", "25% or less", f"{extra:.0%}", extra <= 0.25)

@@ -1,0 +1,51 @@
+"""Each stage alone, as from a notebook."""
+
+import shutil
+
+import numpy as np
+import pytest
+from sklearn.utils.estimator_checks import check_estimator
+from support import OVATE, RED
+
+import fieldkey
+from fieldkey import Dataset, Features, FieldkeyError, Head, Key
+
+
+def test_the_stages_give_the_key_that_train_does_and_open_no_photo_after_embedding(tiny, weights, tmp_path):
+    photos = shutil.copytree(tiny, tmp_path / "photos")
+    backbone = fieldkey.load_backbone(size=154)
+    features = backbone.embed(Dataset.read(photos))
+    shutil.rmtree(photos)
+    staged = fieldkey.build_key(features, tmp_path / "staged.key", backbone=backbone)
+    whole = fieldkey.train(tiny, tmp_path / "whole.key", effort="fast")
+
+    assert Key.load(staged.path).identify(tiny) == Key.load(whole.path).identify(tiny)
+    assert len(list((staged.path / "photos").glob("*.jpg"))) >= 10
+
+
+def test_saved_features_come_back_whole(tiny, weights, tmp_path):
+    features = fieldkey.load_backbone(size=154).embed(Dataset.read(tiny))
+    features.save(tmp_path / "tiny.npz")
+    loaded = Features.load(tmp_path / "tiny.npz")
+    assert (loaded.values == features.values).all()
+    assert (loaded.origin, loaded.labels.tolist()) == (features.origin, [OVATE] * 5 + [RED] * 5)
+    assert len(Features.join([loaded, features])) == 10
+    with pytest.raises(FieldkeyError, match="holds no features"):
+        Features.load(next(tiny.rglob("*.jpg")))
+
+
+def test_a_dataset_keeps_copies_together_and_out_of_its_test_photos(drawn, tmp_path):
+    photos = shutil.copytree(drawn, tmp_path / "photos")
+    original = sorted((photos / "train" / RED).iterdir())[0]
+    for part in ("train", "test"):
+        shutil.copy(original, photos / part / RED / "copy.jpg")
+    dataset = Dataset.read(photos)
+    assert (len(dataset), len(set(dataset.specimens)), len(dataset.test)) == (97, 96, 24)
+    assert list(dataset.leaks) == [f"test/{RED}/copy.jpg"]
+    for fit, held in dataset.splits():
+        assert not np.intersect1d(dataset.specimens[fit], dataset.specimens[held]).size
+
+
+def test_the_head_follows_scikit_learns_conventions():
+    results = check_estimator(Head(), on_fail=None, on_skip=None)
+    assert [each["check_name"] for each in results if each["status"] == "failed"] == []
