@@ -86,7 +86,8 @@ def test_known_labels_decide_whether_a_lone_folder_is_a_label(tmp_path):
     [
         (["site1", "Site 2"], ["Ash", "Oak"]),
         (["2023", "2024-05"], ["Ash", "Oak"]),
-        (["Devon", "Kent"], ["Fagus sylvatica", "Quercus robur"]),
+        (["siteA", "Plot b"], ["diseased", "healthy"]),
+        (["north", "Camera trap 2"], ["North American beaver", "Trap-door spider"]),
     ],
 )
 def test_sites_above_labels_are_read(tmp_path, sites, inner):
@@ -96,11 +97,28 @@ def test_sites_above_labels_are_read(tmp_path, sites, inner):
     assert len(set(specimen_folders(train))) == len(sites)
 
 
-def test_where_either_level_could_be_the_labels_both_readings_are_named(tmp_path):
-    collection = read_collection([grid(tmp_path, ["Devon", "Kent"], ["Ash", "Oak"])])
+@pytest.mark.parametrize(
+    ("outer", "inner"),
+    [
+        (["Devon", "Kent"], ["Ash", "Oak"]),
+        (["North American beaver", "South American coati"], ["Anna", "Ben"]),
+        (["Trap-door spider", "Venus fly trap"], ["Anna", "Ben"]),
+        (["flowering", "vegetative"], ["Malus domestica", "Vitis vinifera"]),
+        (["2022", "2023"], ["100CANON", "101CANON"]),
+    ],
+)
+def test_where_either_level_could_be_the_labels_the_outer_is_read_and_both_are_named(tmp_path, outer, inner):
+    collection = read_collection([grid(tmp_path, outer, inner)])
     [warning] = collection.warnings
-    assert "'Devon', 'Kent' are read as the labels, but they share the subfolders 'Ash', 'Oak'" in warning
-    assert labels(read_collection(sorted(tmp_path.glob("*"))).train) == ["Ash", "Oak"]
+    assert labels(collection.train) == outer
+    assert f"{str(outer)[1:-1]} are read as the labels, but they share the subfolders {str(inner)[1:-1]}" in warning
+    assert labels(read_collection(sorted(tmp_path.glob("*"))).train) == inner
+
+
+@pytest.mark.parametrize("wrapper", ["Train_Set/Train_Set", "archive", "archive (1)/images"])
+@pytest.mark.parametrize("inner", [["diseased", "healthy"], ["0", "1", "2"], ["North Island kiwi", "Trap-door spider"]])
+def test_a_folder_whose_name_is_no_label_wraps_any_labels(tmp_path, wrapper, inner):
+    assert labels(read_collection([grid(tmp_path, [wrapper], inner)]).train) == inner
 
 
 @pytest.mark.parametrize(
@@ -178,6 +196,22 @@ def test_an_export_labels_the_photos_in_which_one_class_is_marked(tmp_path, expo
     assert all(name in collection.warnings[-1] for name in ("both.jpg", "none.jpg"))
 
 
+@pytest.mark.parametrize("images", ["photos", "snakes", "data/obj", "images/batch_{}", "images/day{}", "snakes/day{}"])
+@pytest.mark.parametrize(("export", "file"), [(as_yolo, ("obj.names", "Chêne\nno\n")), (as_coco, "coco{}.json")])
+def test_an_export_is_read_whatever_its_photos_folder_is_called(tmp_path, images, export, file):
+    export(tmp_path, "1", {"a": [0]}, images, file)
+    export(tmp_path, "2", {"b": [1]}, images, file)
+    assert labels(read_collection([tmp_path]).train) == ["Chêne", "no"]
+
+
+@pytest.mark.parametrize(
+    ("marks", "known"), [({"a": [0], "b": [0]}, []), ({"a": [0], "b": [1]}, ["Oak"]), ({"a": [7]}, [])]
+)
+def test_a_lone_label_keeps_its_name_beside_boxes(tmp_path, marks, known):
+    as_yolo(tmp_path, "", marks, "Oak", ("classes.txt", "leaf\nbark\n"))
+    assert labels(read_collection([tmp_path], known).train) == ["Oak"]
+
+
 def test_notes_beside_labelled_photos_make_no_export(tmp_path):
     make(tmp_path, "Oak/1.jpg", "Oak/1.txt", "Ash/2.jpg", "Ash/2.xml", "labels/list.txt", "classes.csv")
     assert labels(read_collection([tmp_path]).train) == ["Ash", "Oak"]
@@ -191,6 +225,6 @@ def test_the_classes_are_counted_before_the_long_work(tiny, caplog):
 
 
 def test_numbered_labels_inside_one_folder_are_pointed_to(tmp_path):
-    photos = read_collection([grid(tmp_path, ["download"], ["class1", "class2"])]).train
-    with pytest.raises(FieldkeyError, match=r"If the subfolders of .*download are the labels"):
+    photos = read_collection([grid(tmp_path, ["trees"], ["class1", "class2"])]).train
+    with pytest.raises(FieldkeyError, match=r"If the subfolders of .*trees are the labels"):
         learnable_labels(photos, Progress())

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -11,12 +12,13 @@ from fieldkey.listing import list_some
 from fieldkey.sources.annotations import read_export
 from fieldkey.sources.downloads import is_download
 from fieldkey.sources.fetched_folder import PHOTOS, is_fetched_folder, read_fetched_folder
-from fieldkey.sources.find import natural_key, search_folder
+from fieldkey.sources.find import Found, natural_key, search_folder
 from fieldkey.sources.label_folders import read_label_folders
 from fieldkey.sources.labelled import Collection, LabelledPhoto, with_unique_names
 from fieldkey.sources.layouts import has_label_folders, point_to_labels
 from fieldkey.sources.photo_lists import read_local_photos
 from fieldkey.sources.photo_tables import read_specimen_table
+from fieldkey.sources.subfolders import is_series
 from fieldkey.tables.labels import commonest_spellings, label_key
 from fieldkey.tables.reading import is_table
 
@@ -64,16 +66,28 @@ def _read_source(source: str | Path, known: set[str]) -> list[Collection]:
             if found.fetched:  # each has its own labels, specimens and classes table
                 return [*map(read_fetched_folder, found.fetched), Collection([], [], found.warnings)]
             if found.photos or not is_download(path):
-                if not has_label_folders(path, found):
-                    if export := read_export(path, found):
-                        return [export]
-                    point_to_labels(path, found)
-                return [read_label_folders(path, found, known)]
+                return [_read_folder(path, found, known)]
     except OSError as error:
         raise FieldkeyError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from error
     if not is_table(path) and not is_download(path):
         raise FieldkeyError(f"{path} is neither a folder nor a table. {_SOURCES}")
     return [read_local_photos(path)]
+
+
+def _read_folder(root: Path, found: Found, known: set[str]) -> Collection:
+    """Take the labels from the subfolders, or from annotations where the subfolders give no choice of labels."""
+    if not has_label_folders(root, found):
+        if export := read_export(root, found):
+            return export
+        point_to_labels(root, found)
+    by_folder = read_label_folders(root, found, known)
+    labels = {label_key(photo.label) for photo in by_folder.everything}
+    in_one_folder = len({photo.parts[len(root.parts)] for photo in found.photos}) == 1
+    if known.isdisjoint(labels) and (len(labels) == 1 or (in_one_folder and is_series(labels))):
+        with suppress(FieldkeyError):  # notes beside one label's photos can look like a broken export
+            if (export := read_export(root, found)) and len({photo.label for photo in export.everything}) > 1:
+                return export
+    return by_folder
 
 
 def _in_order(photos: list[LabelledPhoto]) -> list[LabelledPhoto]:

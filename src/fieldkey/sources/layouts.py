@@ -10,19 +10,19 @@ from fieldkey.listing import list_some
 from fieldkey.sources.downloads import MEDIA, OCCURRENCES, is_download
 from fieldkey.sources.find import Found
 from fieldkey.sources.labelled import SPLIT_WORDS, split_in_name
-from fieldkey.sources.subfolders import divide_one_label
+from fieldkey.sources.subfolders import divide_one_label, is_series
 from fieldkey.tables.labels import label_key
 from fieldkey.tables.reading import is_table
 
 Parts = tuple[str, ...]
 
-_SITE = re.compile(
-    r"(?<![a-z])(site|plot|transect|quadrat|station|location|locality|camera|cam|trap|north|south|east|west)[a-z]?"
-    r"(?![a-z])|^(19|20)\d\d([-_. ]?\d\d){0,2}$",
-    re.IGNORECASE,
+_PLACE = "site|plot|transect|quadrat|station|location|locality|camera|cam|trap|north|south|east|west"
+_DATE = r"(19|20)\d\d([-_. ]?\d\d){0,2}"
+_SITE = re.compile(rf"(({_PLACE})[\W_]*)+([a-z]?\d+[a-z]?|(?<=[\W_])[a-z]|(?-i:[A-Z]))?|{_DATE}", re.IGNORECASE)
+_NAMES_A_PLACE = re.compile(rf"(?<![a-z])({_PLACE})[a-z]?(?![a-z])|^{_DATE}$", re.IGNORECASE)
+_CONTAINER = re.compile(
+    r"((jpeg)?images|imgs?|photos|data(set)?|default|upload|download|archive|batch)[\W\d_]*", re.IGNORECASE
 )
-_LATIN_NAME = re.compile(r"[A-Z][a-z]+(a|us|um|is|on|er|x|es|as|os|o)[ _][a-z]+(a|us|um|is|i|ae|ns|ur|or|x|es|o)")
-_UNLABELLED_FOLDER = re.compile(r"(jpeg)?images|imgs?|data|default|upload", re.IGNORECASE)
 
 
 def split_folders(names: Collection[str], paths: list[Parts]) -> dict[str, str]:
@@ -51,7 +51,8 @@ def wrapping_folders(paths: list[Parts], known: set[str], *, in_split: bool) -> 
     if known and not known.isdisjoint(map(label_key, names)):
         return chain
     mostly_in_folders = 2 * sum(len(parts) > 1 for parts in paths) > len(paths)
-    return chain if not known and mostly_in_folders and not _are_within_a_label(names) else ()
+    is_lone_label = not all(map(_names_no_label, chain)) and _are_within_a_label(names)
+    return chain if not known and mostly_in_folders and not is_lone_label else ()
 
 
 def sites_above_labels(folder: Path, paths: list[Parts], known: set[str], warnings: list[str]) -> bool:
@@ -61,15 +62,12 @@ def sites_above_labels(folder: Path, paths: list[Parts], known: set[str], warnin
     inner = Counter(name for _, name in dict.fromkeys(parts[:2] for parts in nested))
     if len(inner) < 2 or 2 * len(nested) <= len(paths) or not known.isdisjoint(map(label_key, outer)):
         return False
-    is_known = not known.isdisjoint(map(label_key, inner))
-    if not is_known and _are_within_a_label(inner):
-        return False
+    under_sites = all(map(_SITE.fullmatch, outer))
     is_shared = 2 * sum(count for count in inner.values() if count > 1) >= inner.total()
-    is_latin = is_shared and _mostly(_LATIN_NAME, inner) and not _mostly(_LATIN_NAME, outer)
-    if is_known or all(map(_SITE.search, outer)) or (is_latin and not divide_one_label(outer)):
+    if not known.isdisjoint(map(label_key, inner)) or (under_sites and not is_series(inner)):
         warnings.append(f"{folder} is read as SITE/LABEL, with the sites {list_some(outer)}.")
         return True
-    if is_shared:
+    if is_shared and (under_sites or not _are_within_a_label(inner)):
         warnings.append(
             f"{folder}: {list_some(outer, limit=3)} are read as the labels, but they share the subfolders "
             f"{list_some(inner, limit=3)}. If those are the labels, give each outer folder by itself, "
@@ -81,7 +79,7 @@ def sites_above_labels(folder: Path, paths: list[Parts], known: set[str], warnin
 def has_label_folders(root: Path, found: Found) -> bool:
     """Say whether any photo lies in a folder that could name a label, as `images` and `train` do not."""
     homes = {photo.parent for photo in found.photos} - {root}
-    return not all(_UNLABELLED_FOLDER.fullmatch(home.name) or split_in_name(home.name) for home in homes)
+    return not all(_names_no_label(home.name) for home in homes)
 
 
 def point_to_labels(root: Path, found: Found) -> None:
@@ -102,9 +100,9 @@ def _folders(paths: list[Parts]) -> list[str]:
     return list(dict.fromkeys(parts[0] for parts in paths if len(parts) > 1))
 
 
+def _names_no_label(name: str) -> bool:
+    return bool(_CONTAINER.fullmatch(name) or split_in_name(name))
+
+
 def _are_within_a_label(names: Collection[str]) -> bool:
-    return divide_one_label(names) or 2 * sum(bool(_SITE.search(name)) for name in names) >= len(names)
-
-
-def _mostly(pattern: re.Pattern[str], names: Collection[str]) -> bool:
-    return 2 * sum(bool(pattern.fullmatch(name)) for name in names) > len(names)
+    return divide_one_label(names) or 2 * sum(bool(_NAMES_A_PLACE.search(name)) for name in names) >= len(names)

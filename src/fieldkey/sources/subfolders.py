@@ -40,10 +40,13 @@ def specimen_folders(photos: Sequence[LabelledPhoto]) -> list[str]:
 
 def divide_one_label(names: Collection[str]) -> bool:
     """Say whether these sibling folders are kinds of photo, or one series of specimens, rather than labels."""
+    return all(_is_kind(name) or name.casefold() in _SEXES for name in names) or is_series(names)
+
+
+def is_series(names: Collection[str]) -> bool:
+    """Say whether these sibling folders differ only by a number or a letter, as `tree1` and `tree2` do."""
     first_words = {"".join(re.findall(r"[^\W\d_]{2,}", name.casefold())[:1]) for name in names}
-    return all(_is_kind(name) or name.casefold() in _SEXES for name in names) or (
-        len(first_words) == 1 and all(map(_SERIAL.search, names))
-    )
+    return len(first_words) == 1 and all(map(_SERIAL.search, names))
 
 
 class _Tree:
