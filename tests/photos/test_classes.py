@@ -87,6 +87,21 @@ def test_a_hazard_column_under_another_heading_is_refused(tmp_path, heading):
         ("label,hazard,advice\nBoa,mérgező,\nCobra,,Mérgező", "line 3: 'Mérgező' under 'advice'"),
         ("label,common_name,hazard,sensitive\nBoa,Boa,no,yes\nCobra,toxic,no", "line 3"),
         ("label,common_name,hazard,notes\nBoa,Boa,no,\nCobra,toxic,no", "correct one of the two cells"),
+        *[
+            (f"label,hazard,advice\nBoa,,\nCobra,,{cell}", f"'{cell}' under 'advice'")
+            for cell in ("mord", "sap burns", "No cure for its venom")
+        ],
+        ("label,hazard,advice\nBoa,no,Leave it\nCobra,,sehr böse", "'sehr böse' under 'advice'"),
+        ("label,hazard,advice\nBoa,toxic,Keep off\nCobra,,bites", "'bites' under 'advice'"),
+        ("label,hazard,notes\nBoa,no,\nCobra,,pique", "'pique' under 'notes'"),
+        ("label,hazard,notes\nBoa,,\nCobra,,neurotoxin", "'neurotoxin' under 'notes'"),
+        ("label,notes\nBoa,\nCobra,deadly snake", "'deadly snake' under 'notes'"),
+        ("label,notes\nBoa,\nCobra,Fatal to small children", "under 'notes'"),
+        ("label,common_name\nBoa,Boa\nCobra,Very toxic", "under 'common_name'"),
+        ("label,common_name,hazard\nBoa,boa\nCobra,stings", "'stings' under 'common_name'"),
+        ("label,common_name,hazard\nBoa,Boa\nCobra,pique", "'pique' under 'common_name'"),
+        ("label,isSensitive\nBoa,no\nCobra,yes", "Rename it to 'sensitive'"),
+        ("label,sensitive species\nBoa,no\nCobra,yes", "Rename it to 'sensitive'"),
         ("label,sensitve\nBoa,no\nCobra,yes", "Rename it to 'sensitive'"),
         ("label,,genus\nCobra,venomous\nBoa", "under 'column_2'"),
         ("label,edible\nCobra,no\nBoa,yes", "says the opposite"),
@@ -111,6 +126,12 @@ def test_tables_that_could_lose_a_hazard_are_refused(tmp_path, text, message):
         ("label,familly\nCobra,a\nBoa,b", "Did you mean 'family'?"),
         ("label,endangered\nCobra,yes\nBoa,no", "'endangered' is not read"),
         ("label,common_name\nCobra,Poison ivy\nBoa,Boa", "no hazard is given for 'Cobra' ('Poison ivy' on line 2)"),
+        ("label,drought_sensitive\nCobra,yes\nBoa,no", "'drought_sensitive' is not read"),
+        ("label,common_name\nCobra,Lethal yellowing\nBoa,Healthy", "no hazard is given for 'Cobra'"),
+        ("label,notes\nCobra,Fatal to the plant\nBoa,", "no hazard is given for 'Cobra'"),
+        ("label,advice\nCobra,Spray copper; it is toxic to fish\nBoa,", "no hazard is given for 'Cobra'"),
+        ("label,hazard,notes\nCobra,venomous,\nBoa,,Rarely dangerous", "no hazard is given for 'Boa'"),
+        ("label,hazard,advice\nCobra,venomous,Keep away\nBoa,,Leave it alone", "no hazard is given for 'Boa'"),
         ("label,genus,family\nCobra,Naja,Elapidae\nBoa,naja,Boidae", "'Naja' is in several families"),
     ],
 )
@@ -155,6 +176,9 @@ def test_ordinary_notes_on_a_harmless_class_are_read_without_a_word(tmp_path, no
         "label,hazard,notes\nCobra,yes,\nBoa,no,Mildly venomous",
         "label,hazard,notes,advice\nCobra,yes\nBoa,no,Eats venomous snakes",
         "label,common_name,hazard\nCobra,Cobra,yes\nBoa,Boa",
+        "label,common_name,hazard\nCobra,Cobra,yes\nBoa,Lethal yellowing,no",
+        "label,hazard,advice\nCobra,yes,\nBoa,,Harmless; leave it alone",
+        "label,hazard,advice\nCobra,yes,Run\nBoa,,NA",
         "label,group,hazard\nCobra,2,yes\nBoa,1,",
         '"label","hazard","notes"\n"Cobra","yes",NA\n"Boa","",NA',
     ],
@@ -163,6 +187,12 @@ def test_ordinary_tables_are_not_taken_for_slips(tmp_path, text):
     table = read(tmp_path, text)
     assert table.describe_hazards() == ["Hazard 'hazardous': Cobra", "Taken as harmless: Boa"]
     assert table.warnings == []
+
+
+def test_advice_on_a_harmless_class_of_an_earlier_key_is_no_slip(tmp_path):
+    classes = read(tmp_path, "label,hazard,advice\nCobra,venomous,\nBoa,no,Mildly venomous\n").classes
+    again = join_classes([], None, list(classes), inherited=[(tmp_path, list(classes.values()))])
+    assert (again.classes, again.warnings) == (classes, [])
 
 
 def test_excel_may_leave_out_the_last_separators_of_sixteen_lines(tmp_path):

@@ -134,11 +134,12 @@ def test_a_label_that_is_no_scientific_name_is_only_verbatim(key, monkeypatch, i
     assert bool(record["taxonRank"]) == bool(name)
 
 
-def test_no_local_path_is_written(key, photo, tmp_path):
+def test_no_local_path_is_written(key, photo, tmp_path, caplog):
     paths = [str(photo), "/home/jane", r"C:\Users\Jane Doe\a.jpg", r"\\nas\jane\a", "~/jane/a", "file:///home/jane/a"]
     paths += ["see /Volumes/My Disk/jane/a.jpg", "../../jane/a", "Users/jane/site 1/a.CR2", "raw:/home/jane/a"]
     paths += ["see jane/a.jpg for more"]
     others = ["https://example.org/a/b.jpg", "12/03/2024", "male/female", "3 m/s", "Oak / ash / elm", "10.1000/a.bcd"]
+    others += ["wet w/ moss, coll. A.Gray", "N/A see fig.one", "w/ moss as in b.jpg"]
     columns = {f"c{index}": cell for index, cell in enumerate(paths + others)}
     broken = replace(UNSURE, file=str(photo), reason=f"{photo} is empty.", columns=columns)
     write_darwin_core([broken], key, out := tmp_path / "out.csv")
@@ -148,6 +149,7 @@ def test_no_local_path_is_written(key, photo, tmp_path):
     [record] = rows_of(text)
     assert record["associatedMedia"] == photo.name
     assert list(record.values())[-len(others) :] == others
+    assert f"became '[local path]': {len(paths)}." in caplog.text
 
 
 def test_exact_places_and_missing_dates_are_counted(key, photo):

@@ -9,6 +9,7 @@ from pathlib import Path, PureWindowsPath
 
 from fieldkey.decision.answer import Answer
 from fieldkey.files import fingerprint
+from fieldkey.images.formats import PHOTO_SUFFIXES, RAW_SUFFIXES
 from fieldkey.images.geotags import Place, read_whereabouts
 from fieldkey.key.key import Key
 from fieldkey.listing import list_some
@@ -47,13 +48,17 @@ TERMS = (
 _NAMESPACE = uuid.UUID("6f1d0c52-8a37-4b0e-9d54-3c2be7a1f908")
 _TERMS_IN_LOWER_CASE = {term.lower() for term in TERMS}
 _PLACE_HEADING = re.compile(r"(?<![a-z])(lat|gps|coord\w*|northing)(?![a-z])|latitud", re.IGNORECASE)
+_OTHER_SUFFIXES = {".csv", ".tsv", ".txt", ".xls", ".xlsx", ".doc", ".docx", ".pdf", ".json", ".xml", ".xmp", ".zip"}
+_OTHER_SUFFIXES |= {".gpx", ".kml", ".shp", ".mp4", ".mov", ".avi", ".wav", ".mp3"}
+_SUFFIX = "|".join(map(re.escape, sorted(PHOTO_SUFFIXES | RAW_SUFFIXES | _OTHER_SUFFIXES)))
+_REMOVED = "[local path]"
 # Folders may have spaces in their names, so a path runs to the end of its part of the cell.
 _PATH = re.compile(
-    r"""(?P<address>\b(?:(?:https?|ftp|s3)://|www\.|doi:|10\.\d{4,9}/)\S*)
+    rf"""(?P<address>\b(?:(?:https?|ftp|s3)://|www\.|doi:|10\.\d{{4,9}}/)\S*)
     | (?:
         (?<![\w/\\]) (?: file: | [a-z]:[/\\] | \\\\\w | //?[^\W\d][^/;|\n]*/\S )  # from a root
       | (?<![\w/\\]) (?: ~[\w.-]* | \.\.? | \$\w+ | %\w+% ) [/\\]\w               # from the home or current folder
-      | (?<![^\s;|]) [^\s/\\;|]+ [/\\] [^;|\n]* \w\.[a-z]\w{2,3}\b                # from any folder to a file
+      | (?<![^\s;|]) [^\s/\\;|]+ [/\\] (?!\s) [^;|\n]* (?:{_SUFFIX})\b            # from any folder to a file
     ) [^;|\n]*""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -90,12 +95,13 @@ def write_darwin_core(
 
 def _counted(records: Iterable[Row], progress: Progress) -> Iterator[Row]:
     """Pass the records on, and then say what to know before publishing them."""
-    total = exact = undated = 0
+    total = exact = undated = changed = 0
     unnamed: Counter[object] = Counter()
     for record in records:
         total += 1
         has_place = any(cell not in (None, "") for name, cell in record.items() if _PLACE_HEADING.search(name))
         exact += has_place and not record["informationWithheld"]
+        changed += sum(_REMOVED in str(cell) for name, cell in record.items() if name not in TERMS)
         undated += not record["eventDate"]
         if record["verbatimIdentification"] and not record["scientificName"]:
             unnamed[record["verbatimIdentification"]] += 1
@@ -108,6 +114,10 @@ def _counted(records: Iterable[Row], progress: Progress) -> Iterator[Row]:
         progress.warn(
             f"{some(exact)} an exact place. Before you publish, round every place with --round-place "
             f"{DEFAULT_DEGREES} (about 11 km), or those of one species with --sensitive LABEL."
+        )
+    if changed:
+        progress.warn(
+            f"Cells of your table in which a path became {_REMOVED!r}: {changed:,}. Check that none is a note."
         )
     if undated:
         progress.warn(f"{some(undated)} no date, since none could be read from the photo. Fill in eventDate.")
@@ -222,7 +232,7 @@ def _file_name(path: str) -> str:
 
 
 def _without_paths(text: str) -> str:
-    return _PATH.sub(lambda match: match["address"] or "[local path]", text)
+    return _PATH.sub(lambda match: match["address"] or _REMOVED, text)
 
 
 def _heading(carried: str) -> str:

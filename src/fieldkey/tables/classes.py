@@ -109,7 +109,12 @@ def join_classes(
         joined = _add_table(joined, table, need_a_row, known)
     _check_all_assessed(tables, labels)
     harmless = {label for label, info in joined.classes.items() if not info.hazard}
-    doubts = [doubt for table in tables for doubt in check_harmless_rows(table, known, harmless)]
+    doubts = []
+    for table in reversed(tables[len(inherited) :]):  # a key keeps no `no`, and its table was checked when it was made
+        doubts += check_harmless_rows(table, known, harmless)
+        harmless -= set(
+            match_labels((row.cells["label"] for row in table.rows if row.cells.get("hazard")), known).values()
+        )
     return ClassTable(joined.classes, joined.warnings + doubts, any("hazard" in table.columns for table in tables))
 
 

@@ -23,16 +23,24 @@ _HARM_ADJECTIVE = (
     rf"({_HARMFUL}|(neuro|ha?emo|cyto|myo|photo|cardio)toxic|lethal|fatal"
     r"|v[eé]n[eé]n(os[oa]|eux|euse)|venimeu(x|se)|velenos[oa]|giftig|t[oó]xic[oa]|toxique|pe[cç]onhent[oa])"
 )
-_HARM_WORD = rf"({_HARM_ADJECTIVE}|deadly|venom|poison|danger|hazard|irritant|kills?)"
+_HARM_WORD = rf"({_HARM_ADJECTIVE}|deadly|venom|poison|\w*toxins?|danger|hazard|irritant|kills?)"
 _LEAD_IN = r"(\W|\b(\w+ly|very|is|are|an?|can|may|be|has|bites?|yes|warning|caution)\b)*"
-_MENTION = re.compile(rf"\b{_HARM_WORD}\b")
+_MENTION = re.compile(rf"\b({_HARM_WORD}|bites|stings|burns)\b")
+_LAST_WORD = re.compile(rf"\b{_HARM_WORD}\W*$")
 _STATEMENT = re.compile(
-    rf"^{_LEAD_IN}({_HARM_ADJECTIVE}\b|{_HARM_WORD}\W*$)"  # "highly venomous snake", but not "poison ivy"
+    rf"^{_LEAD_IN}(({_HARM_ADJECTIVE}|deadly)\b|{_HARM_WORD}\W*$)"  # "highly venomous snake", but not "poison ivy"
     rf"|\b({_HARM_ADJECTIVE}|deadly)( (to|if|when|and|but|bite|sting)\b|\W*$)"  # "the berries are toxic to dogs"
+)
+_VICTIMS = (
+    r"(human|people|person|m[ae]n|child|us|all|animal|mammal|pet|dog|cat|horse|\w*stock|sheep|skin|eye|eat|touch)"
+)
+# "Rarely dangerous" and "fatal to the plant" may well be said of a harmless class.
+_HEDGED = re.compile(
+    rf"\b(rarely|seldom|hardly|less) {_HARM_WORD}\b|\b{_HARM_WORD} to (?!.*\b{_VICTIMS}(s|ren|tle)?\b)"
 )
 _DENIAL = re.compile(r"(\b(no[nt]?|never|neither|without|pas|nicht|não)\b|n['’]t\b).*")
 _COMPARISON = re.compile(
-    r"(mistak|mimic|resembl|confus|similar|\b(un)?like\b|thought|believed|feared|wrongly|falsely).*"
+    r"(mistak|mimic|resembl|confus|similar|\b(un)?like\b|killed as|thought|believed|feared|wrongly|falsely).*"
     r"|\b\w+ (mimic|look.?a?like).*",
     re.DOTALL,
 )
@@ -43,6 +51,9 @@ _HEADING_STEMS = re.compile(
     r"|safe|warning|caution|venen|venim|peligro|perigo|giftig|gefahr"
 )
 _SAFETY_STEMS = re.compile(r"(?<!un)safe|(?<!in)edib|harmless|(^|_)no[nt]")
+_SENSITIVE_HEADING = re.compile(  # but not drought_sensitive
+    r"((is|has|data|species|taxon|loca[lt]\w+|place|site|geo|gps|conservation)_?)*sensitive(?!_to).*"
+)
 _HEADING_WORDS = ("hazard", "venomous", "danger", "dangerous", "toxic", "poisonous")
 _TYPO_SIMILARITY = 0.8
 _NOT_TYPOS = {"endangered", "range", "ranger", "topic"}
@@ -75,7 +86,24 @@ def is_bare_yes(cell: str) -> bool:
 
 def states_a_hazard(cell: str) -> bool:
     """Tell whether text calls its own class harmful, as `Venomous snake` does."""
-    return any(map(_STATEMENT.search, _claims(cell)))
+    return any(_STATEMENT.search(_HEDGED.sub("", claim)) for claim in _claims(cell))
+
+
+def ends_in_harm(cell: str) -> bool:
+    """Tell whether text ends in a word such as `toxic`, as a name such as `Lethal yellowing` does not."""
+    return any(map(_LAST_WORD.search, _claims(cell)))
+
+
+def opens_with_no(cell: str) -> bool:
+    """Tell whether text first says that there is no hazard, as `Harmless; leave it alone` does."""
+    first = _CLAUSE_END.split(cell)[0]
+    return bool(first) and not read_hazard(first)
+
+
+def plays_down_harm(cell: str) -> bool:
+    """Tell whether text speaks of harm only to deny it or to call it slight, as `Mistaken for venomous ones` does."""
+    is_claimed = any(_MENTION.search(_HEDGED.sub("", claim)) for claim in _claims(cell))
+    return bool(_MENTION.search(label_key(cell))) and not is_claimed
 
 
 def mentions_harm(cell: str) -> bool:
@@ -99,7 +127,10 @@ def is_hazard_heading(column: str) -> bool:
 
 def is_sensitive_heading(column: str) -> bool:
     """Tell whether a normalised column name is a longer form of `sensitive`, or a slip for it."""
-    return "sensitive" in column or bool(difflib.get_close_matches(column, ["sensitive"], cutoff=_TYPO_SIMILARITY))
+    return bool(
+        _SENSITIVE_HEADING.fullmatch(column)
+        or difflib.get_close_matches(column, ["sensitive"], cutoff=_TYPO_SIMILARITY)
+    )
 
 
 def is_safety_heading(column: str) -> bool:

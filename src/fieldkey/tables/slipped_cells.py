@@ -1,24 +1,29 @@
 """Refuse a classes table in which a hazard seems to be typed where it would not be read."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
+from itertools import pairwise
 
 from fieldkey.errors import FieldkeyError
 from fieldkey.listing import list_some
 from fieldkey.tables.hazard_words import (
+    ends_in_harm,
     is_bare_yes,
     is_uncertain,
     mentions_harm,
+    opens_with_no,
+    plays_down_harm,
     read_hazard,
     read_sensitive,
     states_a_hazard,
 )
 from fieldkey.tables.labels import label_key, match_labels
-from fieldkey.tables.reading import Row, Table
+from fieldkey.tables.reading import Row, Table, with_missing_emptied
 
 _EXCEL_BLOCK = 16  # Excel leaves out the last separators where that many lines in a block all end in empty cells
 _NAMES = ("scientific_name", "common_name", "genus", "family", "kingdom")
-_WORDS = (*_NAMES, "group", "advice", "notes", "column_")
+_FREE_TEXT = ("advice", "notes", "column_")
+_WORDS = (*_NAMES, "group", *_FREE_TEXT)
 
 
 def check_short_rows(table: Table) -> None:
@@ -43,32 +48,64 @@ def check_short_rows(table: Table) -> None:
 def check_harmless_rows(table: Table, labels: Sequence[str], harmless: Container[str]) -> list[str]:
     """Refuse a harmless class whose row states a hazard in another column, and warn of one that only hints at it."""
     matches = match_labels((row.cells["label"] for row in table.rows), labels)
-    written = (row.cells.get("hazard", "") for row in table.rows)
-    hazards = {label_key(cell) for cell in written if read_hazard(cell) == cell and not is_uncertain(cell)} - {""}
+    habits = _Habits(table := with_missing_emptied(table, set(table.columns) - {"label", "hazard"}))
     hints = []
     for row in table.rows:
-        if matches.get(row.cells["label"]) not in harmless:
+        says_no = bool(row.cells.get("hazard"))
+        if matches.get(row.cells["label"]) not in harmless or (says_no and not row.absent):
             continue
         for column, cell in row.cells.items():
             if column == "label" or column.startswith("hazard") or not cell:
                 continue
-            if label_key(cell) in hazards or _is_stray(row, column):
+            if habits.reads_as_hazard(row, column) or (not says_no and habits.is_out_of_place(row, column)):
                 raise _slipped(table, row, column)
-            if mentions_harm(cell) and not row.cells.get("hazard"):
+            is_advice = column == "advice" and column in habits.beside and not opens_with_no(cell)
+            if not says_no and (is_advice or mentions_harm(cell)):
                 hints.append(f"{row.cells['label']!r} ({cell!r} on line {row.line})")
     if not hints:
         return []
     return [f"{table.path}: no hazard is given for {list_some(hints, str)}. Write one, or 'no', in a 'hazard' column."]
 
 
-def _is_stray(row: Row, column: str) -> bool:
-    cell = row.cells[column]
-    if row.cells.get("hazard"):  # the author said no, unless a missing name moved another column's no here
-        return column.startswith(_NAMES) and states_a_hazard(cell)
-    # A group may be numbered or lettered, and a column that is not read may ask a question of its own.
-    needs_words = column.startswith(_WORDS) and not (column == "group" and len(cell) == 1)
-    has_slipped_yes = "hazard" in row.cells and needs_words and is_bare_yes(cell)
-    return states_a_hazard(cell) or has_slipped_yes or ("hazard" in row.absent and mentions_harm(cell))
+class _Habits:
+    """Holds how a table's author fills it in, against which a slipped cell stands out."""
+
+    def __init__(self, table: Table) -> None:
+        written = [row for row in table.rows if row.cells.get("hazard")]
+        cells = (row.cells["hazard"] for row in written)
+        self._hazards = {label_key(cell) for cell in cells if read_hazard(cell) == cell and not is_uncertain(cell)}
+        self._uses_hazard = bool(written)
+        noes = [row for row in written if not read_hazard(row.cells["hazard"])]
+        self._writes_no = bool(noes)
+        self._filled_beside_no = {column for row in noes for column, cell in row.cells.items() if cell}
+        self._advises_all = all(row.cells.get("advice") for row in table.rows)
+        self._capitals = Counter(name for row in table.rows for name, cell in row.cells.items() if cell[:1].isupper())
+        self._smalls = Counter(name for row in table.rows for name, cell in row.cells.items() if cell[:1].islower())
+        self.beside = {name for pair in pairwise(table.columns) if "hazard" in pair for name in pair}
+
+    def reads_as_hazard(self, row: Row, column: str) -> bool:
+        """Tell from its words whether a cell of a harmless row is a hazard."""
+        cell, is_name = row.cells[column], column.startswith(_NAMES)
+        if label_key(cell) in self._hazards:
+            return True
+        if row.cells.get("hazard"):  # in a short row, a missing name may have moved another column's no here
+            return is_name and states_a_hazard(cell)
+        # A group may be numbered or lettered, and a column that is not read may ask a question of its own.
+        needs_words = column.startswith(_WORDS) and not (column == "group" and len(cell) == 1)
+        has_slipped_yes = "hazard" in row.cells and needs_words and is_bare_yes(cell)
+        is_stated = states_a_hazard(cell) and (self._uses_hazard or not is_name or ends_in_harm(cell))
+        return is_stated or has_slipped_yes or ("hazard" in row.absent and mentions_harm(cell))
+
+    def is_out_of_place(self, row: Row, column: str) -> bool:
+        """Tell whether a cell beside an empty `hazard` breaks the table's habits, in whatever language it is."""
+        cell = row.cells[column]
+        if column not in self.beside or opens_with_no(cell):
+            return False
+        if column == "advice":  # it goes with a hazard, unless every class has some
+            return self._writes_no or not self._advises_all or " " not in cell
+        if column.startswith(_FREE_TEXT):
+            return self._writes_no and column not in self._filled_beside_no and not plays_down_harm(cell)
+        return "hazard" in row.absent and cell[0].islower() and self._capitals[column] >= self._smalls[column]
 
 
 def _slipped(table: Table, row: Row, column: str) -> FieldkeyError:
