@@ -1,6 +1,7 @@
 """From a provider's file to a folder that trains, and fetching into it again."""
 
 import csv
+import hashlib
 import json
 import re
 import shlex
@@ -330,6 +331,33 @@ def test_an_edited_index_keeps_its_labels_and_is_saved(host, table, fetch, folde
     assert (folder / "photos-edited-1.csv").read_bytes() == edited
 
 
+def test_a_folder_that_the_release_named_keeps_its_label_and_its_new_photos(host, table, fetch, folder):
+    label, rows = "Oak (red)", [(host.photo(1), "Oak (red)"), (host.photo(2), "Ash")]
+    index = fetch(table(*rows)).index
+    old = (folder / label).rename(folder / f"Oak _red {hashlib.sha256(label.lower().encode()).hexdigest()[:8]}")
+    index.write_bytes(index.read_bytes().replace(b"Oak (red)/", f"{old.name}/".encode()))
+    [corrected] = folder.glob("Ash/*")
+    corrected.rename(old / corrected.name)
+    assert fetch(table(*rows, (host.photo(3), label))).new == 1
+    assert labels_of(folder) == [("", label)] * 3
+    assert len(list(old.iterdir())) == 3
+
+
+def test_no_label_takes_the_place_of_the_folders_own_files(host, table, fetch, folder):
+    names = ["classes.csv", "fieldkey-fetch.json", "photos.csv"]
+    fetch(table(*((host.photo(number), name) for number, name in enumerate(names))))
+    assert labels_of(folder) == [("", name) for name in names]
+
+
+def test_nothing_is_written_through_a_link_out_of_the_folder(host, table, fetch, folder, tmp_path):
+    index = fetch(table(host.photo(1))).index
+    index.symlink_to(outside := index.rename(tmp_path / "outside.csv"))
+    before = outside.read_bytes()
+    with pytest.raises(FieldkeyError, match="is a link that leads out"):
+        fetch(table(host.photo(1), host.photo(2)))
+    assert outside.read_bytes() == before
+
+
 def test_a_folder_of_the_users_is_not_taken_over(host, table, fetch, folder):
     folder.mkdir(parents=True)
     (folder / "classes.csv").write_text("mine")
@@ -351,9 +379,9 @@ def test_a_killed_run_resumes_and_no_second_runs_beside_it(host, table, fetch, f
     with subprocess.Popen([*FIELDKEY, "fetch", listing, "-o", folder, "--allow-private"], env=environment()) as process:
         try:
             assert halfway.wait(300)
-            while not list(folder.glob("*/*")) and process.poll() is None:
+            while not list(folder.glob("*/*.jpg")) and process.poll() is None:
                 released.wait(0.02)
-            with pytest.raises(FieldkeyError, match="Another fetch"):
+            with pytest.raises(FieldkeyError, match="Another run is writing"):
                 fetch(listing)
         finally:
             process.kill()

@@ -6,7 +6,8 @@ import pytest
 from PIL import Image
 
 from fieldkey.errors import FieldkeyError
-from fieldkey.sources.find import expand, find_photos, is_ignored, natural_key
+from fieldkey.files import is_ignored
+from fieldkey.sources.find import expand, find_photos, natural_key
 
 needs_links = pytest.mark.skipif(os.name == "nt", reason="links need a privilege on Windows")
 

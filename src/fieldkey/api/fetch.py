@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from fieldkey.errors import FieldkeyError
@@ -13,12 +14,11 @@ from fieldkey.sources.credits import is_open
 from fieldkey.sources.fetched_folder import PHOTOS
 from fieldkey.sources.fetching.addresses import AddressGuard, FetchError, plain_host
 from fieldkey.sources.fetching.downloader import Downloader
-from fieldkey.sources.fetching.folder import FetchedFolder
+from fieldkey.sources.fetching.folder import FetchedFolder, locked_folder
 from fieldkey.sources.fetching.pacing import NOT_TRIED, provider_of
-from fieldkey.sources.fetching.storage import opened_storage
 from fieldkey.sources.fetching.transfer import Caps, Target
-from fieldkey.sources.photo_lists import list_remote_photos
-from fieldkey.sources.remote import PhotoList, RemotePhoto, table_mark
+from fieldkey.sources.providers.photo_lists import list_remote_photos
+from fieldkey.sources.remote import PhotoList, RemotePhoto
 
 _MOST_WARNINGS = 20
 _LARGEST_SETTING = 10**6
@@ -26,7 +26,7 @@ _LARGEST_SETTING = 10**6
 
 @dataclass(frozen=True)
 class Fetched:
-    """What a run of `fetch` did.
+    """Tells what a run of `fetch` did.
 
     Attributes:
         index: The table of every photo, with its licence, its creator and any problem.
@@ -79,9 +79,8 @@ def fetch(
     _report_table(listed, progress)
 
     path = Path(output)
-    with opened_storage(path) as storage:
-        storage.record.table = table_mark(Path(table))
-        folder = FetchedFolder(storage, listed, progress)
+    with locked_folder(path):
+        folder = FetchedFolder(path, Path(table), listed, progress)
         if folder.withdrawn:
             progress.warn(
                 f"Photos that the table no longer names stay in {path}, but are left out of training: "
@@ -109,9 +108,7 @@ def _report_table(listed: PhotoList, progress: Progress) -> None:
 
 
 def _report_pace(photos: Sequence[RemotePhoto], progress: Progress) -> None:
-    hosts = Counter(_host(photo.url) for photo in photos)
-    for provider in filter(None, dict.fromkeys(map(provider_of, hosts))):
-        count = sum(number for host, number in hosts.items() if provider_of(host) == provider)
+    for provider, count in Counter(filter(None, (provider_of(_host(photo.url)) for photo in photos))).items():
         limits = " and ".join(quota.words for quota in provider.quotas)
         progress.note(f"Photos from {provider.name}: {count:,}, within its limits of {limits}.")
 
@@ -127,14 +124,9 @@ def _fill(folder: FetchedFolder, downloader: Downloader, progress: Progress) -> 
     photos = {photo.url: photo for photo in _in_fetching_order(folder)}
     failed: dict[str, str] = {}
     addresses = {url: photo.smaller or url for url, photo in photos.items() if not photo.local}
-
+    copies = ((url, _read(photo.local)) for url, photo in photos.items() if photo.local)
     with closing(downloader.download(addresses)) as downloads:
-
-        def arrivals() -> Iterator[tuple[str, bytes | FetchError]]:
-            yield from ((url, _read(photo.local)) for url, photo in photos.items() if photo.local)
-            yield from downloads
-
-        for url, content in progress.track(arrivals(), "Fetching photos", len(photos)):
+        for url, content in progress.track(chain(copies, downloads), "Fetching photos", len(photos)):
             try:
                 if isinstance(content, FetchError):
                     raise content

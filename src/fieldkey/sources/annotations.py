@@ -1,4 +1,4 @@
-"""Labels from an annotation tool's export: YOLO, COCO, or Roboflow's table of classes."""
+"""Read labels from an annotation tool's export: YOLO, COCO, or Roboflow's table of classes."""
 
 import json
 import re

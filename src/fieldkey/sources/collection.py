@@ -10,20 +10,20 @@ from pathlib import Path
 from fieldkey.errors import FieldkeyError
 from fieldkey.listing import list_some
 from fieldkey.sources.annotations import read_export
-from fieldkey.sources.downloads import is_download
 from fieldkey.sources.fetched_folder import PHOTOS, is_fetched_folder, read_fetched_folder
 from fieldkey.sources.find import Found, natural_key, search_folder
-from fieldkey.sources.label_folders import read_label_folders
+from fieldkey.sources.label_folders import names_no_label, read_label_folders
 from fieldkey.sources.labelled import Collection, LabelledPhoto, with_unique_names
-from fieldkey.sources.layouts import has_label_folders, point_to_labels
-from fieldkey.sources.photo_lists import read_local_photos
 from fieldkey.sources.photo_tables import read_specimen_table
+from fieldkey.sources.providers.downloads import MEDIA, OCCURRENCES, is_download
+from fieldkey.sources.providers.photo_lists import read_local_photos
 from fieldkey.sources.subfolders import is_series
 from fieldkey.tables.labels import commonest_spellings, label_key
 from fieldkey.tables.reading import is_table
 
 __all__ = ["Collection", "LabelledPhoto", "read_collection", "read_specimen_table"]
 
+_Photos = list[LabelledPhoto]
 _SOURCES = "Give a folder with one subfolder a label, or a CSV or .xlsx table with 'file' and 'label'."
 
 
@@ -42,16 +42,15 @@ def read_collection(sources: Sequence[str | Path], known: Sequence[str] = ()) ->
         others = {photo.label for at in read if at != index for part in read[at] for photo in part.everything}
         read[index] = _read_source(sources[index], set(map(label_key, {*known, *others})))
     parts = [part for some in read.values() for part in some]
-    joined = Collection(
+    warnings = list(dict.fromkeys(warning for part in parts for warning in part.warnings))
+    train, test = _without_repeats(
         _in_order([photo for part in parts for photo in part.train]),
         _in_order([photo for part in parts for photo in part.test]),
-        list(dict.fromkeys(warning for part in parts for warning in part.warnings)),
+        warnings,
     )
-    joined = _with_one_spelling(_without_repeats(joined))
-    named = with_unique_names(joined.everything)
-    train, test = named[: len(joined.train)], named[len(joined.train) :]
+    named = with_unique_names(_with_one_spelling(train + test, warnings))
     class_tables = list(dict.fromkeys(table for part in parts for table in part.class_tables))
-    return Collection(_in_order(train), _in_order(test), joined.warnings, class_tables)
+    return Collection(_in_order(named[: len(train)]), _in_order(named[len(train) :]), warnings, class_tables)
 
 
 def _read_source(source: str | Path, known: set[str]) -> list[Collection]:
@@ -76,10 +75,10 @@ def _read_source(source: str | Path, known: set[str]) -> list[Collection]:
 
 def _read_folder(root: Path, found: Found, known: set[str]) -> Collection:
     """Take the labels from the subfolders, or from annotations where the subfolders give no choice of labels."""
-    if not has_label_folders(root, found):
+    if all(names_no_label(photo.parent.name) for photo in found.photos if photo.parent != root):
         if export := read_export(root, found):
             return export
-        point_to_labels(root, found)
+        _point_to_labels(root, found)
     by_folder = read_label_folders(root, found, known)
     labels = {label_key(photo.label) for photo in by_folder.everything}
     in_one_folder = len({photo.parts[len(root.parts)] for photo in found.photos}) == 1
@@ -90,16 +89,27 @@ def _read_folder(root: Path, found: Found, known: set[str]) -> Collection:
     return by_folder
 
 
-def _in_order(photos: list[LabelledPhoto]) -> list[LabelledPhoto]:
-    labels = sorted({photo.label for photo in photos}, key=lambda label: (natural_key(label), label))
-    rank = {label: index for index, label in enumerate(labels)}
+def _point_to_labels(root: Path, found: Found) -> None:
+    """Refuse a folder without label folders, if a download or a table in it shows where the labels are."""
+    if found.photos:
+        if tables := [file for file in found.others if is_table(file) and file.suffix != ".txt"]:
+            raise FieldkeyError(
+                f"{root} holds photos, but no subfolders named for labels. If {tables[0]} holds the labels, "
+                "give that table, with the columns 'file' and 'label'."
+            )
+    elif downloads := list(filter(is_download, {file.parent for file in found.others})):
+        raise FieldkeyError(f"{root} holds no photos, but {min(downloads)} is a download. Give it to fieldkey fetch.")
+    elif parts := [file for file in found.others if file.name in (MEDIA, "meta.xml")]:
+        raise FieldkeyError(f"{parts[0].parent} is a GBIF download that lacks {OCCURRENCES}. Download it again.")
+
+
+def _in_order(photos: _Photos) -> _Photos:
+    rank = {label: index for index, label in enumerate(sorted({photo.label for photo in photos}, key=natural_key))}
     # The last terms only break ties, so that the order of a table's rows never matters.
-    return sorted(
-        photos, key=lambda p: (rank[p.label], natural_key(p.name), p.name, str(p.path), [*p.columns.values()])
-    )
+    return sorted(photos, key=lambda p: (rank[p.label], natural_key(p.name), str(p.path), [*p.columns.values()]))
 
 
-def _without_repeats(collection: Collection) -> Collection:
+def _without_repeats(train: _Photos, test: _Photos, warnings: list[str]) -> tuple[_Photos, _Photos]:
     real_folder = cache(os.path.realpath)
     first: dict[str, LabelledPhoto] = {}
 
@@ -108,7 +118,7 @@ def _without_repeats(collection: Collection) -> Collection:
         folder, name = os.path.split(os.path.realpath(path) if is_link else path)
         return os.path.normcase(f"{real_folder(folder)}/{name}")
 
-    def unseen(photos: list[LabelledPhoto]) -> tuple[list[LabelledPhoto], list[str]]:
+    def unseen(photos: _Photos, note: str) -> _Photos:
         kept, repeats = [], []
         for photo in photos:
             earlier = first.setdefault(real_path(photo.path), photo)
@@ -121,29 +131,18 @@ def _without_repeats(collection: Collection) -> Collection:
                     f"One file has two labels: {earlier.path} is {earlier.label!r}, and {photo.path} is "
                     f"{photo.label!r}. Remove the wrong row, link or source."
                 )
-        return kept, repeats
+        if repeats:
+            warnings.append(f"{note}: {list_some(repeats)}.")
+        return kept
 
-    train, train_repeats = unseen(collection.train)
-    test, test_repeats = unseen(collection.test)
-    warnings = list(collection.warnings)
-    if train_repeats:
-        warnings.append(f"Files given more than once count once: {list_some(train_repeats)}.")
-    if test_repeats:
+    test_note = "Test files given more than once count once, and for training only if also given for it"
+    return unseen(train, "Files given more than once count once"), unseen(test, test_note)
+
+
+def _with_one_spelling(photos: _Photos, warnings: list[str]) -> _Photos:
+    spellings = commonest_spellings(photo.label for photo in photos)
+    if changes := [f"{typed!r} as {chosen!r}" for typed, chosen in spellings.items() if typed != chosen]:
         warnings.append(
-            "Test files given more than once count once, and for training only if also given for it: "
-            f"{list_some(test_repeats)}."
+            f"Labels that differ only in case, spaces or underscores are one. Read {list_some(changes, str)}."
         )
-    return Collection(train, test, warnings)
-
-
-def _with_one_spelling(collection: Collection) -> Collection:
-    spellings = commonest_spellings(photo.label for photo in collection.everything)
-    changes = [f"{typed!r} as {chosen!r}" for typed, chosen in spellings.items() if typed != chosen]
-    if not changes:
-        return collection
-
-    def respelt(photos: list[LabelledPhoto]) -> list[LabelledPhoto]:
-        return [replace(photo, label=spellings[photo.label]) for photo in photos]
-
-    note = f"Labels that differ only in case, spaces or underscores are one. Read {list_some(changes, str)}."
-    return Collection(respelt(collection.train), respelt(collection.test), [*collection.warnings, note])
+    return [replace(photo, label=spellings[photo.label]) for photo in photos] if changes else photos

@@ -1,4 +1,4 @@
-"""Who made a photo, and whether it may be shown to other people."""
+"""Tell who made a photo, and whether it may be shown to other people."""
 
 import re
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _RESERVED = re.compile(r"reserved|^copyright|©|\(c\)|^(c|arr|none|unknown|unspe
 
 @dataclass(frozen=True)
 class Credit:
-    """What is shown with a photo. `source` is the address of its record, or else its own."""
+    """Holds what is shown with a photo. `source` is the address of its record, or else its own."""
 
     creator: str = ""
     license: str = ""
@@ -29,6 +29,7 @@ def license_of(url: str, stated: str) -> str:
 
 
 def is_open(license: str) -> bool:
+    """Say whether a licence lets the photo be shown to other people."""
     return bool(license) and bool(_COMMONS.search(license) or not _RESERVED.search(license))
 
 

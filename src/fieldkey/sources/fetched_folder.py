@@ -8,7 +8,7 @@ from pathlib import Path
 from fieldkey.errors import FieldkeyError
 from fieldkey.listing import list_some
 from fieldkey.sources.credits import license_of
-from fieldkey.sources.fetched_names import fetch_id_in, folder_name
+from fieldkey.sources.fetched_names import fetch_id_in, label_mark
 from fieldkey.sources.find import find_photos
 from fieldkey.sources.label_folders import photo_in_folder
 from fieldkey.sources.labelled import Collection, LabelledPhoto, settle_split
@@ -23,10 +23,12 @@ FETCH_COLUMNS = ("source_label", "withdrawn_label", "fetch_id", "fetch_problem")
 
 
 def is_fetched_folder(folder: Path) -> bool:
+    """Say whether `fetch` filled this folder."""
     return (folder / RECORD).is_file()
 
 
 def read_index(folder: Path) -> Table:
+    """Read a fetched folder's table of photos."""
     index = read_own_table(folder / PHOTOS, ["file", "label", "fetch_id"])
     for cells in (row.cells for row in index.rows if "license" in row.cells):
         cells["license"] = license_of(cells.get("url", ""), cells["license"])  # the first release kept a wrong one
@@ -34,21 +36,23 @@ def read_index(folder: Path) -> Table:
 
 
 class Labeller:
-    """A photo has its row's label until someone moves it to another label's folder."""
+    """Gives a photo its row's label until someone moves it to another label's folder."""
 
     def __init__(self, index: Table) -> None:
         labels = {row.cells.get(column, "") for row in index.rows for column in ("label", "source_label")}
-        self._by_folder = {label_key(folder_name(label)): label for label in sorted(labels) if label}
+        self._by_name = {label_key(label): label for label in sorted(labels) if label}
+        self._by_mark = {label_mark(label): label for label in self._by_name.values()}
 
     def label(self, top_folder: str, cells: Mapping[str, str] | None) -> str:
+        """Return the label of a photo that lies in `top_folder` and has the row `cells`, if any."""
         top = label_key(top_folder)
         if cells and (not cells["label"] or top == label_key(cells["file"].partition("/")[0])):
             return normalise_label(cells["label"])
-        return self._by_folder.get(top, normalise_label(top_folder))
+        return self._by_name.get(top) or self._by_mark.get(top_folder[-8:], normalise_label(top_folder))
 
 
 def read_fetched_folder(folder: Path) -> Collection:
-    """Whatever photos are there, so that a fetch that was stopped can be trained on. Added photos count too."""
+    """Read whatever photos are there, so that a stopped fetch can be trained on. Added photos count too."""
     if not (folder / PHOTOS).is_file():
         raise FieldkeyError(f"{folder} has lost its {PHOTOS}. Run the same fetch again, which keeps the photos.")
     index = read_index(folder)
@@ -84,7 +88,7 @@ def read_fetched_folder(folder: Path) -> Collection:
 
 
 def read_fetched_specimens(folder: Path) -> tuple[Table, list[LabelledPhoto]]:
-    """The index, and a photo for each of its rows whose file is there, wherever it was moved."""
+    """Return the index, and a photo for each of its rows whose file is there, wherever it was moved."""
     index = read_index(folder)
     labeller, names = Labeller(index), defaultdict(list)
     for path in find_photos(folder):

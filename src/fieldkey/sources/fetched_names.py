@@ -1,32 +1,35 @@
-"""Names for fetched photos and their folders that are safe on every system, whatever a table says."""
+"""Name fetched photos and their folders, and recognise those names."""
 
 import hashlib
 import re
-import unicodedata
 from pathlib import PurePath
 
-from fieldkey.sources.find import is_ignored
+from fieldkey.files import portable
 from fieldkey.sources.remote import ID_LENGTH
 from fieldkey.tables.labels import label_key
 
 _LONGEST = 50  # characters, of up to four bytes each
-_WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)[\d¹²³]", re.IGNORECASE)
 _FETCH_ID = re.compile(rf"(?<![0-9a-f])[0-9a-f]{{{ID_LENGTH}}}$")
 
 
 def folder_name(label: str) -> str:
-    """The label itself where it can be. Otherwise a mark keeps `a/b` and `a:b` apart."""
-    name = _plain(label)
-    if name == label and not _WINDOWS_DEVICE.fullmatch(name) and not is_ignored(name):
-        return name
-    return f"{name} {hashlib.sha256(label_key(label).encode(errors='replace')).hexdigest()[:8]}".lstrip()
+    """Name a label's folder. Its mark keeps `a/b` and `a:b` apart, and a label from being taken for a file."""
+    name = portable(label[:_LONGEST])
+    return name if name == label and "." not in name else f"{name.replace('.', '_')} {label_mark(label)}"
+
+
+def label_mark(label: str) -> str:
+    """Return the last word of the folder's name, for a label that cannot be a name by itself."""
+    return hashlib.sha256(label_key(label).encode(errors="replace")).hexdigest()[:8]
 
 
 def file_stem(specimen: str, fetch_id: str) -> str:
-    return f"{_plain(specimen) or 'photo'}_{fetch_id}"
+    """Name a fetched photo after its specimen and its address."""
+    return f"{portable(specimen[:_LONGEST] or 'photo')}_{fetch_id}"
 
 
 def fetch_id_in(path: PurePath) -> str:
+    """Return the hash of its address that ends a fetched photo's name, or ""."""
     found = _FETCH_ID.search(path.stem)
     return found[0] if found else ""
 
@@ -36,8 +39,3 @@ def is_fetched_name(name: str) -> bool:
     path = PurePath(name)
     fetch_id = fetch_id_in(path)
     return bool(fetch_id) and not fetch_id.isdigit() and path.stem.endswith(f"_{fetch_id}")
-
-
-def _plain(text: str) -> str:
-    kept = "".join(c if unicodedata.category(c)[0] in "LMN" or c in " -_×" else "_" for c in text[:_LONGEST])
-    return kept.strip(" -_")

@@ -1,4 +1,4 @@
-"""Finding the photos in folders as people have them."""
+"""Find the photos in folders as people have them."""
 
 import os
 import re
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fieldkey.errors import FieldkeyError, UnreadablePhotoError
+from fieldkey.files import is_ignored as is_ignored
 from fieldkey.files import kind_of
 from fieldkey.images.formats import PHOTO_SUFFIXES, RAW_SUFFIXES, recognise_format
 from fieldkey.listing import list_some
@@ -16,10 +17,6 @@ from fieldkey.progress import QUIET, Progress
 from fieldkey.sources.labelled import split_in_name
 from fieldkey.sources.own_outputs import CROPS, FETCHED, MASKED, OVERLAYS, SORTED, folder_kind, not_labels, picture_kind
 
-_SYSTEM_NAMES = frozenset(
-    {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "@eadir", "#recycle", "$recycle.bin"}
-    | {"system volume information", "lost+found"}
-)
 # Notes, tables and sidecars are expected beside photos, so they get no message.
 _NOTE_SUFFIXES = frozenset(
     {".txt", ".md", ".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".xml", ".yaml", ".yml", ".html", ".log"}
@@ -37,7 +34,7 @@ _PRECEDENCE = (("",), (FETCHED,), (MASKED, CROPS))
 
 @dataclass(frozen=True)
 class Found:
-    """What a folder holds.
+    """Holds what a search of a folder found.
 
     Attributes:
         photos: In natural order.
@@ -52,13 +49,8 @@ class Found:
     warnings: list[str]
 
 
-def is_ignored(name: str) -> bool:
-    """Whether a file or folder of this name is hidden, or left behind by an operating system or a tool."""
-    return name.startswith(".") or name.casefold() in _SYSTEM_NAMES
-
-
 def natural_key(text: str) -> tuple[tuple[str | int, ...], str]:
-    """A sort key that puts 2 before 10, whatever the letter case or the form of the accents."""
+    """Return a sort key that puts 2 before 10, whatever the letter case or the form of the accents."""
     parts = re.split(r"(\d+)", unicodedata.normalize("NFD", text).casefold())
     return tuple(int(part) if index % 2 else part for index, part in enumerate(parts)), text
 

@@ -1,4 +1,4 @@
-"""A photo with its label, and the parts that labelled photos are split into."""
+"""Hold labelled photos, and split them into training and test photos."""
 
 import re
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ def split_in_name(name: str) -> str:
 
 @dataclass(frozen=True)
 class LabelledPhoto:
-    """One file and what its folder or table row says about it.
+    """Holds one file and what its folder or table row says about it.
 
     Attributes:
         path: As given, not resolved.
@@ -49,7 +49,7 @@ P = TypeVar("P", bound=LabelledPhoto)
 
 @dataclass(frozen=True)
 class Collection:
-    """Labelled photos. `test` is empty unless the source set photos aside.
+    """Holds labelled photos. `test` is empty unless the source set photos aside.
 
     `class_tables` are the classes tables that came with the photos.
     """
@@ -61,6 +61,7 @@ class Collection:
 
     @property
     def everything(self) -> list[LabelledPhoto]:
+        """List the training photos, then the test photos."""
         return self.train + self.test
 
 

@@ -1,4 +1,4 @@
-"""Labels from a table with one row a photo."""
+"""Read labels from a table with one row a photo."""
 
 import os
 import posixpath
@@ -20,7 +20,7 @@ _SHORTENED_NUMBER = re.compile(r"\d([.,]\d{1,5})?E\+(1[1-9]|[2-9]\d)")  # as Exc
 
 
 def read_photo_table(table: Table) -> Collection:
-    """The photos of a table with `file` and `label`, and perhaps `specimen` and `split`."""
+    """Read the photos of a table with `file` and `label`, and perhaps `specimen` and `split`."""
     table, finder = with_missing_emptied(table, READ_COLUMNS), _FileFinder()
     remote = [row for row in table.rows if row.cells["label"] and _url_of(row) and not _file_of(table, row, finder)]
     rows = [row for row in table.rows if row.cells.get("file") and row.cells["label"]]
@@ -36,7 +36,7 @@ def read_photo_table(table: Table) -> Collection:
 
 
 def list_photo_table(table: Table) -> PhotoList:
-    """The photos to fetch for a table with `label` and URLs. A row whose file exists needs no download."""
+    """List the photos to fetch for a table with `label` and URLs. A row whose file exists needs no download."""
     table, finder = with_missing_emptied(table, READ_COLUMNS), _FileFinder()
     rows = [row for row in table.rows if row.cells["label"]]
     if not any(_url_of(row) for row in rows):
@@ -99,6 +99,7 @@ def _warnings(table: Table, kept: list[Row], needed: tuple[str, ...]) -> list[st
 
 
 def split_of(table: Table, row: Row) -> str:
+    """Return a row's split, and refuse a word that names none."""
     word = row.cells.get("split") or "train"
     if word.lower() not in SPLIT_WORDS:
         raise FieldkeyError(
@@ -119,20 +120,13 @@ def _specimen_of(table: Table, row: Row) -> str:
 
 
 def _photos(table: Table, rows: list[Row]) -> list[LabelledPhoto]:
-    folder = table.path.parent
-    finder = _FileFinder()
-    photos = []
-    any_found = False
+    folder, finder, photos = table.path.parent, _FileFinder(), []
     for row in rows:
         check_one_line(table, row)
         typed = row.cells["file"].replace("\\", "/")
-        path = folder / typed
-        found = finder.find(path)
-        any_found = any_found or found is not None
-        label = normalise_label(row.cells.get("label", ""))
-        specimen = _specimen_of(table, row)
-        photos.append(LabelledPhoto(found or path, _name(folder, typed), label, "", specimen, row.cells))
-    if not any_found:
+        path, label = finder.find(folder / typed) or folder / typed, normalise_label(row.cells.get("label", ""))
+        photos.append(LabelledPhoto(path, _name(folder, typed), label, "", _specimen_of(table, row), row.cells))
+    if not any(finder.find(photo.path) for photo in photos):
         raise FieldkeyError(
             f"None of the files in {table.path} exists. Paths are relative to the table, so "
             f"{rows[0].cells['file']!r} on line {rows[0].line} means {photos[0].path.absolute()}. "
@@ -142,7 +136,7 @@ def _photos(table: Table, rows: list[Row]) -> list[LabelledPhoto]:
 
 
 def check_one_line(table: Table, row: Row, *also: str) -> None:
-    """Two stray quotes are valid CSV: they make one cell of all the rows between them."""
+    """Refuse a cell with a line break: two stray quotes make one cell of all the rows between them."""
     for column in ("file", "label", "specimen", *also):
         cell = row.cells.get(column, "")
         if "\n" in cell or "\0" in cell:
@@ -157,16 +151,12 @@ def _name(folder: Path, typed: str) -> str:
     name = posixpath.normpath(typed)
     if name.startswith("/") or name[1:2] == ":":
         inside = Path(name).is_relative_to(folder.absolute())
-        parts = Path(name).relative_to(folder.absolute()).parts if inside else _last_two_parts(name)
+        parts = Path(name).relative_to(folder.absolute()).parts if inside else PureWindowsPath(name).parts[1:][-2:]
     elif name.startswith(".."):
         parts = tuple(part for part in PurePosixPath(name).parts if part != "..")
     else:
         parts = (name,)
     return normalise_label("/".join(parts)) or "unnamed"
-
-
-def _last_two_parts(absolute: str) -> tuple[str, ...]:
-    return PureWindowsPath(absolute).parts[1:][-2:]
 
 
 class _FileFinder:
@@ -176,6 +166,7 @@ class _FileFinder:
         self._listings: dict[Path, dict[str, list[str]]] = {}
 
     def find(self, path: Path) -> Path | None:
+        """Return the file that `path` means, or None if no single one fits."""
         if os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
             return path
         folder = self.find(path.parent) if path.parent != path else None

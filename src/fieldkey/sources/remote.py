@@ -1,4 +1,4 @@
-"""Photos that a table names by their address."""
+"""Hold the photos that a table names by their address, and say how to fetch them."""
 
 import hashlib
 import os
@@ -20,18 +20,20 @@ _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 
 
 class SpeciesTally:
-    """Records of one species may differ in its common name or family, so the commonest wins."""
+    """Picks each species' commonest names, since its records may differ in the common name or family."""
 
     def __init__(self) -> None:
         self._votes: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
 
     def add(self, species: str, *, common_name: str, genus: str, family: str, kingdom: str) -> None:
+        """Count the names that one record gives its species."""
         cells = {"common_name": common_name, "genus": genus or species.split()[0], "family": family, "kingdom": kingdom}
         for column, cell in cells.items():
             if cell:
                 self._votes[species][column][cell] += 1
 
     def classes(self) -> dict[str, dict[str, str]]:
+        """Return a classes table's cells, by species."""
         return {
             species: {"scientific_name": species} | {column: _commonest(votes) for column, votes in columns.items()}
             for species, columns in self._votes.items()
@@ -44,7 +46,7 @@ def _commonest(votes: Counter[str]) -> str:
 
 @dataclass(frozen=True, slots=True)
 class RemotePhoto:
-    """`columns` holds the licence, the creator and whatever else is kept.
+    """Describes a photo to fetch. `columns` holds the licence, the creator and whatever else is kept.
 
     `local` is a copy on this computer, and `smaller` the address of a smaller one. Either is taken in place of `url`.
     """
@@ -58,13 +60,13 @@ class RemotePhoto:
 
     @property
     def fetch_id(self) -> str:
-        """Depends on the address alone, so a photo is known again under another label."""
+        """Hash the address alone, so that a photo is known again under another label."""
         return hashlib.sha256(self.url.encode(errors="replace")).hexdigest()[:ID_LENGTH]
 
 
 @dataclass(frozen=True)
 class PhotoList:
-    """`classes` holds a classes table's cells by label, and `left_out` counts records by reason."""
+    """Lists photos to fetch. `classes` holds a classes table's cells, and `left_out` counts records by reason."""
 
     photos: list[RemotePhoto] = field(default_factory=list)
     classes: dict[str, dict[str, str]] = field(default_factory=dict)
@@ -73,15 +75,17 @@ class PhotoList:
 
 
 def is_url(text: str) -> bool:
+    """Say whether a cell holds an address, with any scheme."""
     return bool(_URL.match(text))
 
 
 def table_mark(table: Path) -> str:
-    """By which a fetched folder knows its table again, without holding its path."""
+    """Return the hash by which a fetched folder knows its table again, without holding its path."""
     return hashlib.sha256(os.fsencode(table.resolve())).hexdigest()
 
 
 def how_to_fetch(table: Path) -> str:
+    """Word the advice for a table of addresses that was given in place of photos."""
     if fetched := _fetched_from(table):
         folder = shell_word(fetched)
         return (
@@ -107,6 +111,7 @@ def _fetched_from(table: Path) -> Path | None:
 
 
 def shell_word(path: str | Path) -> str:
+    """Quote a path for a command that the user will paste."""
     if os.name == "nt":
         return f'"{path}"'
     return shlex.quote(f"./{path}" if str(path).startswith("-") else str(path))

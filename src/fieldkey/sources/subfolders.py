@@ -1,4 +1,4 @@
-"""Which subfolders hold one specimen (`tree1/`), and which a kind of photo (`adult/`)."""
+"""Tell the subfolders that hold one specimen (`tree1/`) from those that hold a kind of photo (`adult/`)."""
 
 import re
 from collections import defaultdict
@@ -31,7 +31,7 @@ _Path = tuple[str, ...]  # a label, then folders
 
 
 def specimen_folders(photos: Sequence[LabelledPhoto]) -> list[str]:
-    """For each photo, the part of its subfolder that names a specimen, or ""."""
+    """Return, for each photo, the part of its subfolder that names a specimen, or ""."""
     paths = [(photo.label, *filter(None, photo.subfolder.split("/"))) for photo in photos]
     tree = _Tree(set(paths))
     folders = {path: "/".join(path[1 : tree.specimen_depth(path) + 1]) for path in set(paths)}
@@ -63,7 +63,7 @@ class _Tree:
         self._series = {_series(name) for names in self._serials.values() if len(names) > 1 for name in names}
 
     def specimen_depth(self, path: _Path) -> int:
-        """The outermost fit wins, so that `tree1/day1` and `tree1/day2` stay together."""
+        """Find the outermost folder that names a specimen, so that `tree1/day1` and `tree1/day2` stay together."""
         serials = [depth for depth in range(1, len(path)) if path[depth] in self._serials[path[:depth]]]
         # A lone `batch1/` around `tree1/` and `tree2/` is only a wrapper.
         in_series = [

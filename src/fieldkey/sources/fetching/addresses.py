@@ -1,4 +1,4 @@
-"""Which addresses a stranger's table may send this computer to."""
+"""Decide which addresses a stranger's table may send this computer to."""
 
 import socket
 from dataclasses import dataclass, field
@@ -18,29 +18,32 @@ _NOT_PUBLIC = tuple(map(ip_network, ("192.0.0.0/24", "192.88.99.0/24", "168.63.1
 
 
 class FetchError(Exception):
-    """Trying again at once would not help. The message says why, without the photo's address."""
+    """Says why a photo did not come, without its address. Trying again at once would not help."""
 
 
 class PassingError(FetchError, ProtocolError):
-    """Trying again may help, and urllib3 does so."""
+    """Marks a failure that may pass, so urllib3 tries again."""
 
 
 class TooSlowError(FetchError):
-    """The photo used up its time."""
+    """Marks a photo that used up its time."""
 
 
 class StoppedError(Exception):
-    """The run has ended, so a thread that was waiting should too."""
+    """Ends a waiting thread once the run has ended."""
 
 
 @dataclass(frozen=True)
 class Proxy:
+    """Holds where a proxy is, and the headers that sign in to it."""
+
     host: str
     port: int
     headers: dict[str, str] = field(repr=False)
 
 
 def proxy_for(scheme: str, authority: str) -> Proxy | None:
+    """Return the proxy that the environment or the system sets for a host, if any."""
     typed = getproxies().get(scheme, "").strip()
     if not typed or proxy_bypass(authority):
         return None
@@ -60,7 +63,7 @@ def proxy_for(scheme: str, authority: str) -> Proxy | None:
 
 
 def is_public(text: str) -> bool:
-    """Whether an IP address lies on the public internet. One that wraps an IPv4 address is judged by that."""
+    """Say whether an IP address lies on the public internet. One that wraps an IPv4 address is judged by that."""
     address = ip_address(text)
     if isinstance(address, IPv6Address):
         if wrapped := address.ipv4_mapped or address.sixtofour:
@@ -74,14 +77,17 @@ def is_public(text: str) -> bool:
 
 @dataclass(frozen=True)
 class AddressGuard:
+    """Keeps requests to public addresses, and to the hosts that the user allows."""
+
     allow_private: bool = False
     allowed_hosts: frozenset[str] = frozenset()
 
     def trusts(self, host: str) -> bool:
+        """Say whether the user allows this host to have a private address."""
         return self.allow_private or host in self.allowed_hosts
 
     def resolve(self, host: str, port: int) -> list[str]:
-        """The IP addresses that may be connected to. Connect to these: a second look-up could give others."""
+        """Return the IP addresses that may be connected to. Connect to these: a second look-up could give others."""
         try:
             found = [str(entry[4][0]) for entry in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
         except UnicodeError as error:
@@ -99,4 +105,5 @@ class AddressGuard:
 
 
 def plain_host(host: str) -> str:
+    """Return a host's name in the form in which names are compared."""
     return host.strip("[]").rstrip(".").lower()

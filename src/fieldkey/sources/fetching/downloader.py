@@ -2,8 +2,8 @@
 
 import queue
 import threading
-from collections import defaultdict, deque
-from collections.abc import Generator, Mapping
+from collections import defaultdict
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import suppress
 
 from fieldkey.progress import Progress
@@ -21,7 +21,7 @@ _Lane = list[tuple[str, Target]]
 
 
 class Downloader:
-    """Serves one call of `download`."""
+    """Downloads files, for one call of `download`."""
 
     def __init__(self, guard: AddressGuard, caps: Caps, rate: float, progress: Progress) -> None:
         self._guard, self._caps, self._rate, self._progress = guard, caps, rate, progress
@@ -41,9 +41,9 @@ class Downloader:
                 yield name, error
             else:
                 by_host[pace_name(target.host)].append((name, target))
-        lanes, left = deque(by_host.values()), sum(map(len, by_host.values()))
+        lanes, left = iter([*by_host.values()]), sum(map(len, by_host.values()))
         try:
-            for _ in range(min(_HOSTS_AT_ONCE, len(lanes))):
+            for _ in range(min(_HOSTS_AT_ONCE, len(by_host))):
                 # Daemons, so that Ctrl-C does not wait for a slow host. They write no photo.
                 threading.Thread(target=self._work, args=[lanes], daemon=True).start()
             while left:
@@ -58,9 +58,9 @@ class Downloader:
             with self._lock:
                 self._origins.clear()
 
-    def _work(self, lanes: deque[_Lane]) -> None:
+    def _work(self, lanes: Iterator[_Lane]) -> None:
         try:
-            while lane := _take(lanes):
+            for lane in lanes:  # shared, so each host goes to one thread
                 for name, target in lane:
                     self._hand_over((name, self._follow(target)))
         except StoppedError:
@@ -94,10 +94,3 @@ class Downloader:
             if len(self._origins) > _MOST_ORIGINS:
                 del self._origins[next(iter(self._origins))]  # the longest unused
             return origin
-
-
-def _take(lanes: deque[_Lane]) -> _Lane:
-    try:
-        return lanes.popleft()
-    except IndexError:
-        return []

@@ -1,19 +1,24 @@
 """Keep a fetched folder in step with the table that it comes from."""
 
 import io
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
-from fieldkey.errors import UnreadablePhotoError
+from pydantic import BaseModel, ValidationError
+
+from fieldkey.errors import FieldkeyError, UnreadablePhotoError
+from fieldkey.files import fingerprint, is_ignored, locked, replacing_file
 from fieldkey.images.decode import decode
 from fieldkey.images.formats import recognise_format
 from fieldkey.progress import Progress
-from fieldkey.sources.fetched_folder import CLASSES, FETCH_COLUMNS, PHOTOS, Labeller, read_index
-from fieldkey.sources.fetched_names import fetch_id_in, file_stem, folder_name
+from fieldkey.sources.fetched_folder import CLASSES, FETCH_COLUMNS, PHOTOS, Labeller, is_fetched_folder, read_index
+from fieldkey.sources.fetched_names import fetch_id_in, file_stem, folder_name, label_mark
 from fieldkey.sources.fetching.addresses import FetchError
-from fieldkey.sources.fetching.storage import Storage
 from fieldkey.sources.find import find_photos, natural_key
-from fieldkey.sources.remote import PhotoList, RemotePhoto
+from fieldkey.sources.remote import RECORD, PhotoList, RemotePhoto, table_mark
 from fieldkey.tables.labels import label_key
 from fieldkey.tables.own_tables import as_csv, read_own_table
 from fieldkey.tables.reading import Table
@@ -25,8 +30,44 @@ _FIRST = ("file", "label", "specimen", "license", "creator", "url")
 _SUFFIXES = {"JPEG": "jpg", "TIFF": "tif", "JPEG 2000": "jp2"}
 
 
-def updated_rows(rows: Sequence[Cells], earlier: Mapping[str, Cells], now: Mapping[str, Cells]) -> list[Cells]:
-    """`rows` are in the folder; `earlier` and `now` are the provider's. A cell that is not `earlier`'s stays."""
+class _Record(BaseModel):
+    """Holds what the last run wrote, to tell it from what someone has typed since."""
+
+    table: str = ""
+    photos_sha256: str = ""
+    classes: dict[str, dict[str, str]] = {}
+
+
+@contextmanager
+def locked_folder(folder: Path) -> Iterator[None]:
+    """Make a folder to fetch into, and keep other runs out of it. A folder of the user's own is refused."""
+    try:
+        _check_folder(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        with locked(folder / PHOTOS):
+            yield
+    except OSError as error:
+        raise FieldkeyError(
+            f"{error.filename2 or error.filename or folder} cannot be written: {error.strerror or error}. Free some "
+            "space, or close the program that has it open, and fetch again. What has been fetched stays."
+        ) from error
+
+
+def _check_folder(folder: Path) -> None:
+    if not folder.exists() or is_fetched_folder(folder):
+        return
+    if not folder.is_dir():
+        raise FieldkeyError(f"{folder} is a file. Name a new folder with -o.")
+    for path in sorted(folder.iterdir()):
+        if path.name.lower() in (PHOTOS, CLASSES) or (path.is_dir() and not is_ignored(path.name)):
+            raise FieldkeyError(
+                f"{folder} holds {path.name}, which fetch did not write. Name a new folder with -o. "
+                "To train on both, give train both folders."
+            )
+
+
+def _updated_rows(rows: Sequence[Cells], earlier: Mapping[str, Cells], now: Mapping[str, Cells]) -> list[Cells]:
+    """Bring a classes table's rows from the provider's `earlier` cells to `now`. A cell that was edited stays."""
     before = {label_key(label): cells for label, cells in earlier.items()}
     after = {label_key(label): cells for label, cells in now.items()}
     updated = []
@@ -45,7 +86,7 @@ def updated_rows(rows: Sequence[Cells], earlier: Mapping[str, Cells], now: Mappi
 
 
 class FetchedFolder:
-    """The photos on disk say what is done, so no list can be wrong about it after a kill.
+    """Fills a locked folder. The photos on disk say what is done, so no list can be wrong after a kill.
 
     Attributes:
         missing: The photos still to fetch.
@@ -53,8 +94,15 @@ class FetchedFolder:
         withdrawn: How many of those there the table no longer names.
     """
 
-    def __init__(self, storage: Storage, listed: PhotoList, progress: Progress) -> None:
-        self._storage, self._path, self._progress = storage, storage.folder, progress
+    def __init__(self, path: Path, table: Path, listed: PhotoList, progress: Progress) -> None:
+        self._path, self._progress = path, progress
+        try:
+            self._record = _Record.model_validate_json((path / RECORD).read_bytes())
+        except (FileNotFoundError, ValidationError):
+            self._record = _Record()
+        self._record.table = table_mark(table)
+        self._save_record()
+        self._marked_folders = {each.name[-8:]: each for each in sorted(path.iterdir()) if each.is_dir()}
         index = read_index(self._path) if (self._path / PHOTOS).is_file() else Table(self._path, [], {}, [])
         self._earlier = {row.cells["fetch_id"]: row.cells for row in index.rows if row.cells["fetch_id"]}
         for cells in self._earlier.values():
@@ -74,9 +122,11 @@ class FetchedFolder:
         self.save()
 
     def earlier_problem(self, photo: RemotePhoto) -> str:
+        """Return why the last run did not get this photo, or ""."""
         return self._earlier.get(photo.fetch_id, {}).get("fetch_problem", "")
 
     def add(self, photo: RemotePhoto, content: bytes) -> None:
+        """Write a photo into its label's folder, or raise `FetchError` if it does not decode."""
         try:
             decode(content, at_least=64)
         except UnreadablePhotoError as error:
@@ -85,19 +135,52 @@ class FetchedFolder:
             raise FetchError(reason) from error
         kind, row = recognise_format(io.BytesIO(content), ""), self._rows[photo.fetch_id]
         name = f"{file_stem(photo.specimen, photo.fetch_id)}.{_SUFFIXES.get(kind, kind.lower())}"
-        path = self._path / folder_name(row["label"]) / name
-        self._storage.write(path, content)
+        path = self._folder_of(row["label"]) / name
+        self._write(path, content)
         row.update(file=self._name(path), fetch_problem="")
 
     def note_problem(self, photo: RemotePhoto, problem: str) -> None:
+        """Keep why a photo did not come, for the table of photos."""
         self._rows[photo.fetch_id]["fetch_problem"] = problem
 
     def save(self) -> None:
+        """Write the table of photos. One that someone has edited is first copied aside."""
         rows = list(self._rows.values())
         others = dict.fromkeys(name for row in rows for name, cell in row.items() if cell)
         columns = [*_FIRST, *(name for name in others if name not in _FIRST + FETCH_COLUMNS), *FETCH_COLUMNS]
-        if copy := self._storage.write_index(as_csv(columns, rows)):
+        index, content = self._path / PHOTOS, as_csv(columns, rows)
+        if fingerprint(index) not in (None, self._record.photos_sha256) and index.read_bytes() != content:
+            copies = (index.with_stem(f"{index.stem}-edited-{number}") for number in count(1))
+            copy = next(name for name in copies if not os.path.lexists(name))
+            self._write(copy, index.read_bytes())
             self._progress.warn(f"{PHOTOS} was edited. Its labels are kept, and the whole of it is now {copy}.")
+        self._write(index, content)
+        self._record.photos_sha256 = fingerprint(index) or ""
+        self._save_record()
+
+    def _save_record(self) -> None:
+        self._write(self._path / RECORD, self._record.model_dump_json(indent=1).encode())
+
+    def _folder_of(self, label: str) -> Path:
+        """Prefer a folder that has the label's mark already, however the rest of its name is spelt."""
+        return self._marked_folders.get(label_mark(label), self._path / folder_name(label))
+
+    def _write(self, path: Path, content: bytes) -> None:
+        self._make_room(path)
+        with replacing_file(path) as staged:
+            staged.write_bytes(content)
+
+    def _move(self, path: Path, target: Path) -> Path:
+        if os.path.lexists(target):
+            return target if target.is_file() and target.samefile(path) else path
+        self._make_room(target)
+        return path.rename(target)
+
+    def _make_room(self, path: Path) -> None:
+        for place in (path.parent, path):
+            if not place.resolve().is_relative_to(self._path.resolve()):
+                raise FieldkeyError(f"{place} is a link that leads out of {self._path}. Put what it leads to there.")
+        path.parent.mkdir(exist_ok=True)
 
     def _files(self) -> dict[str, Path]:
         """Of several copies, the one that was fetched; so never a copy of the user's."""
@@ -116,7 +199,7 @@ class FetchedFolder:
         if earlier and label_key(earlier.get("source_label", "")) == label_key(label):
             label = self._label_as_left(earlier, file)
         elif file:
-            moved = self._storage.move(file, self._path / folder_name(label))
+            moved = self._move(file, self._folder_of(label) / file.name)
             self.relabelled += moved != file
             file = moved
         self._rows[photo.fetch_id] = {
@@ -145,13 +228,13 @@ class FetchedFolder:
         return self._labeller.label(self._name(file).partition("/")[0], earlier) if file else earlier["label"]
 
     def _update_classes(self, classes: Mapping[str, dict[str, str]]) -> None:
-        path, record = self._path / CLASSES, self._storage.record
+        path, record = self._path / CLASSES, self._record
         if not classes and not record.classes:
             return
         rows = [row.cells for row in read_own_table(path, ["label"]).rows] if path.is_file() else []
-        if (updated := updated_rows(rows, record.classes, classes)) != rows:
+        if (updated := _updated_rows(rows, record.classes, classes)) != rows:
             columns = dict.fromkeys([*COLUMNS, *(name for row in rows for name in row)])
-            self._storage.write(path, as_csv(list(columns), updated))
+            self._write(path, as_csv(list(columns), updated))
         record.classes = dict(classes)
 
     def _name(self, path: Path) -> str:

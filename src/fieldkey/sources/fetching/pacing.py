@@ -1,4 +1,4 @@
-"""One request at a time to each host, and no faster than it wants."""
+"""Send one request at a time to each host, and no faster than it wants."""
 
 import math
 import re
@@ -29,6 +29,8 @@ _PAUSE_WORTH_A_WORD = 20
 
 @dataclass(frozen=True)
 class Quota:
+    """Limits the bytes that are downloaded within a span of time."""
+
     most_bytes: int
     seconds: int
     words: str
@@ -36,7 +38,7 @@ class Quota:
 
 @dataclass(frozen=True)
 class Provider:
-    """All of a provider's `hosts` share its quotas."""
+    """Names the hosts that share a set of quotas."""
 
     name: str
     hosts: str
@@ -56,11 +58,12 @@ PROVIDERS = (
 
 
 def provider_of(host: str) -> Provider | None:
+    """Return the provider that a host belongs to, if it states limits."""
     return next((provider for provider in PROVIDERS if re.fullmatch(provider.hosts, host)), None)
 
 
 def pace_name(host: str) -> str:
-    """Hosts with the same name here take turns."""
+    """Return the name under which a host takes turns, which those of one provider share."""
     provider = provider_of(host)
     return provider.name if provider else host
 
@@ -69,7 +72,7 @@ _STEPS_A_QUOTA = 60  # downloads are summed by steps of time, so that the ledger
 
 
 class Ledger:
-    """Runs at the same time share it."""
+    """Counts a provider's recent downloads, across all runs."""
 
     def __init__(self, provider: Provider) -> None:
         self._provider = provider
@@ -77,7 +80,7 @@ class Ledger:
         self._step = min(quota.seconds for quota in provider.quotas) / _STEPS_A_QUOTA
 
     def full_quota(self, now: float, largest_file: int) -> tuple[float, Quota] | None:
-        """The seconds until another file fits, and the quota that is full; or None if one fits now."""
+        """Return the seconds until another file fits, and the quota that is full; or None if one fits now."""
         with self._opened() as database:
             # A clock that was set back must not block the provider until it catches up.
             database.execute("UPDATE volumes SET time = ?1 WHERE time > ?1", [self._end_of_step(now)])
@@ -87,6 +90,7 @@ class Ledger:
         return longest if longest[0] > 0 else None
 
     def add_bytes(self, now: float, count: int) -> None:
+        """Record a download."""
         row = [self._end_of_step(now), count]
         add = "UPDATE volumes SET bytes = bytes + ?2 WHERE rowid = (SELECT max(rowid) FROM volumes WHERE time = ?1)"
         with self._opened() as database:
@@ -121,7 +125,7 @@ def _wait_for(quota: Quota, database: sqlite3.Connection, now: float, largest_fi
 
 
 class Pace:
-    """The turns at one host, or at all the hosts of one provider. urllib3 waits for them with `retries`."""
+    """Gives out the turns at one host, or at one provider's hosts. urllib3 waits for them with `retries`."""
 
     def __init__(self, host: str, rate: float, largest_file: int, stop: threading.Event, progress: Progress) -> None:
         provider = provider_of(host)
@@ -165,6 +169,7 @@ class Pace:
             self._given_up = f"asked for a pause of at least {seconds / 60:.0f} minutes"
 
     def count_bytes(self, count: int) -> None:
+        """Count a download against the provider's quotas, if there are any."""
         if self._ledger and count:
             self._ledger.add_bytes(time.time(), count)
 

@@ -1,4 +1,4 @@
-"""Requests over kept connections, each to an address that the guard has passed, within a size and a time."""
+"""Request files over kept connections, from addresses that the guard has passed, within a size and a time."""
 
 import re
 import socket
@@ -43,12 +43,16 @@ _SET_A_PROXY = "If your network needs a proxy, set HTTPS_PROXY and HTTP_PROXY."
 
 @dataclass(frozen=True)
 class Caps:
+    """Limits the size and the time of one download."""
+
     max_bytes: int
     seconds: float
 
 
 @dataclass(frozen=True)
 class Target:
+    """Holds an http(s) address in its parts."""
+
     url: str
     secure: bool
     host: str
@@ -58,6 +62,7 @@ class Target:
 
     @classmethod
     def of(cls, url: str) -> "Target":
+        """Parse an address, and refuse one that is not plain http(s)."""
         try:
             parts = parse_url(url)
         except ValueError as error:
@@ -71,7 +76,7 @@ class Target:
 
 
 class Origin:
-    """One scheme, host and port, with urllib3's pool for it. Its pace lets in one request at a time."""
+    """Keeps urllib3's pool for one scheme, host and port. Its pace lets in one request at a time."""
 
     def __init__(self, target: Target, guard: AddressGuard, caps: Caps, pace: Pace) -> None:
         self.target, self.guard, self.caps, self.pace = target, guard, caps, pace
@@ -127,6 +132,7 @@ class Origin:
             raise PassingError(f"{error} {self._trust_hint() if self.proxy else _SET_A_PROXY}") from error
 
     def failure(self, error: Exception) -> PassingError:
+        """Explain a failed connection, with advice on proxies where it may help."""
         host, cause = self.target.host, getattr(error.__cause__ or error, "strerror", None)
         cause = cause or "it timed out or broke off"
         if not self.proxy:

@@ -7,11 +7,11 @@ from pathlib import Path
 from fieldkey.errors import FieldkeyError
 from fieldkey.listing import list_some
 from fieldkey.sources.credits import license_of
-from fieldkey.sources.downloads import MEDIA, OCCURRENCES, Member, is_download, opened_download
-from fieldkey.sources.gbif import GBIF_SIMPLE, GET_AN_ARCHIVE, list_gbif
-from fieldkey.sources.inaturalist import INATURALIST, list_inaturalist
 from fieldkey.sources.labelled import Collection
 from fieldkey.sources.photo_tables import list_photo_table, read_photo_table
+from fieldkey.sources.providers.downloads import MEDIA, OCCURRENCES, Member, is_download, opened_download
+from fieldkey.sources.providers.gbif import GBIF_SIMPLE, GET_AN_ARCHIVE, list_gbif
+from fieldkey.sources.providers.inaturalist import INATURALIST, list_inaturalist
 from fieldkey.sources.remote import PhotoList, RemotePhoto, how_to_fetch
 from fieldkey.tables.labels import commonest_spellings
 from fieldkey.tables.reading import Layout, Table, read_any_table, read_text_table
@@ -28,7 +28,7 @@ _LAYOUTS = (
 
 
 def read_local_photos(path: Path) -> Collection:
-    """The photos of a table of files. One of addresses is refused, with the command that fetches them."""
+    """Read a table of files. One of addresses is refused, with the command that fetches them."""
     if not (download := _download_of(path)):
         layout, table = read_any_table(path, _LAYOUTS)
         if not _is_inaturalist(layout, table):
@@ -41,16 +41,8 @@ def read_local_photos(path: Path) -> Collection:
 
 
 def list_remote_photos(path: Path) -> PhotoList:
-    """The photos to fetch, each address once."""
-    if download := _download_of(path):
-        with opened_download(download) as members:
-            if _is_gbif_archive(download, members):
-                listed = list_gbif(members[OCCURRENCES], members[MEDIA])
-            else:
-                listed = _list_table(*_only_table(download, members))
-    else:
-        listed = _list_table(*read_any_table(path, _LAYOUTS))
-    listed = _each_once(listed)
+    """List the photos to fetch, each address once."""
+    listed = _each_once(_list_rows(path))
     if not listed.photos:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in listed.left_out.items())
         raise FieldkeyError(
@@ -58,6 +50,17 @@ def list_remote_photos(path: Path) -> PhotoList:
             "Download records that have photos and are identified to species."
         )
     return listed
+
+
+def _list_rows(path: Path) -> PhotoList:
+    if download := _download_of(path):
+        with opened_download(download) as members:
+            if _is_gbif_archive(download, members):
+                return list_gbif(members[OCCURRENCES], members[MEDIA])
+            layout, table = _only_table(download, members)
+    else:
+        layout, table = read_any_table(path, _LAYOUTS)
+    return list_inaturalist(table) if _is_inaturalist(layout, table) else list_photo_table(table)
 
 
 def _download_of(path: Path) -> Path | None:
@@ -84,10 +87,6 @@ def _only_table(download: Path, members: dict[str, Member]) -> tuple[Layout, Tab
         raise FieldkeyError(f"{download} holds several tables: {names}. Give one of them, unpacked.")
     with tables[0].text() as stream:
         return read_text_table(tables[0].path, stream, tables[0].size, _LAYOUTS)
-
-
-def _list_table(layout: Layout, table: Table) -> PhotoList:
-    return list_inaturalist(table) if _is_inaturalist(layout, table) else list_photo_table(table)
 
 
 def _is_inaturalist(layout: Layout, table: Table) -> bool:

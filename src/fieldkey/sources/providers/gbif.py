@@ -1,4 +1,4 @@
-"""GBIF's Darwin Core Archive: occurrences, joined on `gbifID` to their media."""
+"""Read GBIF's Darwin Core Archive."""
 
 import re
 import sys
@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from fieldkey.errors import FieldkeyError
-from fieldkey.sources.downloads import Member
-from fieldkey.sources.inaturalist import large_size
+from fieldkey.sources.providers.downloads import Member
+from fieldkey.sources.providers.inaturalist import large_size
 from fieldkey.sources.remote import NO_PHOTO, NOT_TO_SPECIES, SOUND_OR_VIDEO, PhotoList, RemotePhoto, SpeciesTally
 from fieldkey.tables.labels import normalise_label
 from fieldkey.tables.reading import Layout, lines_of, normalise_column, trim
@@ -29,6 +29,7 @@ class _Occurrence(NamedTuple):
 
 
 def list_gbif(occurrences: Member, media: Member) -> PhotoList:
+    """List the photos of the occurrences, which are joined to their media on `gbifID`."""
     listed = PhotoList()
     # Most records of a large download may have no media, so only those that do are remembered.
     with_media = {cells["gbifID"] for cells in _records(media, ["gbifID", "identifier"])}

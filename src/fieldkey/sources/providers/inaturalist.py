@@ -1,4 +1,4 @@
-"""iNaturalist's export of observations: one row an observation, with its first photo."""
+"""Read iNaturalist's export of observations."""
 
 import re
 
@@ -43,6 +43,7 @@ def large_size(url: str) -> str:
 
 
 def list_inaturalist(table: Table) -> PhotoList:
+    """List the one photo of each observation that is identified to species."""
     listed, tally = PhotoList(warnings=_warnings(table)), SpeciesTally()
     for row in with_missing_emptied(table, table.columns).rows:
         check_one_line(table, row, "id", *INATURALIST.required, _SPECIES)

@@ -1,4 +1,4 @@
-"""The files of a download, whether it is still a zip or has been unpacked."""
+"""Open the files of a download, whether it is still a zip or has been unpacked."""
 
 import io
 import zipfile
@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, TextIO
 
 from fieldkey.errors import FieldkeyError
-from fieldkey.sources.find import is_ignored
+from fieldkey.files import is_ignored
 from fieldkey.tables.reading import explaining_errors
 
 OCCURRENCES, MEDIA = "occurrence.txt", "multimedia.txt"
@@ -19,7 +19,7 @@ OCCURRENCES, MEDIA = "occurrence.txt", "multimedia.txt"
 
 @dataclass(frozen=True)
 class Member:
-    """One file of a download. `path` is for messages: it may lead into the zip."""
+    """Stands for one file of a download. `path` is for messages: it may lead into the zip."""
 
     path: Path
     size: int
@@ -27,12 +27,13 @@ class Member:
 
     @contextmanager
     def text(self) -> Iterator[TextIO]:
+        """Open the file as UTF-8 text."""
         with explaining_errors(self.path), io.TextIOWrapper(self.open_bytes(), encoding="utf-8-sig") as stream:
             yield stream
 
 
 def is_download(path: Path) -> bool:
-    """Whether `path` is a zip, or a folder as iNaturalist's or GBIF's zip unpacks to."""
+    """Say whether `path` is a zip, or a folder as iNaturalist's or GBIF's zip unpacks to."""
     if path.is_dir():
         return (path / OCCURRENCES).is_file() or any(path.glob("observations-*.csv"))
     return path.suffix.lower() == ".zip"
@@ -40,11 +41,11 @@ def is_download(path: Path) -> bool:
 
 @contextmanager
 def opened_download(path: Path) -> Iterator[dict[str, Member]]:
-    """The files at the top, by name in lower case. Nothing is unpacked to disk."""
+    """Yield the files at the top, by name in lower case. Nothing is unpacked to disk."""
     if path.is_dir():
         with explaining_errors(path):
             files = [file for file in path.iterdir() if file.is_file() and not is_ignored(file.name)]
-            yield {file.name.lower(): Member(file, file.stat().st_size, partial(_open, file)) for file in files}
+            yield {file.name.lower(): Member(file, file.stat().st_size, partial(open, file, "rb")) for file in files}
         return
     try:
         with explaining_errors(path), zipfile.ZipFile(path) as archive:
@@ -54,10 +55,6 @@ def opened_download(path: Path) -> Iterator[dict[str, Member]]:
         raise FieldkeyError(
             f"{path} cannot be read as a zip ({error}). Download it again, or unpack it and give the folder."
         ) from error
-
-
-def _open(file: Path) -> IO[bytes]:
-    return file.open("rb")
 
 
 def _top_members(path: Path, archive: zipfile.ZipFile) -> dict[str, Member]:

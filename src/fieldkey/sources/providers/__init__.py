@@ -1,0 +1,1 @@
+"""List the photos in an iNaturalist export, a GBIF download or a table of addresses."""
