@@ -14,10 +14,11 @@ import onnx
 import pytest
 from support import OVATE, RED, json_of
 
-from fieldkey import FieldkeyError, Key
+from fieldkey import FieldkeyError, Key, Progress
 from fieldkey.arrays import unit_rows
 from fieldkey.backbones.backbone import Tap
-from fieldkey.backbones.dinov2 import SMALL, Dinov2
+from fieldkey.backbones.dinov2 import SMALL, SMALL_WITH_REGISTERS, Dinov2
+from fieldkey.backbones.weights import find_weights
 from fieldkey.decision import novelty
 from fieldkey.decision.evidence import evidence_of
 from fieldkey.images.drawings import draw_specimen
@@ -46,8 +47,13 @@ def pixels():
     return np.stack([draw_specimen(label, 0, (SIZE, SIZE)) for label in (OVATE, RED)])
 
 
+@pytest.fixture(scope="module", params=[SMALL, SMALL_WITH_REGISTERS], ids=lambda variant: variant.weights.name)
+def variant(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def by_timm(weights, pixels):
+def by_timm(variant, pixels):
     """The taps of each photo, from timm's network with the same weights."""
     import timm
     import torch
@@ -55,7 +61,7 @@ def by_timm(weights, pixels):
     from timm.models.vision_transformer import checkpoint_filter_fn
 
     state = {}
-    for name, tensor in load_file(weights).items():
+    for name, tensor in load_file(find_weights(variant.weights, None, Progress())).items():
         for theirs, timms in TIMM_NAMES.items():
             name = re.sub(theirs, timms, name)
         state[name] = tensor
@@ -63,32 +69,36 @@ def by_timm(weights, pixels):
         for kind in ("weight", "bias"):
             parts = [state.pop(f"blocks.{block}.attention.attention.{p}.{kind}") for p in ("query", "key", "value")]
             state[f"blocks.{block}.attn.qkv.{kind}"] = torch.cat(parts)
-    model = timm.create_model("vit_small_patch14_dinov2", pretrained=False, img_size=SIZE).eval()
+    name = "vit_small_patch14_dinov2" if variant == SMALL else "vit_small_patch14_reg4_dinov2"
+    model = timm.create_model(name, pretrained=False, img_size=SIZE).eval()
     model.load_state_dict(checkpoint_filter_fn(state, model))
 
     mean, std = (torch.tensor(model.pretrained_cfg[name]) for name in ("mean", "std"))
     batch = ((torch.tensor(pixels) / 255 - mean) / std).permute(0, 3, 1, 2)
     with torch.no_grad():
         blocks = model.get_intermediate_layers(batch, 12, return_prefix_tokens=True, norm=True)
-    tokens = [blocks[tap.block - 1][tap.token == "class"].mean(dim=1) for tap in TAPS]
+    tokens = [
+        blocks[block - 1][1][:, 0] if token == "class" else blocks[block - 1][0].mean(dim=1) for block, token in TAPS
+    ]
     return torch.stack(tokens, dim=1).numpy()
 
 
-def backbone(weights, quantised):
+def backbone(variant, quantised):
+    weights = find_weights(variant.weights, None, Progress())
     graph = Graph("pixels", np.uint8, [1, SIZE, SIZE, 3])
-    graph.name(Dinov2(graph, weights, SIZE, quantised=quantised).features("pixels", TAPS), FEATURES)
+    graph.name(Dinov2(graph, weights, SIZE, variant, quantised=quantised).features("pixels", TAPS), FEATURES)
     return graph.model({FEATURES: [len(TAPS), SMALL.width]}).SerializeToString()
 
 
-def test_the_float_graph_equals_timm(weights, pixels, by_timm):
-    runner = OnnxRunner(backbone(weights, quantised=False))
+def test_the_float_graph_equals_timm(variant, pixels, by_timm):
+    runner = OnnxRunner(backbone(variant, quantised=False))
     np.testing.assert_allclose([runner(photo[None])[FEATURES] for photo in pixels], by_timm, atol=2e-3)
 
 
 @pytest.mark.parametrize("runtime", ["onnxruntime", pytest.param("openvino", marks=needs_openvino)])
-def test_the_8_bit_graph_is_close_to_timm(weights, pixels, by_timm, runtime, monkeypatch):
+def test_the_8_bit_graph_is_close_to_timm(variant, pixels, by_timm, runtime, monkeypatch):
     monkeypatch.setenv("FIELDKEY_RUNTIME", runtime)
-    runner = open_runner(backbone(weights, quantised=True))
+    runner = open_runner(backbone(variant, quantised=True))
     ours = np.stack([runner(photo[None])[FEATURES] for photo in pixels])
     assert runner.name == runtime
     assert (unit_rows(ours) * unit_rows(by_timm)).sum(axis=-1).min() > 0.97

@@ -1,7 +1,7 @@
 """DINOv2 (Oquab and others 2024, arXiv:2304.07193) as an ONNX graph, built from its weights file.
 
-Departures: the position embeddings are resized to the input once, here, and the linear layers of the
-blocks are 8-bit.
+Departures: the position embeddings are resized to the input once, here; the linear layers of the blocks are 8-bit;
+and registers (Darcet and others 2024, arXiv:2309.16588) come after the patches, which changes no result.
 """
 
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from safetensors import safe_open
 
 from fieldkey.arrays import Floats
 from fieldkey.backbones.backbone import Tap
+from fieldkey.backbones.preprocessing import IMAGENET_MEAN, IMAGENET_STD
 from fieldkey.backbones.weights import PinnedWeights
 from fieldkey.runtime.graph import Graph, int64s
 
@@ -22,19 +23,25 @@ BLOCKS = 12
 TOKENS_FINISHED = "tokens_finished"  # a constant: how many tokens the very last block is worked out for
 
 _HEAD_WIDTH = 64
-_MEAN = np.array([0.485, 0.456, 0.406]) * 255
-_STD = np.array([0.229, 0.224, 0.225]) * 255
+_MEAN, _STD = np.array([IMAGENET_MEAN, IMAGENET_STD]) * 255
 _EPSILON = 1e-6
+_REGISTERS = "embeddings.register_tokens"
 _LARGEST_WEIGHT = 63  # seven bits: with eight, AVX2's 16-bit sums of products can saturate
-_UNEVEN_BLOCKS = (1, 3, 10)  # of the small model: token scales there remove a quarter of the noise for 1% more time
+_EVERY_BLOCK = range(1, BLOCKS + 1)
 
 
 @dataclass(frozen=True)
 class Variant:
-    """One of the published sizes of DINOv2."""
+    """Describes one published DINOv2. Its registers, if it has any, are read from its weights.
+
+    Attributes:
+        uneven_blocks: Those in which a few tokens lie so far above the rest that each needs its own 8-bit scale.
+            That costs a third of a percent of the time for each block.
+    """
 
     weights: PinnedWeights
     width: int
+    uneven_blocks: Sequence[int] = _EVERY_BLOCK
 
 
 SMALL = Variant(
@@ -45,6 +52,7 @@ SMALL = Variant(
         megabytes=88,
     ),
     width=384,
+    uneven_blocks=(1, 3, 10),
 )
 
 BASE = Variant(
@@ -57,8 +65,17 @@ BASE = Variant(
     width=768,
 )
 
+SMALL_WITH_REGISTERS = Variant(
+    PinnedWeights(
+        "facebook/dinov2-with-registers-small",
+        "0d9846e56b43a21fa46d7f3f5070f0506a5795a9",
+        "78e7f952c5af83cf6da38f08ff52b062bbe00c1adf39c4c7e0361969f27abae7",
+        megabytes=88,
+    ),
+    width=384,
+)
 
-DINOV2 = {variant.weights.name: variant for variant in (SMALL, BASE)}
+DINOV2 = {variant.weights.name: variant for variant in (SMALL, BASE, SMALL_WITH_REGISTERS)}
 
 
 def _rotation(size: int) -> Floats:
@@ -76,16 +93,20 @@ class Dinov2:
     them, which removes about a quarter of the 8-bit rounding noise at no cost in time.
 
     Attributes:
-        blocks: The names of each block's tokens, [1, 1 + patches, width], normalised and still rotated.
+        blocks: The names of each block's tokens, [1, 1 + patches + registers, width], normalised and still rotated.
         unturn: From those to the published model's tokens, but for a constant.
     """
 
-    def __init__(self, graph: Graph, weights: Path, size: int, *, quantised: bool = True) -> None:
-        self._graph = graph
+    def __init__(
+        self, graph: Graph, weights: Path, size: int, variant: Variant = SMALL, *, quantised: bool = True
+    ) -> None:
+        self._graph, self._variant = graph, variant
         self._file = safe_open(weights, "numpy")
         self._quantised = quantised
         self.side = size // PATCH
-        self._width = len(self._tensor("layernorm.weight"))
+        self._width = variant.width
+        has_registers = _REGISTERS in self._file.keys()  # noqa: SIM118 - it is no dict
+        self._registers = self._tensor(_REGISTERS)[0] if has_registers else np.zeros((0, self._width), np.float32)
         self._heads = self._width // _HEAD_WIDTH
         self._turn = _rotation(self._width)
         self._ones = graph.constant(np.ones(self._width))
@@ -94,7 +115,7 @@ class Dinov2:
         self._last_attention = ("", "")
 
     def features(self, pixels: str, taps: Sequence[Tap], *, last_patches: bool = True) -> str:
-        """From uint8 pixels [1, size, size, 3] to [taps, width]. Blocks past the last tap are left out.
+        """Add the steps from uint8 pixels [1, size, size, 3] to [taps, width]. Blocks past the last tap are left out.
 
         Without `last_patches`, the network's very last block is worked out for its class token alone.
         """
@@ -104,16 +125,17 @@ class Dinov2:
         def pooled(tap: Tap) -> str:
             if tap.token == "class":
                 return graph.op("Gather", blocks[tap.block - 1], int64s(0), axis=1)
-            return graph.op("MatMul", np.r_[0, [1 / patches] * patches][None], blocks[tap.block - 1])
+            shares = np.r_[0, [1 / patches] * patches, [0] * len(self._registers)]
+            return graph.op("MatMul", shares[None], blocks[tap.block - 1])
 
         return self._read_out(graph.reshape(graph.op("Concat", *map(pooled, taps), axis=1), -1, self._width))
 
     def tokens(self, pixels: str, block: int) -> str:
-        """From the same pixels to a block's tokens, [1, 1 + patches, width], the class token first."""
+        """Add the steps from the same pixels to a block's tokens, [1, tokens, width], the class token first."""
         return self._read_out(self._blocks(pixels, block)[-1])
 
     def class_attention(self) -> str:
-        """How much the class token takes from each token in the last block built, [1, 1 + patches, 1]."""
+        """Add how much the class token takes from each token in the last block built, [1, tokens, 1]."""
         # Worked out again from that block's inputs, so that a runtime may still fuse the attention itself.
         graph, (queries, keys) = self._graph, self._last_attention
         query = graph.reshape(graph.op("Gather", queries, int64s(0), axis=1), self._heads, _HEAD_WIDTH, 1)
@@ -159,7 +181,8 @@ class Dinov2:
             (self._resized(positions[1:]) + bias) @ self._turn,
         )
         class_token = (self._tensor("embeddings.cls_token") + positions[0]) @ self._turn
-        return graph.op("Concat", class_token, embedded, axis=1)
+        registers = [self._registers[None] @ self._turn] if len(self._registers) else []
+        return graph.op("Concat", class_token, embedded, *registers, axis=1)
 
     def _resized(self, positions: Floats) -> Floats:
         stored = round(len(positions) ** 0.5)
@@ -194,7 +217,7 @@ class Dinov2:
         hidden = self._linear(self._quantise(normed), *self._reading(f"{layer}.norm2", f"{layer}.mlp.fc1"))
         graph, active = self._graph, self._graph.op("Gelu", hidden)
         weights, bias = self._writing(f"{layer}.mlp.fc2", f"{layer}.layer_scale2")
-        if not (self._quantised and (self._width > SMALL.width or block in _UNEVEN_BLOCKS)):
+        if not (self._quantised and block in self._variant.uneven_blocks):
             return self._linear(self._quantise(active), weights, bias)
         # A few tokens are far above the rest, a hundred times in the larger model, so each gets its own scale.
         peaks = graph.op("Max", graph.op("ReduceMax", active, int64s(-1)), np.array(1.0))

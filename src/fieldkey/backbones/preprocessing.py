@@ -12,6 +12,7 @@ from fieldkey.images.decode import Photo
 
 LARGEST_SIZE = 2048
 MOST_MASKED = 0.05  # of a crop
+IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 _CROP_SHARE = 0.5  # of the photo's width
 _MOST_CROPS = 12

@@ -79,7 +79,9 @@ def _from_hub(pinned: PinnedWeights, progress: Progress) -> Path:
         ) from error
 
 
-def download(repository: str, revision: str | None, megabytes: float, progress: Progress) -> Path:
+def download(
+    repository: str, revision: str | None, megabytes: float, progress: Progress, file: str = FILE_NAME
+) -> Path:
     """Fetch a repository's weights into the Hugging Face cache, with our own progress bar."""
     from huggingface_hub import hf_hub_download
     from huggingface_hub.utils.tqdm import tqdm
@@ -100,4 +102,4 @@ def download(repository: str, revision: str | None, megabytes: float, progress: 
                     advance((self.n - Bar.furthest) / 1e6)
                     Bar.furthest = self.n
 
-        return Path(hf_hub_download(repository, FILE_NAME, revision=revision, tqdm_class=Bar))
+        return Path(hf_hub_download(repository, file, revision=revision, tqdm_class=Bar))

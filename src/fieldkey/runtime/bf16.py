@@ -10,6 +10,7 @@ from onnx import helper
 from fieldkey.arrays import Array
 from fieldkey.parallel import core_count
 from fieldkey.runtime.floats import in_floats
+from fieldkey.runtime.graph import BROUGHT
 from fieldkey.runtime.runners import FEATURES, OnnxRunner, cpu_has_bf16, import_openvino
 
 
@@ -45,11 +46,11 @@ class Bf16Runner:
 
 
 def accelerate(stored: bytes) -> Bf16Runner | None:
-    """None where the graph marks no backbone."""
+    """Open a graph, or return None unless it has one of our backbones, whose error in bf16 is known."""
     model = onnx.load_from_string(stored)
     nodes = list(model.graph.node)
     end = next((index + 1 for index, node in enumerate(nodes) if FEATURES in node.output), None)
-    if end is None:
+    if end is None or nodes[0].name.startswith(BROUGHT):
         return None
     constants = {constant.name: constant for constant in model.graph.initializer}
     read_later = {name for node in nodes[end:] for name in node.input}

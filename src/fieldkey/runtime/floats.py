@@ -6,12 +6,16 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from fieldkey.runtime.graph import BROUGHT
+
 
 def in_floats(nodes: Iterable[onnx.NodeProto], constants: dict[str, onnx.TensorProto]) -> list[onnx.NodeProto]:
     """The same weights, but activations are no longer rounded to 8 bits. Updates `constants`."""
     rewritten = []
     for node in nodes:
-        if node.op_type == "DynamicQuantizeLinear":
+        if node.name.startswith(BROUGHT):
+            rewritten.append(node)
+        elif node.op_type == "DynamicQuantizeLinear":
             values, scale, _ = node.output
             rewritten.append(helper.make_node("Identity", node.input, [values]))
             constants[scale] = numpy_helper.from_array(np.array(1, np.float32), scale)

@@ -11,6 +11,8 @@ from onnx import helper, numpy_helper
 from fieldkey.arrays import Array
 
 OPSET = 20
+BROUGHT = "brought/"  # starts every name in a network that a user brought, which no runtime may rewrite
+
 _IR_VERSION = 9
 
 Operand = str | Array

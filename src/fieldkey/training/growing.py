@@ -10,12 +10,13 @@ import numpy as np
 
 from fieldkey.arrays import Bools, Ints, rows_by_value
 from fieldkey.backbones.catalogue import load_backbone
+from fieldkey.backbones.onnx_models import backbone_in
 from fieldkey.dataset.dataset import SurveyedPhoto
 from fieldkey.dataset.splits import Split
 from fieldkey.embedding.features import Features, Origin
 from fieldkey.errors import FieldkeyError
 from fieldkey.key.gallery import Gallery
-from fieldkey.key.manifest import KEPT_FEATURES, Manifest, damaged, key_folder, read_manifest
+from fieldkey.key.manifest import KEPT_FEATURES, Manifest, damaged, key_folder, read_manifest, read_model
 from fieldkey.progress import Progress
 from fieldkey.tables.labels import label_key
 from fieldkey.training.assessment import Tally, tally
@@ -85,8 +86,12 @@ def method_to_grow(
             "in its place, or train it again with the other's --backbone and --size."
         )
     own_effort = str(first.manifest.provenance.settings.get("effort"))
-    loaded = load_backbone(backbone or origin.backbone, size or origin.size, weights=weights, progress=progress)
-    if loaded.origin != origin or effort not in ("standard", own_effort):
+    # A network that a user brought is whole in the key, so neither its file nor PyTorch is needed again.
+    loaded = None if backbone or weights else backbone_in(read_model(first.folder, first.manifest), origin)
+    loaded = loaded or load_backbone(
+        backbone or origin.backbone, size or origin.size, weights=weights, progress=progress
+    )
+    if loaded.origin != origin or effort not in ("standard", own_effort) or size not in (None, origin.size):
         raise FieldkeyError(
             f"The key {first.path} keeps features from {origin}, at --effort {own_effort}, and can grow only with "
             "those. Leave out --effort, --backbone and --size, or train from its photos."
