@@ -76,7 +76,7 @@ def load_backbone(
 
 
 def _options(last_patches: bool) -> list[Option]:
-    """Early class tokens say little of the species. The last block's patches take a fourteenth of the time."""
+    """List the sets of taps. Early class tokens say little, and the last patches take a fourteenth of the time."""
 
     def option(patches: Sequence[int], classes: Sequence[int]) -> Option:
         return (*(Tap(block, "patches") for block in patches), *(Tap(block, "class") for block in classes))

@@ -36,7 +36,7 @@ class Variant:
 
     Attributes:
         uneven_blocks: Those in which a few tokens lie so far above the rest that each needs its own 8-bit scale.
-            That costs a third of a percent of the time for each block.
+            Every block is safe. Fewer save a little time, where the 8-bit error shows that they are enough.
     """
 
     weights: PinnedWeights
@@ -79,7 +79,7 @@ DINOV2 = {variant.weights.name: variant for variant in (SMALL, BASE, SMALL_WITH_
 
 
 def _rotation(size: int) -> Floats:
-    """An orthogonal matrix that mixes all channels and keeps their mean, so layer norm commutes with it."""
+    """Make an orthogonal matrix that mixes all channels and keeps their mean, so layer norm commutes with it."""
     phases = np.random.RandomState(size).uniform(0, 2 * np.pi, size // 2 + 1)
     phases[[0, -1]] = 0
     first = np.fft.irfft(np.exp(1j * phases)).astype(np.float32)
@@ -225,13 +225,13 @@ class Dinov2:
         return graph.op("Add", graph.op("Mul", self._linear(even, weights, np.zeros_like(bias)), peaks), bias)
 
     def _reading(self, norm: str, linear: str) -> tuple[Floats, Floats]:
-        """A layer that reads rotated tokens, with its norm's scale and shift folded in."""
+        """Return a layer that reads rotated tokens, with its norm's scale and shift folded in."""
         weights = self._tensor(f"{linear}.weight").T
         bias = self._tensor(f"{linear}.bias") + self._tensor(f"{norm}.bias") @ weights
         return self._turn.T @ (self._tensor(f"{norm}.weight")[:, None] * weights), bias
 
     def _writing(self, linear: str, layer_scale: str) -> tuple[Floats, Floats]:
-        """A layer that adds to rotated tokens, with its layer scale folded in."""
+        """Return a layer that adds to rotated tokens, with its layer scale folded in."""
         scaled_turn = self._tensor(f"{layer_scale}.lambda1")[:, None] * self._turn
         return self._tensor(f"{linear}.weight").T @ scaled_turn, self._tensor(f"{linear}.bias") @ scaled_turn
 

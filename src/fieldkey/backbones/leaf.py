@@ -40,7 +40,7 @@ _BLURS = ((1, 7), (2.5, 11), (6, 19))  # each with the window in which the detai
 
 @dataclass(frozen=True)
 class Segmented:
-    """`region` is the diseased part or, on a healthy leaf, all of it. `share` is the diseased part of the leaf."""
+    """Holds a leaf's diseased `region` (all of a healthy leaf), and the `share` of the leaf that is diseased."""
 
     pixels: Pixels
     lab: Floats
@@ -50,13 +50,14 @@ class Segmented:
 
 
 def stretch(pixels: Pixels) -> Pixels:
-    """All channels alike, so that hues stay."""
+    """Stretch the contrast of all channels alike, so that hues stay."""
     low, high = np.percentile(pixels[::2, ::2], _PERCENTILES)
     table = np.clip((np.arange(256) - low) * 255 / max(high - low, 1), 0, 255)
     return table.astype(np.uint8)[pixels]
 
 
 def segment(image: Image.Image, size: int) -> Segmented:
+    """Find the leaf in a photo, and its diseased part."""
     pixels = stretch(np.asarray(image.resize((size, size), Image.Resampling.BICUBIC)))
     lab = rgb2lab(pixels.astype(np.float32) / 255)
     leaf = _leaf(lab)
@@ -98,6 +99,7 @@ def _off_green(colours: Floats) -> Bools:
 
 
 def extract(image: Image.Image, size: int, descriptor: Descriptor) -> Floats:
+    """Compute the study's descriptors of a photo's leaf."""
     found = segment(image, size)
     points = np.r_[_points_in(ndimage.binary_dilation(found.region, iterations=2)), _points_in(found.leaf)]
     grey = (_sift if descriptor == "sift" else _surf)(found.lab[..., 0], points)

@@ -18,13 +18,15 @@ SIDE = 20  # patches
 
 
 class Patches(NamedTuple):
-    """Over the whole photo: features of length 1, and how much the class token attends to each patch."""
+    """Holds each patch's features, of length 1, and how much the class token attends to it."""
 
     features: Floats
     attention: Floats
 
 
 class PatchFeatures:
+    """Runs DINOv2-small for its patches, whatever backbone a key has."""
+
     def __init__(self, weights: Path | None, progress: Progress) -> None:
         size = SIDE * PATCH
         graph = Graph("pixels", np.uint8, [1, size, size, 3])
@@ -36,6 +38,7 @@ class PatchFeatures:
         self._runner = open_runner(graph.model(outputs).SerializeToString())
 
     def of(self, image: Image.Image) -> Patches:
+        """Return the patches of the whole photo."""
         outputs = self._runner(np.asarray(image.resize((SIDE * PATCH,) * 2, Image.Resampling.BICUBIC))[None])
         features = unit_rows(outputs["tokens"][0, 1:]).reshape(SIDE, SIDE, -1)
         return Patches(features, outputs["attention"][0, 1:].reshape(SIDE, SIDE))

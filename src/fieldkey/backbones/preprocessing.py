@@ -33,21 +33,23 @@ class _Steps(BaseModel, frozen=True):
 
 
 class Whole(_Steps, frozen=True):
-    """The whole photo, squeezed into a square, so that a subject at its edge is kept."""
+    """Squeezes the whole photo into a square, so that a subject at its edge is kept."""
 
     kind: Literal["whole"] = "whole"
     size: int = Field(gt=0, le=LARGEST_SIZE)
 
     @property
     def decode_size(self) -> int:
+        """Return the shorter side, in pixels, that a photo must keep when it is decoded."""
         return self.size
 
     def prepare(self, photo: Photo) -> Array:
+        """Turn a decoded photo into the graph's input."""
         return np.asarray(photo.image.resize((self.size, self.size), Image.Resampling.BICUBIC))[None]
 
 
 class View(BaseModel, frozen=True):
-    """The central `share` of each side, squeezed into a square."""
+    """Describes the central `share` of each side, squeezed into a square."""
 
     size: int = Field(gt=0, le=LARGEST_SIZE)
     share: float = Field(default=1, gt=0, le=1)
@@ -55,16 +57,18 @@ class View(BaseModel, frozen=True):
 
 
 class Views(_Steps, frozen=True):
-    """Several views, each in the top left corner of a square as large as the largest. Keys of format 1 have them."""
+    """Puts each view in the top left corner of a square as large as the largest. Keys of format 1 have these."""
 
     kind: Literal["views"] = "views"
     views: tuple[View, ...] = Field(min_length=1, max_length=_MOST_CROPS)
 
     @property
     def decode_size(self) -> int:
+        """Return the shorter side, in pixels, that a photo must keep when it is decoded."""
         return max(round(view.size / view.share) for view in self.views)
 
     def prepare(self, photo: Photo) -> Array:
+        """Turn a decoded photo into the graph's input."""
         side, (width, height) = max(view.size for view in self.views), photo.image.size
         pixels = np.zeros((len(self.views), side, side, 3), np.uint8)
         for square, view in zip(pixels, self.views, strict=True):
@@ -76,7 +80,7 @@ class Views(_Steps, frozen=True):
 
 
 class Leaf(_Steps, frozen=True):
-    """The leaf study's descriptors, which ONNX cannot compute: `fieldkey.backbones.leaf` does."""
+    """Computes the leaf study's descriptors, which ONNX cannot, with `fieldkey.backbones.leaf`."""
 
     kind: Literal["leaf"] = "leaf"
     size: int = Field(ge=32, le=LARGEST_SIZE)
@@ -84,33 +88,38 @@ class Leaf(_Steps, frozen=True):
 
     @property
     def decode_size(self) -> int:
+        """Return the shorter side, in pixels, that a photo must keep when it is decoded."""
         return self.size
 
     @property
     def libraries(self) -> tuple[str, ...]:
+        """Name the libraries that compute the descriptors."""
         return ("scikit-image", "mahotas") if self.extractor == "surf" else ("scikit-image",)
 
     def prepare(self, photo: Photo) -> Array:
+        """Turn a decoded photo into the graph's input."""
         from fieldkey.backbones.leaf import extract
 
         return extract(photo.image, self.size, self.extractor)
 
 
 class Crops(_Steps, frozen=True):
-    """Squares of half the photo's width, side by side (Kim, Hong and Ryu 2022). Black or see-through is masked."""
+    """Cuts squares of half the photo's width (Kim, Hong and Ryu 2022). Black or see-through is masked."""
 
     kind: Literal["crops"] = "crops"
     size: int = Field(gt=0, le=LARGEST_SIZE)
 
     @property
     def decode_size(self) -> int:
+        """Return the shorter side, in pixels, that a photo must keep when it is decoded."""
         return round(self.size / _CROP_SHARE)
 
     def prepare(self, photo: Photo) -> Array:
+        """Turn a decoded photo into the graph's input."""
         return self.cut(self.reduce(photo))
 
     def reduce(self, photo: Photo) -> Pixels:
-        """The photo at no more detail than its crops need, and black where it is see-through."""
+        """Return the photo at no more detail than its crops need, and black where it is see-through."""
         image = photo.image
         if photo.opacity:
             image = Image.composite(image, Image.new("RGB", image.size), photo.opacity)
@@ -119,7 +128,7 @@ class Crops(_Steps, frozen=True):
         return np.asarray(image.resize((width, height), Image.Resampling.BICUBIC))
 
     def cut(self, pixels: Pixels) -> Array:
-        """The crops that are not masked; or else the least masked one."""
+        """Return the crops that are not masked, or else the least masked one."""
         height, width = pixels.shape[:2]
         side = max(1, min(int(width * _CROP_SHARE), height))
 
@@ -135,10 +144,12 @@ class Crops(_Steps, frozen=True):
         return np.stack([self.resize(square) for square, share in zip(squares, masked, strict=True) if share <= limit])
 
     def resize(self, square: Pixels) -> Pixels:
+        """Scale a crop to the size that the graph reads."""
         return np.asarray(Image.fromarray(square).resize((self.size, self.size), Image.Resampling.BICUBIC))
 
 
 def masked_share(pixels: Pixels) -> float:
+    """Return the share of the pixels that are black."""
     return float((pixels[::2, ::2].max(axis=2) <= _BLACK).mean())
 
 

@@ -15,11 +15,13 @@ _CENTRE = np.s_[SIDE // 4 : -SIDE // 4, SIDE * 2 // 5 : -SIDE * 2 // 5]
 
 
 class TrunkFinder:
+    """Finds trunks with the patch features of DINOv2-small."""
+
     def __init__(self, weights: Path | None, progress: Progress) -> None:
         self._features = PatchFeatures(weights, progress)
 
     def find(self, image: Image.Image) -> Bools:
-        """True on the trunk, for every pixel."""
+        """Return a mask as large as the photo, which is true on the trunk."""
         patches = self._features.of(image).features
         likeness = ndimage.gaussian_filter(patches @ unit_rows(patches[_CENTRE].mean(axis=(0, 1))), 0.6)
         likeness /= np.median(likeness[_CENTRE])

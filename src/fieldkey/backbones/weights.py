@@ -18,6 +18,8 @@ _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.ERO
 
 @dataclass(frozen=True)
 class PinnedWeights:
+    """Names one exact file of weights on Hugging Face."""
+
     repository: str
     revision: str
     sha256: str
@@ -25,29 +27,26 @@ class PinnedWeights:
 
     @property
     def name(self) -> str:
+        """Return the repository's name without its owner."""
         return self.repository.split("/")[-1]
 
     @property
     def address(self) -> str:
+        """Return the address from which a browser can download the file."""
         return f"https://huggingface.co/{self.repository}/resolve/{self.revision}/{FILE_NAME}"
 
 
 def find_weights(pinned: PinnedWeights, local: Path | None, progress: Progress) -> Path:
-    """The verified file. The network is touched only when no copy is on this machine."""
+    """Return the verified file. The network is touched only when no copy is on this machine."""
     if local is None and os.environ.get(FOLDER_VARIABLE):
         local = Path(os.environ[FOLDER_VARIABLE])
     path = _from_hub(pinned, progress) if local is None else _from_folder(pinned, local)
     with path.open("rb") as stream:
         if hashlib.file_digest(stream, "sha256").hexdigest() != pinned.sha256:
+            fix = f"Delete it, and download it again from {pinned.address}"
             if local is not None and path.parent.name != pinned.name:  # it may be another backbone's, and sound
-                raise FieldkeyError(
-                    f"{path} is damaged, or is not the weights of {pinned.repository}. Download them from "
-                    f"{pinned.address} to {path.parent / pinned.name / FILE_NAME}"
-                )
-            raise FieldkeyError(
-                f"{path} is damaged, or is not the weights of {pinned.repository}. "
-                f"Delete it, and download it again from {pinned.address}"
-            )
+                fix = f"Download them from {pinned.address} to {path.parent / pinned.name / FILE_NAME}"
+            raise FieldkeyError(f"{path} is damaged, or is not the weights of {pinned.repository}. {fix}")
     return path
 
 
@@ -97,6 +96,7 @@ def download(
                 super().__init__(*args, **(options | {"disable": True}))
 
             def update(self, n: float | None = 1) -> None:
+                """Advance our bar by what this one is ahead of all others."""
                 self.n += n or 0
                 if self.n > Bar.furthest:
                     advance((self.n - Bar.furthest) / 1e6)

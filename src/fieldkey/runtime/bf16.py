@@ -15,6 +15,8 @@ from fieldkey.runtime.runners import FEATURES, OnnxRunner, cpu_has_bf16, import_
 
 
 class Bf16Runner:
+    """Runs a backbone in OpenVINO, and the rest of its graph in ONNX Runtime."""
+
     name = "openvino"
 
     def __init__(self, backbone: onnx.ModelProto, rest: onnx.ModelProto | None) -> None:

@@ -23,12 +23,13 @@ _CPU_INFO = Path("/proc/cpuinfo")  # CPUs with AMX are servers, which run Linux
 
 
 def cpu_has_amx() -> bool:
-    """Only on these matrix units does bf16 beat the stored 8-bit graph. Its plain instructions are slower."""
+    """Say whether the CPU has matrix units. Only on those does bf16 beat the stored 8-bit graph."""
     return _CPU_INFO.is_file() and b"amx_bf16" in _CPU_INFO.read_bytes() and cpu_has_bf16()
 
 
 @cache
 def has_gpu() -> bool:
+    """Say whether ONNX Runtime can use a GPU here."""
     if CUDA_PROVIDER not in import_onnxruntime().get_available_providers():
         return False
     from fieldkey.runtime.cuda import gpu_works
@@ -37,6 +38,7 @@ def has_gpu() -> bool:
 
 
 def choose_runtime(asked: str | None = None) -> str:
+    """Name the runtime that was asked for, here or in the environment, or else the quickest one."""
     asked = asked or os.environ.get(RUNTIME_VARIABLE, "").lower()
     if not asked:
         return "cuda" if has_gpu() else "openvino" if cpu_has_amx() else "onnxruntime"
@@ -51,7 +53,7 @@ def choose_runtime(asked: str | None = None) -> str:
 
 
 def open_runner(model: bytes, runtime: str | None = None) -> Runner:
-    """The quickest runner of this graph on this machine, unless one is named."""
+    """Open a graph in the quickest runtime of this machine, unless one is named."""
     runtime = choose_runtime(runtime)
     if runtime == "cuda":
         from fieldkey.runtime.cuda import CudaRunner

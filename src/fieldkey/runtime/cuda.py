@@ -12,6 +12,8 @@ from fieldkey.runtime.runners import CUDA_PROVIDER, OnnxRunner, import_onnxrunti
 
 
 class CudaRunner(OnnxRunner):
+    """Runs a graph on the GPU, in floats."""
+
     name = "cuda"
 
     def __init__(self, stored: bytes) -> None:
@@ -24,7 +26,7 @@ class CudaRunner(OnnxRunner):
 
 
 def gpu_works() -> bool:
-    """The package offers its provider even on a machine with no GPU, or without CUDA's libraries."""
+    """Try the GPU. The package offers its provider even with no GPU, or without CUDA's libraries."""
     runtime = import_onnxruntime()
     runtime.set_default_logger_severity(4)
     with redirect_stdout(sys.stderr):  # it prints what it misses, which would break JSON and CSV

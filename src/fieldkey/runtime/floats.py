@@ -10,7 +10,7 @@ from fieldkey.runtime.graph import BROUGHT
 
 
 def in_floats(nodes: Iterable[onnx.NodeProto], constants: dict[str, onnx.TensorProto]) -> list[onnx.NodeProto]:
-    """The same weights, but activations are no longer rounded to 8 bits. Updates `constants`."""
+    """Rewrite nodes so that activations are not rounded to 8 bits, and update their weights in `constants`."""
     rewritten = []
     for node in nodes:
         if node.name.startswith(BROUGHT):

@@ -39,13 +39,13 @@ class Graph:
         self._constants += model.graph.initializer
 
     def named_constant(self, name: str, value: Array) -> str:
-        """One that a reader of the graph can find, and change."""
+        """Add a constant that a reader of the graph can find, and change."""
         if all(constant.name != name for constant in self._constants):
             self._constants.append(numpy_helper.from_array(value, name))
         return name
 
     def optional_input(self, name: str, default: Array) -> str:
-        """An input that a caller may leave out."""
+        """Add an input that a caller may leave out."""
         self._constants.append(numpy_helper.from_array(default.astype(np.float32), name))
         self._optional.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, default.shape))
         return name
@@ -55,7 +55,7 @@ class Graph:
         return f"t{self._names}"
 
     def constant(self, value: Array) -> str:
-        """Equal values are stored once, so two passes of one network share its weights."""
+        """Add a constant. Equal values are stored once, so two passes of one network share its weights."""
         stored = value.astype(np.float32) if value.dtype.kind == "f" else value
         content = (stored.dtype.str, stored.shape, hashlib.sha256(stored.tobytes()).digest())
         if content not in self._stored:
@@ -71,6 +71,7 @@ class Graph:
         return names
 
     def op(self, kind: str, *inputs: Operand, **attributes: Any) -> str:
+        """Add a node, and return the name of its output."""
         return self.multi(kind, 1, *inputs, **attributes)[0]
 
     def name(self, tensor: str, name: str) -> str:
@@ -79,21 +80,24 @@ class Graph:
         return name
 
     def to_float(self, tensor: Operand) -> str:
+        """Add a cast to float32."""
         return self.op("Cast", tensor, to=onnx.TensorProto.FLOAT)
 
     def reshape(self, tensor: str, *shape: int) -> str:
+        """Add a change of shape."""
         return self.op("Reshape", tensor, int64s(*shape))
 
     def linear(self, tensor: str, weights: Array, bias: Array) -> str:
-        """`tensor @ weights + bias`."""
+        """Add `tensor @ weights + bias`."""
         return self.op("Add", self.op("MatMul", tensor, weights), bias)
 
     def model(self, outputs: Mapping[str, Shape]) -> onnx.ModelProto:
-        """The graph so far, with these float tensors as its outputs."""
+        """Return the graph so far, with these float tensors as its outputs."""
         values = [helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, s) for n, s in outputs.items()]
         graph = helper.make_graph(self._nodes, "fieldkey", [self._input, *self._optional], values, self._constants)
         return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=_IR_VERSION)
 
 
 def int64s(*values: int) -> Array:
+    """Make the kind of array in which ONNX takes shapes, axes and indices."""
     return np.array(values, np.int64)

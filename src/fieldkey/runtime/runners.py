@@ -22,7 +22,7 @@ FEATURES = "features"  # a graph with a tensor of this name can be accelerated u
 
 
 class Runner(Protocol):
-    """From one input, and any optional ones, to the outputs by name. Safe to call from several threads."""
+    """Turns one input, and any optional ones, into the outputs by name. Several threads may call it."""
 
     name: str
     version: str
@@ -48,7 +48,7 @@ def opening(name: str, version: str) -> Iterator[None]:
 
 
 class OnnxRunner:
-    """ONNX Runtime, which runs every graph exactly as it is stored."""
+    """Runs a graph in ONNX Runtime, exactly as it is stored."""
 
     name = "onnxruntime"
 
@@ -72,6 +72,7 @@ class OnnxRunner:
 
 @cache
 def import_onnxruntime() -> ModuleType:
+    """Import ONNX Runtime with its telemetry off."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
     try:
         import onnxruntime
@@ -86,7 +87,7 @@ def import_onnxruntime() -> ModuleType:
 
 @cache
 def import_openvino() -> ModuleType:
-    """OpenVINO starts its telemetry on import, unless that package seems to be missing."""
+    """Import OpenVINO without its telemetry, which starts on import unless that package seems to be missing."""
     sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
     import openvino
 
@@ -95,6 +96,7 @@ def import_openvino() -> ModuleType:
 
 @cache
 def cpu_has_bf16() -> bool:
+    """Say whether OpenVINO can compute in bf16 on this CPU."""
     if find_spec("openvino") is None:
         return False
     return "BF16" in import_openvino().Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
