@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from fieldkey.api.compare import compare
     from fieldkey.api.count import count
     from fieldkey.api.demo import demo
+    from fieldkey.api.embed import embed
+    from fieldkey.api.embedder import Embedder
     from fieldkey.api.evaluate import evaluate
     from fieldkey.api.explain import explain
     from fieldkey.api.export import export
@@ -22,9 +24,9 @@ if TYPE_CHECKING:
     from fieldkey.api.train import build_key, train
     from fieldkey.backbones.backbone import Backbone
     from fieldkey.backbones.catalogue import load_backbone
-    from fieldkey.counting.results import CountedObject, PhotoCount
+    from fieldkey.counting.results import CountedObject, Counts, PhotoCount
     from fieldkey.dataset.dataset import Dataset
-    from fieldkey.decision.answer import Answer, Candidate
+    from fieldkey.decision.answer import Answer, Answers, Candidate
     from fieldkey.embedding.features import Features
     from fieldkey.heads.head import Head
     from fieldkey.key.key import Key
@@ -36,10 +38,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Answer",
+    "Answers",
     "Backbone",
     "Candidate",
     "CountedObject",
+    "Counts",
     "Dataset",
+    "Embedder",
     "Features",
     "FieldkeyError",
     "Head",
@@ -57,6 +62,7 @@ __all__ = [
     "compare",
     "count",
     "demo",
+    "embed",
     "evaluate",
     "explain",
     "export",
@@ -78,6 +84,10 @@ _HOMES = {
     "build_key": "api.train",
     "load_backbone": "backbones.catalogue",
     "Answer": "decision.answer",
+    "Answers": "decision.answer",
+    "Counts": "counting.results",
+    "Embedder": "api.embedder",
+    "embed": "api.embed",
     "Candidate": "decision.answer",
     "CountedObject": "counting.results",
     "Key": "key.key",

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from fieldkey.display import Rows, Tabular
 from fieldkey.errors import FieldkeyError
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """
+class Outcome(Tabular):
+    """The result of a run. As a table, it is one row of the headline metrics.
+
     Attributes:
         path: The folder that was written.
         report: The page to open.
@@ -25,6 +27,13 @@ class Outcome:
     summary: list[str]
     metrics: dict[str, Any]
     unreadable: dict[str, str]
+
+    def _caption(self) -> str:
+        return "\n".join([*self.summary, f"The report is {self.report}."])
+
+    def _rows(self) -> Rows:
+        headline = {name: value for name, value in self.metrics.items() if not isinstance(value, dict | list | tuple)}
+        return [{"path": str(self.path), **headline}]
 
 
 def check_seed(seed: int) -> None:

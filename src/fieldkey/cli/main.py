@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from fieldkey.cli import cache, compare, count, explain, export, fetch, identify, keys, networks, serve
+from fieldkey.cli import cache, compare, count, embed, explain, export, fetch, identify, keys, networks, serve
 from fieldkey.cli.terminal import REFUSED, outlasting_reader, say
 from fieldkey.errors import FieldkeyError
 from fieldkey.version import __version__
@@ -34,6 +34,7 @@ for command in (
     export.export,
     compare.compare,
     count.count,
+    embed.embed,
     serve.serve,
     networks.search,
     networks.mask,

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from fieldkey.decision.answer import FIELDS, Answer
+from fieldkey.display import Rows, Tabular, data_frame
 
 FoundBy = Literal["plain_background", "patch_features"]
 ScaleFrom = Literal["given", "disc", "dpi"]
@@ -62,8 +63,8 @@ class Total:
 
 
 @dataclass(frozen=True)
-class PhotoCount:
-    """One photo.
+class PhotoCount(Tabular):
+    """One photo. As a table, it has a row for each object.
 
     Attributes:
         found_by: None where the photo could not be counted.
@@ -87,11 +88,33 @@ class PhotoCount:
         return totals_of(self.objects)
 
     def as_dict(self) -> dict[str, Any]:
-        names = ("file", "count", "found_by", "pixels_per_mm", "scale_from", "problem")
-        return {name: getattr(self, name) for name in names} | {
+        return self._summary() | {
             "totals": [asdict(total) for total in self.totals],
             "objects": [each.as_dict() for each in self.objects],
         }
+
+    def _summary(self) -> dict[str, Any]:
+        names = ("file", "count", "found_by", "pixels_per_mm", "scale_from", "problem")
+        return {name: getattr(self, name) for name in names}
+
+    def _caption(self) -> str:
+        return f"{self.file}: {'not counted' if self.count is None else f'{self.count:,} counted'}. {self.problem}"
+
+    def _rows(self) -> Rows:
+        for each in self.objects:
+            for answer in each.answer._rows() if each.answer else [{}]:
+                yield {**each.as_dict(), **answer}
+
+
+class Counts(list[PhotoCount], Tabular):
+    """One result for each photo. As a table, it has a row for each photo, also for one that was not counted."""
+
+    def _rows(self) -> Rows:
+        return (photo._summary() | {"totals": "; ".join(map(str, photo.totals))} for photo in self)
+
+    def to_pandas(self, *, objects: bool = False) -> Any:
+        """Return a `pandas.DataFrame` with a row for each photo or, with `objects`, for each object."""
+        return data_frame((row for photo in self for row in photo._rows()) if objects else self._rows())
 
 
 def totals_of(objects: tuple[CountedObject, ...]) -> list[Total]:

@@ -14,6 +14,7 @@ from fieldkey.dataset.plan import Plan, Sources, conditions_of, make_plan
 from fieldkey.dataset.specimens import find_specimens, specimen_names
 from fieldkey.dataset.splits import Split, folds_of, look_alike_clusters
 from fieldkey.dataset.survey import Reader, Sketch, Survey, survey
+from fieldkey.display import Rows, Tabular
 from fieldkey.errors import UnreadablePhotoError
 from fieldkey.images.decode import Photo, decode
 from fieldkey.parallel import map_in_order
@@ -35,7 +36,7 @@ class SurveyedPhoto(LabelledPhoto):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Dataset:
+class Dataset(Tabular):
     """Labelled photos, with the specimens that no split may part.
 
     Attributes:
@@ -89,6 +90,17 @@ class Dataset:
     def __repr__(self) -> str:
         counts = f"{len(self):,} photos, {len(set(self.specimens)):,} specimens and {len(self.class_labels):,} classes"
         return f"<Dataset of {counts}>"
+
+    def _caption(self) -> str:
+        return "\n".join([repr(self).strip("<>"), *self.notes])
+
+    def _rows(self) -> Rows:
+        for photo, specimen in zip(self.photos, self.specimens.tolist(), strict=True):
+            yield {
+                "file": str(photo.path) if photo.path.name else photo.name,
+                "label": photo.label,
+                "specimen": specimen,
+            }
 
     @cached_property
     def labels(self) -> Array:

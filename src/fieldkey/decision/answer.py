@@ -1,8 +1,11 @@
 """What a key says of a photo, or of several photos of one specimen."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
+
+from fieldkey.display import Rows, Tabular
 
 Status = Literal["identified", "higher_taxon", "unsure", "unknown", "unreadable"]
 STATUSES: tuple[Status, ...] = ("identified", "higher_taxon", "unsure", "unknown", "unreadable")
@@ -27,7 +30,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Answer:
+class Answer(Tabular):
     """Act on `answer`. `best_match` is only the likeliest label, and an empty `hazard` is no all-clear.
 
     Attributes:
@@ -63,6 +66,18 @@ class Answer:
         carried = {f"table_{name}" if name in values else name: cell for name, cell in self.columns.items()}
         return values | carried
 
+    def _rows(self) -> Rows:
+        candidates = "; ".join(f"{each.label} ({each.probability:.3f})" for each in self.candidates)
+        return [self.as_dict() | {"candidates": candidates}]
 
-class Answers(list[Answer]):
+
+class Answers(list[Answer], Tabular):
     """One answer for each photo or specimen."""
+
+    def _rows(self) -> Rows:
+        return (row for answer in self for row in answer._rows())
+
+    def _caption(self) -> str:
+        statuses = ", ".join(f"{count:,} {status}" for status, count in Counter(a.status for a in self).items())
+        hazards = sum(bool(answer.hazard) for answer in self)  # their rows may be among those cut
+        return f"Answers: {statuses or 'none'}." + f" With a hazard warning: {hazards:,}." * bool(hazards)

@@ -23,7 +23,6 @@ from fieldkey.images.decode import Photo, decode
 from fieldkey.progress import Progress
 from fieldkey.runtime.choice import open_runner
 from fieldkey.runtime.runners import FEATURES, Runner
-from fieldkey.sources.labelled import LabelledPhoto
 from fieldkey.version import __version__
 
 T = TypeVar("T")
@@ -105,12 +104,18 @@ class Extraction:
 
     def reader(self, keep: Callable[[Extracted], T], scheduler: str | None, progress: Progress) -> Reader[T]:
         """Make a dataset's reader that goes through the cache and any cluster."""
+        return lambda photos: self.read([photo.path for photo in photos], keep, scheduler, progress)
 
-        def read(photos: Sequence[LabelledPhoto]) -> Iterable[tuple[Survey, T] | UnreadablePhotoError]:
-            for result in self.of_files([Item(photo.path, surveyed=True) for photo in photos], scheduler, progress):
-                yield (cast(Survey, result.survey), keep(result)) if isinstance(result, Extracted) else result
-
-        return read
+    def read(
+        self,
+        sources: Sequence[str | Path | bytes],
+        keep: Callable[[Extracted], T],
+        scheduler: str | None,
+        progress: Progress,
+    ) -> Iterable[tuple[Survey, T] | UnreadablePhotoError]:
+        """Yield each photo's survey and what `keep` takes of its outputs, or why it cannot be read."""
+        for result in self.of_files([Item(source, surveyed=True) for source in sources], scheduler, progress):
+            yield (cast(Survey, result.survey), keep(result)) if isinstance(result, Extracted) else result
 
 
 def kept_features(outputs: dict[str, Array]) -> Array:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from fieldkey.dataset.dataset import Dataset, SurveyedPhoto, read_plan
 from fieldkey.dataset.duplicates.groups import Groups
 from fieldkey.dataset.plan import Plan
 from fieldkey.dataset.survey import Reader, Sketch
+from fieldkey.display import Rows, Tabular, data_frame
 from fieldkey.errors import FieldkeyError
 from fieldkey.progress import Progress
 from fieldkey.sources.find import natural_key
@@ -38,7 +39,7 @@ class Origin:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Features:
+class Features(Tabular):
     """What a backbone made of a dataset's photos.
 
     Attributes:
@@ -77,6 +78,19 @@ class Features:
     def __repr__(self) -> str:
         return f"<Features of {len(self):,} photos, from {self.origin or 'their pixels'}>"
 
+    def _caption(self) -> str:
+        return repr(self).strip("<>")
+
+    def _rows(self) -> Rows:
+        names = feature_names(self.values.shape[-1])
+        for about, row in zip(self.dataset._rows(), self.values, strict=True):
+            yield {**about, **dict(zip(names, row.tolist(), strict=False))}
+
+    def to_pandas(self) -> Any:
+        """Return a `pandas.DataFrame` with `file`, `label` and `specimen`, and then `f0`, `f1` and so on."""
+        values = data_frame(self.values, columns=feature_names(self.values.shape[1]), dtype=np.float32)
+        return self.dataset.to_pandas().join(values)
+
     @property
     def labels(self) -> Array:
         """Return each row's label, which is empty where it has none."""
@@ -89,8 +103,13 @@ class Features:
             self, dataset=replace(self.dataset, photos=photos, specimens=specimens), values=self.values[rows]
         )
 
-    def save(self, file: str | Path | BinaryIO, *, names: bool = True) -> None:
-        """Write an `.npz` file with no pickle and no pixels. Without `names`, no photo or specimen is named."""
+    def save(self, file: str | Path | BinaryIO, *, names: bool = True, paths: bool = False) -> None:
+        """Write an `.npz` file with no pickle and no pixels.
+
+        Args:
+            names: Without them, no photo or specimen is named.
+            paths: `files` holds each photo's whole path, which a key must not, in place of its short name.
+        """
         if self.origin is None:
             raise FieldkeyError("Only a backbone's features can be saved.")
         dataset, photos = self.dataset, self.dataset.photos
@@ -102,7 +121,8 @@ class Features:
         np.savez(
             file,
             features=self.values,
-            files=np.array([photo.name * names for photo in photos], str),
+            files=np.array([(str(photo.path) if paths else photo.name) * names for photo in photos], str),
+            names=np.array([photo.name * names for photo in photos], str),
             labels=dataset.labels,
             specimens=dataset.specimens,
             specimen_names=np.array([photo.specimen * names for photo in photos], str),
@@ -117,20 +137,20 @@ class Features:
         try:
             with np.load(file, allow_pickle=False) as arrays:
                 about, values, specimens = json.loads(arrays["about"].item()), arrays["features"], arrays["specimens"]
-                texts = (arrays[name].tolist() for name in ("files", "labels", "specimen_names"))
+                texts = (arrays[name].tolist() for name in ("files", "names", "labels", "specimen_names"))
                 rows = list(zip(*texts, arrays["digests"], arrays["colours"], specimens, values, strict=True))
             origin = Origin(**about.pop("origin"))
             if values.ndim != 2 or not np.isfinite(values).all():
                 raise ValueError("not a table of numbers")
             photos = [
                 SurveyedPhoto(
-                    Path(name),
+                    Path(path),
                     name or f"photo {number}",
                     label,
                     specimen=specimen,
                     survey=Sketch(bytes(digest), colours, b""),
                 )
-                for number, (name, label, specimen, digest, colours, *_) in enumerate(rows, 1)
+                for number, (path, name, label, specimen, digest, colours, *_) in enumerate(rows, 1)
             ]
             return cls(Dataset(photos, specimens, **about), values, origin)
         except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
@@ -168,6 +188,11 @@ class Features:
             unreadable={name: why for each in datasets for name, why in each.unreadable.items()},
         )
         return cls(dataset, values[rows], first.origin, tested.test_values)
+
+
+def feature_names(width: int) -> list[str]:
+    """Name the columns of a table of features."""
+    return [f"f{column}" for column in range(width)]
 
 
 def as_rows(values: Sequence[Array]) -> Array:

@@ -1,10 +1,12 @@
 """Turn what a user names into the groups of photos that each get one answer."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fieldkey.errors import FieldkeyError
+from fieldkey.images.in_memory import Photos, as_sources, name_of
 from fieldkey.listing import list_some
 from fieldkey.progress import QUIET, Progress
 from fieldkey.sources.collection import LabelledPhoto, read_specimen_table
@@ -15,6 +17,8 @@ from fieldkey.tables.reading import MISSING_WORDS, is_table
 
 Source = str | Path | bytes
 
+_PLACE = re.compile(r"(?<![a-z])(sub)?(site|plot)(id|name|code|no|number)?(?![a-z])")
+
 
 @dataclass(frozen=True)
 class Request:
@@ -23,11 +27,12 @@ class Request:
 
     @property
     def names(self) -> list[str]:
-        return ["" if isinstance(source, bytes) else str(source) for source in self.sources]
+        return [name_of(source) for source in self.sources]
 
 
-def requests_for(photos: Source | Iterable[Source], together: bool, progress: Progress = QUIET) -> list[Request]:
-    given = [photos] if isinstance(photos, str | Path | bytes) else list(photos)
+def requests_for(photos: Photos, together: bool, progress: Progress = QUIET) -> list[Request]:
+    """List what is to be answered. Folders and tables are expanded, and photos in memory become bytes."""
+    given = as_sources(photos)
     if not given:
         raise FieldkeyError("No photos were given. Name a photo, a folder or a table.")
     tables = [Path(s) for s in given if not isinstance(s, bytes) and is_table(s)]
@@ -77,7 +82,7 @@ def _from_table(path: Path, together: bool, progress: Progress) -> list[Request]
 
 def _check_one_place(table: Path, group: Sequence[LabelledPhoto]) -> None:
     """Refuse to join specimen 1 of one site with specimen 1 of another."""
-    for column in ("site", "plot"):
+    for column in filter(_PLACE.search, group[0].columns):
         cells = (photo.columns.get(column) for photo in group)
         places = {label_key(cell): cell for cell in cells if cell and cell not in MISSING_WORDS}
         if len(places) > 1:
