@@ -1,1 +1,1 @@
-"""From a method's numbers to an answer, as pure functions."""
+"""Turn a method's numbers into an answer, with pure functions."""

@@ -10,12 +10,13 @@ _MOST_VALUES = 2_000_000
 
 
 def softmax(logits: Floats) -> Floats:
+    """Turn logits into probabilities along the last axis."""
     powers = np.exp(logits - logits.max(axis=-1, keepdims=True))
     return powers / powers.sum(axis=-1, keepdims=True)
 
 
 def fit_scale(logits: Floats, truth: Ints, weights: Floats | None = None, steps: int = 24) -> float:
-    """The factor on held-out logits that makes the true classes likeliest (temperature scaling).
+    """Fit the factor on held-out logits that makes the true classes likeliest (temperature scaling).
 
     One made-up mistake, spread over all photos, keeps a flawless sample from giving certainty.
     """

@@ -1,4 +1,7 @@
-"""The one place where numbers become a status."""
+"""Decide an answer's status, reason and hazard.
+
+The app's `engine/decide.js` and the ONNX example copy these rules. `tests/vectors/answers.json` tests all three.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -48,14 +51,14 @@ class _Judgement(NamedTuple):
 
 
 def decide(evidence: Evidence, rules: Rules, taxonomy: Taxonomy, listed: Bools | None = None) -> Answer:
-    """The answer, with its reason and no file name. `listed` marks the labels of a local list."""
+    """Return the answer for one photo, with no file name. `listed` marks the labels of a local list."""
     return _with_hazard(*_judge(evidence, rules, taxonomy, listed), taxonomy)
 
 
 def decide_together(
     photos: Sequence[Evidence], copy_ids: Ints, rules: Rules, taxonomy: Taxonomy, listed: Bools | None = None
 ) -> Answer:
-    """One answer for a specimen. Photos of another subject, such as its tag, are passed over."""
+    """Return one answer for a specimen. Photos of another subject, such as its tag, are passed over."""
     singly = [_judge(photo, rules, taxonomy, None) for photo in photos]
     rows = [row for row, each in enumerate(singly) if each.answer.status != "unknown"] or list(range(len(photos)))
     evidence = pooled([photos[row] for row in rows], copy_ids[rows], taxonomy)
@@ -76,7 +79,7 @@ def decide_together(
 
 
 def unreadable(reason: str, code: str, rules: Rules, taxonomy: Taxonomy) -> Answer:
-    """Without a photo, no hazard is ruled out."""
+    """Return the answer for a file that cannot be read, which rules out no hazard."""
     answer = Answer("", "unreadable", "", "", None, (), "", _reason(reason, rules, taxonomy), code)
     return _with_hazard(answer, taxonomy.hazardous, taxonomy)
 
@@ -111,6 +114,7 @@ def _judge(
 
 
 def _judgement(evidence: Evidence, best: int, ruling: _Ruling, rules: Rules, taxonomy: Taxonomy) -> _Judgement:
+    """Fill in a ruling's candidates, and find the hazardous classes that it leaves possible."""
     possible = evidence.probabilities >= rules.min_candidate
     possible[best] = True
     shown = sorted(np.flatnonzero(possible), key=lambda index: -evidence.logits[index])
@@ -135,6 +139,7 @@ def _judgement(evidence: Evidence, best: int, ruling: _Ruling, rules: Rules, tax
 
 
 def _rule(evidence: Evidence, best: int, rules: Rules, taxonomy: Taxonomy) -> _Ruling:
+    """Apply the first rule that fits, in the order of the table in docs/trust.md."""
     if _beyond(evidence.subject_distance, rules.max_subject_distance):
         return _Ruling("unknown", "other_subject")
     if _beyond(evidence.conditions_distance, rules.max_conditions_distance):
@@ -142,12 +147,12 @@ def _rule(evidence: Evidence, best: int, rules: Rules, taxonomy: Taxonomy) -> _R
     if evidence.logits[best] < evidence.logits.max():
         return _Ruling("unsure", "not_on_list")
     confident = evidence.probabilities[best] >= rules.min_confidence
-    if confident and _lead(evidence.logits, best, np.array([best])) >= rules.min_margin:
+    if confident and _margin(evidence.logits, best, [best]) >= rules.min_margin:
         return _Ruling("identified", "clear_match", taxonomy.labels[best], "label")
     for column in np.flatnonzero(taxonomy.membership[best]):
         taxon = taxonomy.taxa[column]
         likely = evidence.taxon_probabilities[column] >= rules.min_taxon_confidence
-        if likely and _lead(evidence.logits, best, taxon.members) >= rules.min_margin:
+        if likely and _margin(evidence.logits, best, taxon.members) >= rules.min_margin:
             return _Ruling("higher_taxon", f"{taxon.rank}_only", taxon.name, taxon.rank)
     return _Ruling("unsure", "weak_match" if confident else "low_confidence")
 
@@ -156,11 +161,13 @@ def _beyond(distance: float, limit: float | None) -> bool:
     return limit is not None and not distance <= limit  # NaN is beyond too
 
 
-def _lead(logits: Floats, best: int, members: Ints) -> float:
+def _margin(logits: Floats, best: int, members: Ints | list[int]) -> float:
+    """Return how far the best logit lies above every one outside `members`."""
     return float(logits[best] - np.delete(logits, members).max())
 
 
 def _members(answer: Answer, taxonomy: Taxonomy) -> Bools:
+    """Mark the classes that the answer's label, genus or family covers."""
     return np.array([getattr(info, answer.rank) == answer.answer for info in taxonomy.classes])
 
 

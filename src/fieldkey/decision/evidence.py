@@ -25,7 +25,7 @@ class Evidence:
 def evidence_of(
     logits: Floats, taxonomy: Taxonomy, subject_distance: float = 0, conditions_distance: float = 0
 ) -> Evidence:
-    """What the end of a key's graph computes, for logits that did not come from one photo."""
+    """Compute what the end of a key's graph does, for logits that did not come from one photo."""
     probabilities = softmax(logits)
     return Evidence(
         logits,
@@ -38,7 +38,7 @@ def evidence_of(
 
 
 def pooled(photos: Sequence[Evidence], copy_ids: Ints, taxonomy: Taxonomy) -> Evidence:
-    """The mean evidence of one specimen's photos, with all copies of a photo counting as one.
+    """Average the evidence of one specimen's photos, with all copies of a photo counting as one.
 
     Photos of one specimen are far from independent, so their logits are averaged, never added.
     """

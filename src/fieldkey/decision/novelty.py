@@ -1,4 +1,4 @@
-"""How far a photo lies from those that a key was made of."""
+"""Measure how far a photo lies from those that a key was made of."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ _ROWS_AT_ONCE = 4096
 
 
 def exemplars(embeddings: Floats, look_alikes: Ints) -> Floats:
-    """The mean of each cluster of look-alikes: a few a class, however many photos there are.
+    """Return the mean of each cluster of look-alikes: a few a class, however many photos there are.
 
     Means also keep what photos share and lose their backgrounds, so they tell other subjects apart
     better than single photos do.
@@ -17,6 +17,6 @@ def exemplars(embeddings: Floats, look_alikes: Ints) -> Floats:
 
 
 def distances(embeddings: Floats, known: Floats) -> Floats:
-    """The cosine distance from each embedding to the nearest exemplar."""
+    """Return the cosine distance from each embedding to the nearest exemplar."""
     parts = np.array_split(embeddings, len(embeddings) // _ROWS_AT_ONCE + 1)
     return np.concatenate([1 - (unit_rows(part) @ known.T).max(axis=1) for part in parts])

@@ -18,8 +18,8 @@ _LOWEST_CONFIDENCE = 0.7
 _LOWEST_TAXON_CONFIDENCE = 0.9
 _ALWAYS_A_CANDIDATE = 0.02
 _NEW_CONDITIONS_WEIGHT = 0.15
-_STRANGERS_LET_THROUGH = 0.02
-_MOST_LOST_TO_STRANGERS = 0.2
+_OPEN_SET_LET_THROUGH = 0.02
+_MOST_LOST_TO_OPEN_SET = 0.2
 _LOST_WITH_TWO_CLASSES = 0.05
 _OWN_SUBJECT_KEPT = 0.99
 _OWN_SUBJECT_KEPT_AT_LEAST = 0.965
@@ -32,12 +32,12 @@ _ALWAYS_A_HAZARD = 0.02
 
 @dataclass(frozen=True)
 class Rules:
-    """A distance limit is None where the method gives no embedding.
+    """A key's thresholds. A distance limit is None where the method gives no embedding.
 
     Attributes:
         min_confidence: The probability that a label needs.
         min_taxon_confidence: The summed probability that a genus or family needs.
-        min_margin: The lead in logits that either needs over every label outside it.
+        min_margin: The margin in logits that either needs over every label outside it.
         min_candidate: The probability from which a label cannot be ruled out.
         min_hazard: The summed probability of hazardous classes from which the warning shows.
     """
@@ -62,6 +62,7 @@ class HeldOut:
 
     @property
     def right(self) -> Bools:
+        """Mark the photos whose likeliest class is the true one."""
         return self.logits.argmax(axis=1) == self.truth
 
     @classmethod
@@ -72,7 +73,7 @@ class HeldOut:
 
 
 def fit_rules(familiar: HeldOut, new: HeldOut, hazardous: Bools) -> tuple[float, Rules]:
-    """The factor that calibrates logits, and the thresholds.
+    """Fit the factor that calibrates logits, and the thresholds.
 
     `familiar` held out specimens, and flatters; `new` held out whole conditions, and is harsh.
     """
@@ -97,7 +98,7 @@ def fit_rules(familiar: HeldOut, new: HeldOut, hazardous: Bools) -> tuple[float,
 
 
 def _min_confidence(probabilities: Floats, truth: Ints) -> float:
-    """The lowest confidence above which enough answers were right."""
+    """Return the lowest confidence above which enough answers were right."""
     order = np.argsort(-probabilities.max(axis=1))
     confidence = probabilities.max(axis=1)[order]
     answered = np.arange(1, len(order) + 1)
@@ -108,20 +109,18 @@ def _min_confidence(probabilities: Floats, truth: Ints) -> float:
     if not good.any():
         return NEVER
     last = np.flatnonzero(good)[-1]
-    return (
-        _LOWEST_CONFIDENCE
-        if last + 1 == (confidence >= _LOWEST_CONFIDENCE).sum()
-        else float(confidence[last] - _ROUNDING / 2)
-    )
+    all_pass = last + 1 == (confidence >= _LOWEST_CONFIDENCE).sum()
+    return _LOWEST_CONFIDENCE if all_pass else float(confidence[last] - _ROUNDING / 2)
 
 
 def _margins(logits: Floats) -> Floats:
+    """Return each row's gap between its two highest logits."""
     top = np.partition(logits, -2, axis=1)
     return top[:, -1] - top[:, -2]
 
 
 def _min_margin(logits: Floats, truth: Ints) -> float:
-    """The lead that a species outside the key would seldom reach, short of giving up too many of its own.
+    """Return the margin that a species outside the key would seldom reach, short of giving up too many of its own.
 
     With its true class struck out, each photo stands in for such a species.
     """
@@ -130,8 +129,8 @@ def _min_margin(logits: Floats, truth: Ints) -> float:
         return float(np.quantile(own, _LOST_WITH_TWO_CLASSES, method="lower"))
     struck = logits.copy()
     struck[np.arange(len(truth)), truth] = -np.inf
-    strangers = np.quantile(_margins(struck), 1 - _STRANGERS_LET_THROUGH)
-    return float(min(strangers, np.quantile(own, _MOST_LOST_TO_STRANGERS)))
+    open_set = np.quantile(_margins(struck), 1 - _OPEN_SET_LET_THROUGH)
+    return float(min(open_set, np.quantile(own, _MOST_LOST_TO_OPEN_SET)))
 
 
 def _max_subject_distance(familiar: HeldOut, new: HeldOut) -> float | None:
@@ -142,7 +141,7 @@ def _max_subject_distance(familiar: HeldOut, new: HeldOut) -> float | None:
 
 
 def _lower_limit(values: Floats, misses: float, highest: float) -> float:
-    """A limit that at most that share of new values falls below (conformal), as far as the sample shows."""
+    """Return a limit that at most that share of new values falls below (conformal), as far as the sample shows."""
     if not len(values):
         return highest
     rank = max(int(misses * (len(values) + 1)) - 1, 0)
@@ -150,6 +149,7 @@ def _lower_limit(values: Floats, misses: float, highest: float) -> float:
 
 
 def _upper_limit(values: Floats | None, kept: float) -> float | None:
+    """Return a limit that at least that share of new values stays under (conformal)."""
     if values is None:
         return None
     rank = int(np.ceil(kept * (len(values) + 1))) - 1

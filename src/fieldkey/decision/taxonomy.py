@@ -14,18 +14,24 @@ RANKS = ("genus", "family")
 
 @dataclass(frozen=True)
 class Taxon:
+    """A genus or family, with the indices of the key's classes in it."""
+
     name: str
     rank: str
     members: Ints
 
 
 class Taxonomy:
-    """`taxa` lists those that narrow an answer: with several of the classes, but not all. Genera come first."""
+    """Group a key's classes by genus, family and hazard.
+
+    `taxa` lists those that narrow an answer: with several of the classes, but not all. Genera come first.
+    """
 
     def __init__(self, classes: Sequence[ClassInfo]) -> None:
         self.classes = list(classes)
         self.labels = [info.label for info in classes]
         self.hazardous = np.array([bool(info.hazard) for info in classes])
+        self.has_hazards = bool(self.hazardous.any())
         members = defaultdict(list)
         for rank in RANKS:
             for index, info in enumerate(classes):
@@ -39,7 +45,3 @@ class Taxonomy:
         self.membership = np.zeros((len(classes), len(self.taxa)), np.float32)
         for column, taxon in enumerate(self.taxa):
             self.membership[taxon.members, column] = 1
-
-    @property
-    def has_hazards(self) -> bool:
-        return bool(self.hazardous.any())

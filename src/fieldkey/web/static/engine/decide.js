@@ -1,4 +1,4 @@
-// As fieldkey/decision/decide.py, which the tests hold it to: from the graph's numbers to a status.
+// As fieldkey/decision/decide.py, this turns the graph's numbers into a status. tests/vectors/answers.json tests both.
 const COPY_COSINE = 0.97;
 const UNREADABLE = "The browser cannot read this file. Take the photo again, or save it as JPEG.";
 
@@ -28,15 +28,15 @@ function unreadable() {
 
 function rule(reading, best, { thresholds: rules, taxa, labels }) {
   const ruling = (status, reason_code, answer = "", rank = "") => ({ status, reason_code, answer, rank });
-  const leads = (members) =>
+  const hasMargin = (members) =>
     reading.logits[best] - Math.max(...reading.logits.filter((_, index) => !members.includes(index))) >= rules.min_margin;
   if (beyond(reading.subjectDistance, rules.max_subject_distance)) return ruling("unknown", "other_subject");
   if (beyond(reading.conditionsDistance, rules.max_conditions_distance)) return ruling("unsure", "other_conditions");
   const confident = reading.probabilities[best] >= rules.min_confidence;
-  if (confident && leads([best])) return ruling("identified", "clear_match", labels[best], "label");
+  if (confident && hasMargin([best])) return ruling("identified", "clear_match", labels[best], "label");
   const taxon = taxa.find(
     ({ members }, column) =>
-      members.includes(best) && reading.taxonProbabilities[column] >= rules.min_taxon_confidence && leads(members),
+      members.includes(best) && reading.taxonProbabilities[column] >= rules.min_taxon_confidence && hasMargin(members),
   );
   if (taxon) return ruling("higher_taxon", `${taxon.rank}_only`, taxon.name, taxon.rank);
   return ruling("unsure", confident ? "weak_match" : "low_confidence");
