@@ -15,12 +15,13 @@ MOST_CROPS = 12
 
 
 def starts(length: int, side: int, most: int) -> list[int]:
+    """Return where the crops begin along one side of the photo."""
     count = min(round(length / side), most)
     return np.linspace(0, length - side, count).astype(int).tolist() if count > 1 else [(length - side) // 2]
 
 
 def prepare(path: str) -> Any:
-    """uint8 RGB, [views, size, size, 3]."""
+    """Read a photo as the graph's input: uint8 RGB of shape [views, size, size, 3]."""
     upright = ImageOps.exif_transpose(Image.open(path)).convert("RGBA")
     photo = Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright).convert("RGB")
     steps, (width, height) = ABOUT["preprocessing"], photo.size
@@ -40,28 +41,59 @@ def prepare(path: str) -> Any:
     return pixels
 
 
-def answer(outputs: dict[str, Any]) -> dict[str, Any]:
-    """fieldkey's rules, but that a clear genus or family stays `unsure`, with every hazard."""
-    rules, classes = ABOUT["thresholds"], ABOUT["profile"]["classes"]
-    probabilities, best = outputs["probabilities"], int(outputs["logits"].argmax())
-    second, first = np.sort(outputs["logits"])[-2:]
+def rule(outputs: dict[str, Any], best: int) -> tuple[str, str, str, str]:
+    """Return the status, its reason's code, the name that the key stands behind, and that name's rank."""
+    rules, logits = ABOUT["thresholds"], outputs["logits"]
 
     def is_far(name: str) -> bool:
         limit = rules[f"max_{name}_distance"]
-        return limit is not None and not outputs[f"{name}_distance"][0] <= limit
+        return limit is not None and not outputs[f"{name}_distance"][0] <= limit  # NaN is far too
 
-    clear = probabilities[best] >= rules["min_confidence"] and first - second >= rules["min_margin"]
-    status = "unknown" if is_far("subject") else "identified" if clear and not is_far("conditions") else "unsure"
-    possible = [each for i, each in enumerate(classes) if i == best or probabilities[i] >= rules["min_candidate"]]
-    hazardous = [each for each in classes if each["hazard"]]
-    suspects = [each for each in possible if each["hazard"]]
-    if status != "identified" or (not suspects and outputs["hazard_probability"][0] >= rules["min_hazard"]):
-        suspects = hazardous
-    notices = [ABOUT["profile"]["notice"], ABOUT["notices"]["own_species"] if hazardous else ""]
+    def has_margin(members: list[int]) -> bool:
+        return logits[best] - np.delete(logits, members).max() >= rules["min_margin"]
+
+    if is_far("subject"):
+        return "unknown", "other_subject", "", ""
+    if is_far("conditions"):
+        return "unsure", "other_conditions", "", ""
+    confident = outputs["probabilities"][best] >= rules["min_confidence"]
+    if confident and has_margin([best]):
+        return "identified", "clear_match", ABOUT["labels"][best], "label"
+    for column, taxon in enumerate(ABOUT["taxa"]):
+        likely = outputs["taxon_probabilities"][column] >= rules["min_taxon_confidence"]
+        if best in taxon["members"] and likely and has_margin(taxon["members"]):
+            return "higher_taxon", f"{taxon['rank']}_only", taxon["name"], taxon["rank"]
+    return "unsure", "weak_match" if confident else "low_confidence", "", ""
+
+
+def answer(outputs: dict[str, Any] | None) -> dict[str, Any]:
+    """Answer as fieldkey does, from the graph's outputs for one photo. None stands for a file that cannot be read."""
+    rules, classes = ABOUT["thresholds"], ABOUT["profile"]["classes"]
+    suspects = hazardous = [each for each in classes if each["hazard"]]
+    status, reason_code, name, rank = "unreadable", "cut_off_or_damaged", "", ""
+    candidates = {}
+    if outputs:
+        probabilities, order = outputs["probabilities"], np.argsort(-outputs["logits"], kind="stable").tolist()
+        status, reason_code, name, rank = rule(outputs, order[0])
+        possible = [i for i in order if i == order[0] or probabilities[i] >= rules["min_candidate"]]
+        candidates = {classes[i]["label"]: round(float(probabilities[i]), 4) for i in possible}
+        explained = any(each["label"] in candidates for each in hazardous)
+        if name and (explained or outputs["hazard_probability"][0] < rules["min_hazard"]):
+            suspects = [each for each in hazardous if each["label"] in candidates or each[rank] == name]
+    notices = [
+        ABOUT["profile"]["notice"],
+        ABOUT["notices"]["no_novelty"] if rules["max_subject_distance"] is None else "",
+        ABOUT["notices"]["own_species"] if hazardous else "",
+    ]
+    best_match = next(iter(candidates), "")
     return {
         "status": status,
-        "best_match": classes[best]["label"],
-        "confidence": round(float(probabilities[best]), 4),
+        "answer": name,
+        "rank": rank,
+        "best_match": best_match,
+        "confidence": candidates.get(best_match),
+        "candidates": [{"label": label, "probability": value} for label, value in candidates.items()],
+        "reason_code": reason_code,
         "hazard": "; ".join(dict.fromkeys(each["hazard"] for each in suspects)),
         "advice": list(dict.fromkeys(each["advice"] for each in suspects if each["advice"])),
         "notice": " ".join(filter(None, notices)),
@@ -76,5 +108,10 @@ if __name__ == "__main__":
     session = onnxruntime.InferenceSession(HERE / "model.onnx", providers=["CPUExecutionProvider"])
     names = [output.name for output in session.get_outputs()]
     for path in sys.argv[1:] or [str(HERE / ABOUT["checks"][0]["file"])]:
-        values = session.run(names, {"pixels": prepare(path)})
-        print(json.dumps({"file": path} | answer({name: value[0] for name, value in zip(names, values, strict=True)})))
+        try:
+            values = session.run(names, {"pixels": prepare(path)})
+            outputs = {name: value[0] for name, value in zip(names, values, strict=True)}
+        except OSError as error:
+            print(f"{path} cannot be read: {error}", file=sys.stderr)
+            outputs = None
+        print(json.dumps({"file": path} | answer(outputs)))
