@@ -1,15 +1,17 @@
 """Drawn photos and keys made with the real model. Training is slow, so tests share these and never change them."""
 
 import os
+import pickle
 import shutil
 import subprocess
+import tempfile
 import unicodedata
-from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from PIL import ExifTags, Image
-from support import FIELDKEY, LOBED, OVATE, PLAIN, RED, SPOTTED, TOOTHED, environment, json_of, save, snapshot
+from support import FIELDKEY, LOBED, OVATE, PLAIN, RED, SPOTTED, TOOTHED, Trained, environment, save, snapshot
 
 from fieldkey import Key, Progress
 from fieldkey.backbones.dinov2 import SMALL
@@ -25,27 +27,34 @@ def pytest_configure(config):
         os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
-@dataclass(frozen=True)
-class Trained:
-    """A run of `train`. `originals` is the snapshot of `photos` from before it."""
-
-    photos: Path
-    path: Path
-    process: subprocess.CompletedProcess
-    originals: dict
-
-    @property
-    def metrics(self):
-        return json_of(self.path / "metrics.json")
+@pytest.fixture(scope="session")
+def run_folder(tmp_path_factory):
+    """The folder that all workers of this run share."""
+    base = tmp_path_factory.getbasetemp()
+    return base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
 
 
 @pytest.fixture(scope="session", autouse=True)
-def shared_cache(tmp_path_factory):
+def shared_cache(run_folder):
     """One cache for the whole run, and never the user's own."""
-    base = tmp_path_factory.getbasetemp()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("FIELDKEY_CACHE", str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"))
+        patch.setenv("FIELDKEY_CACHE", str(run_folder / "cache"))
         yield
+
+
+@pytest.fixture(scope="session")
+def once(run_folder):
+    """`once(name, make)` gives what `make(folder)` returned in the first worker that asked. The others wait for it."""
+
+    def once(name, make):
+        result = run_folder / f"{name}.pickle"
+        with FileLock(run_folder / f"{name}.lock"):
+            if not result.exists():
+                folder = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=run_folder))
+                result.write_bytes(pickle.dumps(make(folder)))
+        return pickle.loads(result.read_bytes())
+
+    return once
 
 
 @pytest.fixture(scope="session")
@@ -76,13 +85,16 @@ def weights():
 
 
 @pytest.fixture(scope="session")
-def drawn(tmp_path_factory):
+def drawn(once):
     """`train/` with 16 photos of each of six species, `test/` with 4, and `classes.csv` with two hazards."""
-    folder = tmp_path_factory.mktemp("drawn")
-    draw_collection(folder / "train", 16, seed=1)
-    draw_collection(folder / "test", 4, seed=2)
-    write_classes_table(folder / "classes.csv")
-    return folder
+
+    def draw(folder):
+        draw_collection(folder / "train", 16, seed=1)
+        draw_collection(folder / "test", 4, seed=2)
+        write_classes_table(folder / "classes.csv")
+        return folder
+
+    return once("drawn", draw)
 
 
 @pytest.fixture(scope="session")
@@ -94,10 +106,15 @@ def tiny(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def trained(run, drawn, weights, tmp_path_factory):
-    path, originals = tmp_path_factory.mktemp("trained") / "plants.key", snapshot(drawn)
-    options = ["--test", drawn / "test", "--classes", drawn / "classes.csv", "--effort", "fast"]
-    return Trained(drawn, path, run("train", drawn / "train", *options, "-o", path), originals)
+def trained(run, once, drawn, weights):
+    """A key of the drawn photos, made as users make theirs: with the default method and effort."""
+
+    def train(folder):
+        path, originals = folder / "plants.key", snapshot(drawn)
+        options = ["--test", drawn / "test", "--classes", drawn / "classes.csv"]
+        return Trained(drawn, path, run("train", drawn / "train", *options, "-o", path), originals)
+
+    return once("trained", train)
 
 
 @pytest.fixture(scope="session")
@@ -125,9 +142,12 @@ def odd_labels():
 
 
 @pytest.fixture(scope="session")
-def messy(run, odd_labels, weights, tmp_path_factory):
+def messy(run, once, odd_labels, weights):
     """A key from photos as people have them. Every photo records where it was taken."""
-    folder = tmp_path_factory.mktemp("messy") / "private-home" / "photos"
+    return once("messy", lambda folder: _train_messy(run, odd_labels, folder / "private-home" / "photos"))
+
+
+def _train_messy(run, odd_labels, folder):
     train, test = folder / "train", folder / "test"
     tags = Image.Exif()
     tags[ExifTags.IFD.GPSInfo] = {ExifTags.GPS.GPSLatitude: (51, 28, 40), ExifTags.GPS.GPSMapDatum: "secret-place"}

@@ -5,8 +5,10 @@ import hashlib
 import io
 import json
 import os
+import subprocess
 import sys
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from fieldkey import Progress
@@ -52,6 +54,20 @@ def snapshot(folder):
         for path in folder.rglob("*")
         if path.is_file()
     }
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A run of `train`. `originals` is the snapshot of `photos` from before it."""
+
+    photos: Path
+    path: Path
+    process: subprocess.CompletedProcess
+    originals: dict
+
+    @property
+    def metrics(self):
+        return json_of(self.path / "metrics.json")
 
 
 class Recorder(Progress):
