@@ -1,4 +1,4 @@
-"""Statuses, hazards, local lists and pooling: the pure functions behind every answer."""
+"""What holds for every answer, and how thresholds are fitted. Single cases are in `vectors/answers.json`."""
 
 from dataclasses import replace
 
@@ -8,14 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fieldkey.decision.calibration import fit_scale, softmax
-from fieldkey.decision.decide import (
-    NO_NOVELTY_NOTICE,
-    OWN_SPECIES_NOTICE,
-    REASONS,
-    decide,
-    decide_together,
-    unreadable,
-)
+from fieldkey.decision.decide import NO_NOVELTY_NOTICE, OWN_SPECIES_NOTICE, REASONS, decide, decide_together
 from fieldkey.decision.evidence import evidence_of
 from fieldkey.decision.rules import COVERAGE, NEVER, HeldOut, Rules, fit_rules
 from fieldkey.decision.taxonomy import Taxonomy
@@ -61,55 +54,12 @@ rule_sets = st.builds(
 )
 
 
-def photo(subject=0.1, conditions=0.1, **probabilities):
-    logits = np.log([probabilities.get(label, 1e-6) for label in TAXONOMY.labels])
-    return evidence_of(logits, TAXONOMY, subject, conditions)
-
-
-def only(*labels):
-    return np.isin(TAXONOMY.labels, labels)
-
-
 def hazards(answer):
     return set(answer.hazard.split("; ")) - {""}
 
 
 def together(photos, rules=RULES, listed=None):
     return decide_together(photos, np.arange(len(photos)), rules, TAXONOMY, listed)
-
-
-@pytest.mark.parametrize(
-    ("evidence", "expected", "warned"),
-    [
-        (photo(a1=0.99, a2=0.01), ("identified", "a1", "label", "clear_match"), set()),
-        (photo(d1=0.99, a2=0.01), ("identified", "d1", "label", "clear_match"), {"venomous"}),
-        (photo(a1=0.95, b2=0.05), ("identified", "a1", "label", "clear_match"), {"stings"}),
-        (photo(a1=0.97, b2=0.015, d1=0.015), ("identified", "a1", "label", "clear_match"), ALL_HAZARDS),
-        (photo(a1=0.55, a2=0.45), ("higher_taxon", "A", "genus", "genus_only"), set()),
-        (photo(a1=0.55, b1=0.45), ("higher_taxon", "F", "family", "family_only"), {"stings"}),
-        (photo(a1=0.55, c1=0.45), ("unsure", "", "", "low_confidence"), ALL_HAZARDS),
-        (photo(c1=0.72, a1=0.28), ("unsure", "", "", "weak_match"), ALL_HAZARDS),
-        (photo(a1=1, conditions=0.9), ("unsure", "", "", "other_conditions"), ALL_HAZARDS),
-        (photo(a1=1, subject=0.9), ("unknown", "", "", "other_subject"), ALL_HAZARDS),
-        (photo(a1=1, subject=float("nan")), ("unknown", "", "", "other_subject"), ALL_HAZARDS),
-    ],
-)
-def test_each_status_has_its_reason_and_warning(evidence, expected, warned):
-    answer = decide(evidence, RULES, TAXONOMY)
-    assert (answer.status, answer.answer, answer.rank, answer.reason_code) == expected
-    assert hazards(answer) == warned
-    assert answer.best_match == TAXONOMY.labels[evidence.logits.argmax()]
-
-
-def test_an_unreadable_file_rules_out_no_hazard():
-    answer = unreadable("It is empty.", "empty_file", RULES, TAXONOMY)
-    assert (answer.status, answer.best_match, answer.confidence) == ("unreadable", "", None)
-    assert hazards(answer) == ALL_HAZARDS
-
-
-def test_a_key_without_embeddings_says_so():
-    rules = replace(RULES, max_subject_distance=None, max_conditions_distance=None)
-    assert NO_NOVELTY_NOTICE in decide(photo(a1=1), rules, TAXONOMY).reason
 
 
 def test_no_reason_gives_an_all_clear():
@@ -138,20 +88,6 @@ def test_a_local_list_never_removes_a_hazard(photos, rules, listed):
     assert hazards(together(photos, rules)) <= hazards(together(photos, rules, listed))
 
 
-def test_a_local_list_settles_doubt_and_keeps_the_warning_that_the_doubt_raised():
-    answer = decide(photo(a1=0.45, c1=0.55), RULES, TAXONOMY, only("a1", "b1"))
-    assert (answer.status, answer.answer, answer.reason_code) == ("identified", "a1", "decided_by_list")
-    assert [each.label for each in answer.candidates] == ["a1"]
-    assert hazards(answer) == ALL_HAZARDS
-
-
-def test_an_unsure_hazard_that_is_off_the_list_keeps_its_name():
-    cobra, listed = photo(d1=0.6, a1=0.4), only("a1")
-    for answer in (decide(cobra, RULES, TAXONOMY, listed), together([cobra, photo(d1=0.5, a1=0.5)], listed=listed)):
-        assert (answer.status, answer.reason_code, answer.best_match) == ("unsure", "not_on_list", "d1")
-    assert together([cobra, photo(a1=0.7, d1=0.3)], listed=listed).status == "unsure"
-
-
 @seeded
 @given(specimens, rule_sets, lists)
 def test_a_local_list_owns_up_to_what_it_decides_and_renames_no_hazard(photos, rules, listed):
@@ -170,12 +106,6 @@ def test_a_local_list_owns_up_to_what_it_decides_and_renames_no_hazard(photos, r
         assert together(photos, rules, listed).reason_code != "decided_by_list"
 
 
-@pytest.mark.parametrize("evidence", [photo(c1=0.85, a1=0.15), photo(b1=0.47, b2=0.46, a1=0.07), photo(c1=1)])
-def test_a_local_list_does_not_turn_a_clear_match_into_another_label(evidence):
-    answer = decide(evidence, RULES, TAXONOMY, only("a1"))
-    assert (answer.status, answer.reason_code) == ("unsure", "not_on_list")
-
-
 @seeded
 @given(specimens, rule_sets, st.sampled_from([1, 3, 7]))
 def test_copies_add_no_confidence(photos, rules, extra):
@@ -188,29 +118,6 @@ def test_copies_add_no_confidence(photos, rules, extra):
 @given(evidences, rule_sets, st.none() | lists)
 def test_a_photo_shown_twice_gives_its_own_answer_even_if_not_known_as_a_copy(evidence, rules, listed):
     assert together([evidence, evidence], rules, listed) == decide(evidence, rules, TAXONOMY, listed)
-
-
-def test_photos_that_each_leave_doubt_can_settle_it_together():
-    photos = [photo(a1=0.5, c1=0.5), photo(a1=0.5, b1=0.5)]
-    assert all(decide(each, RULES, TAXONOMY).status != "identified" for each in photos)
-    assert together(photos).answer == "a1"
-
-
-@pytest.mark.parametrize("listed", [None, only("a1")])
-def test_photos_that_disagree_give_no_answer(listed):
-    answer = together([photo(a1=1)] * 4 + [photo(c1=0.9, a1=0.1)], listed=listed)
-    assert (answer.status, answer.reason_code, hazards(answer)) == ("unsure", "photos_disagree", ALL_HAZARDS)
-
-
-def test_a_photo_of_the_tag_is_passed_over():
-    answer = together([photo(a1=1), photo(c1=1, subject=0.9)])
-    assert (answer.answer, answer.hazard) == ("a1", "")
-
-
-@pytest.mark.parametrize("doubtful", [photo(b2=0.6, d1=0.4), photo(d1=1, subject=0.9)])
-def test_a_hazard_in_one_photo_shows_beside_that_of_the_others(doubtful):
-    answer = together([photo(b2=1)] * 3 + [doubtful])
-    assert (answer.answer, hazards(answer)) == ("b2", ALL_HAZARDS)
 
 
 def overconfident(seed, count=4000):

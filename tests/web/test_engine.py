@@ -11,7 +11,6 @@ from PIL import Image
 from support import LABELS, OVATE, RED
 
 from fieldkey.backbones.preprocessing import Crops, View, Views, Whole
-from fieldkey.decision.decide import decide, decide_together
 from fieldkey.decision.evidence import evidence_of
 from fieldkey.exporting.web_app import describe
 from fieldkey.images.decode import decode
@@ -52,17 +51,38 @@ def identify(page, *photos, crop=None):
 
 
 def test_the_browser_answers_as_python_does(page, key, clear):
-    def both(photo):
-        return identify(page, photo)["answer"], key.identify(photo)[0].as_dict()
-
-    for label in LABELS:
-        found, wanted = both(encoded(draw_specimen(label, 900)))
-        assert found["best_match"] == wanted["best_match"]
-        assert found["confidence"] == pytest.approx(wanted["confidence"], abs=0.15)
     # Runtimes round differently, which may tip a photo that lies on a threshold. These lie far from all.
     for photo in (clear(OVATE, 0), clear(RED, 0), encoded(draw_other_subject(1))):
-        found, wanted = both(photo)
+        found, wanted = identify(page, photo)["answer"], key.identify(photo)[0].as_dict()
         assert all(found[name] == wanted[name] for name in ("status", "answer", "hazard", "reason"))
+
+
+def test_the_browser_reads_the_outputs_that_python_does(page, key):
+    script = """async (texts) => {
+      const worker = new Worker(new URL("engine/worker.js", location), {type: "module"});
+      const ask = (message) => new Promise((resolve) => {
+        worker.onmessage = ({data}) => resolve(data.result);
+        worker.postMessage(message);
+      });
+      await ask({key: await (await fetch("key.zip")).blob()});
+      const readings = [];
+      for (const text of texts) readings.push(await ask({photo: blobOf(text), crop: null}));
+      worker.terminate();
+      return readings;
+    }"""
+    drawings = [*(draw_specimen(label, 900) for label in LABELS), draw_other_subject(1)]
+    photos = [encoded(drawing, "PNG") for drawing in drawings]
+    for found, photo in zip(page.evaluate(script, [text(photo) for photo in photos]), photos, strict=True):
+        reading = key.read(key.decode(photo))
+        wanted = reading.evidence
+        # The runtimes' rounding comes to about half of each of these gaps.
+        assert np.dot(found["subject"], reading.embedding) > 0.995
+        assert found["logits"] == pytest.approx(wanted.logits, abs=0.6)
+        assert found["probabilities"] == pytest.approx(wanted.probabilities, abs=0.05)
+        assert found["taxonProbabilities"] == pytest.approx(wanted.taxon_probabilities, abs=0.05)
+        assert found["hazardProbability"] == pytest.approx(wanted.hazard_probability, abs=0.05)
+        assert found["subjectDistance"] == pytest.approx(wanted.subject_distance, abs=0.015)
+        assert found["conditionsDistance"] == pytest.approx(wanted.conditions_distance, abs=0.0004)
 
 
 def test_a_crop_is_what_is_identified(page):
@@ -82,7 +102,7 @@ def test_what_cannot_be_read_is_unreadable_and_rules_out_no_hazard(page, key):
         assert (answer["status"], answer["hazard"]) == ("unreadable", key.identify(b"")[0].hazard)
     mixed = identify(page, b"words", whole)
     assert (mixed["answer"]["best_match"], mixed["unreadable"], mixed["maps"][0]) == (OVATE, [{"index": 0}], None)
-    assert np.shape(mixed["maps"][1]) == (11, 11)
+    assert np.shape(mixed["maps"][1]) == key.read(key.decode(whole)).maps[0].shape
 
 
 def awkward_photos():
@@ -125,43 +145,6 @@ def test_the_browser_prepares_the_pixels_that_python_does(page, awkward, steps):
         assert tuple(shape) == wanted.shape, name
         errors[name] = np.abs(np.frombuffer(base64.b64decode(data), np.uint8) - wanted.ravel().astype(int)).mean()
     assert {name: error for name, error in errors.items() if error > 2} == {}
-
-
-def test_the_rules_are_pythons_for_any_numbers(page, key):
-    random, rules, taxonomy = np.random.default_rng(0), key.manifest.thresholds, key.taxonomy
-    cases, wanted = [], []
-    for _ in range(600):
-        shared = random.normal(size=len(LABELS)) * random.choice([1, 4, 10])
-        shared += random.choice([0, 12]) * taxonomy.membership[:, random.integers(len(taxonomy.taxa))]
-        photos = [
-            evidence_of(
-                shared + random.normal(size=len(LABELS)) * random.choice([1, 8]),
-                taxonomy,
-                rules.max_subject_distance * random.uniform(0, 1.1),
-                rules.max_conditions_distance * random.uniform(0, 1.1),
-            )
-            for _ in range(random.integers(1, 4))
-        ]
-        if len(photos) == 1:
-            wanted.append(decide(photos[0], rules, taxonomy))
-        else:
-            photos.append(photos[0])
-            copies = np.r_[range(len(photos) - 1), 0]
-            wanted.append(decide_together(photos, copies, rules, taxonomy))
-        names = (
-            "logits",
-            "probabilities",
-            "taxonProbabilities",
-            "hazardProbability",
-            "subjectDistance",
-            "conditionsDistance",
-        )
-        cases.append([dict(zip(names, (np.array(v).tolist() for v in vars(p).values()), strict=True)) for p in photos])
-
-    script = "(text) => { const [cases, about] = JSON.parse(text); return cases.map((c) => decidePhotos(c, about)); }"
-    for found, answer in zip(page.evaluate(script, json.dumps([cases, describe(key)])), wanted, strict=True):
-        assert found | {"file": ""} == answer.as_dict() | {"hazard_labels": list(answer.hazard_labels)}
-    assert len({answer.reason_code for answer in wanted}) >= 7
 
 
 def test_a_hazard_that_one_photo_shows_keeps_its_own_advice_beside_another_of_the_same_text(page, key):
