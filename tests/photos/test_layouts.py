@@ -180,7 +180,7 @@ def as_roboflow(root, split, photos):
     ("export", "layout"),
     [
         (as_yolo, ["images/{}", ("data.yaml", "names:\n  0: Chêne\n  1: no\n")]),
-        (as_yolo, ["zip/{}/images", ("zip/data.yaml", "names: ['Chêne', 'no']\n")]),
+        (as_yolo, ["zip/{}/images", ("zip/snakes.yaml", "names: ['Chêne', 'no']\n")]),
         (as_yolo, ["obj_{}_data", ("obj.names", "Chêne\nno\n")]),
         (as_coco, ["{}2017", "annotations/instances_{}2017.json"]),
         (as_coco, ["{}", "{}/_annotations.coco.json"]),

@@ -14,7 +14,7 @@ from fieldkey.sources.labelled import Collection, LabelledPhoto, settle_split, s
 from fieldkey.tables.labels import normalise_label
 from fieldkey.tables.reading import read_table
 
-_YOLO_NAMES = ("data.yaml", "dataset.yaml", "classes.txt", "obj.names", "_darknet.labels")
+_YOLO_NAMES = ("data.yaml", "dataset.yaml", "classes.txt", "obj.names", "_darknet.labels", "*.yaml")
 _ONE_LABEL_A_PHOTO = (
     "fieldkey learns one label for each whole photo. Put the photos in one folder a class, or give a CSV table "
     "with the columns 'file' and 'label'."
@@ -122,7 +122,7 @@ def _yolo_marks(root: Path, files: list[Path], found: Found) -> _Marks:
 def _yolo_names(root: Path, files: list[Path]) -> dict[int, object]:
     import yaml
 
-    if not (file := next((file for name in _YOLO_NAMES for file in files if file.name == name), None)):
+    if not (file := next((file for name in _YOLO_NAMES for file in files if file.match(name)), None)):
         raise FieldkeyError(f"{root} is a YOLO export that lacks data.yaml or classes.txt, which names the classes.")
     text = file.read_text(encoding="utf-8-sig")
     try:  # BaseLoader keeps a class that is called `no` or `010` as it is written

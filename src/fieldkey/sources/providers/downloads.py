@@ -45,7 +45,7 @@ def opened_download(path: Path) -> Iterator[dict[str, Member]]:
     if path.is_dir():
         with explaining_errors(path):
             files = [file for file in path.iterdir() if file.is_file() and not is_ignored(file.name)]
-            yield {file.name.lower(): Member(file, file.stat().st_size, partial(open, file, "rb")) for file in files}
+            yield {file.name.lower(): Member(file, file.stat().st_size, partial(io.FileIO, file)) for file in files}
         return
     try:
         with explaining_errors(path), zipfile.ZipFile(path) as archive:
