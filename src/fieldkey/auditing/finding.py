@@ -74,13 +74,7 @@ def write_findings(path: Path, findings: Sequence[Finding], *, with_paths: bool)
     """One row for each photo of each finding. Without paths, photos have their names in the collection."""
     ordered = [finding for found in by_kind(findings).values() for finding in found]
     rows = (
-        [
-            number,
-            finding.kind.code,
-            as_path(str(photo.path) if with_paths else photo.name),
-            photo.label,
-            finding.detail,
-        ]
+        [number, finding.kind.code, as_path(str(photo.path) if with_paths else photo.name), photo.label, finding.detail]
         for number, finding in enumerate(ordered, 1)
         for photo in finding.photos
     )

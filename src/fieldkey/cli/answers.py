@@ -11,14 +11,13 @@ from rich.segment import ControlType
 from rich.table import Table
 from rich.text import Text
 
-from fieldkey.cli.terminal import plain
+from fieldkey.cli.terminal import console_on, plain
 from fieldkey.decision.answer import Answer
 from fieldkey.decision.decide import NO_NOVELTY_NOTICE, OWN_SPECIES_NOTICE
 
 _COLOURS = {"identified": "green", "higher_taxon": "cyan", "unsure": "yellow", "unknown": "magenta"}
-_NOTICES = (NO_NOVELTY_NOTICE, OWN_SPECIES_NOTICE)
+NOTICES = (NO_NOVELTY_NOTICE, OWN_SPECIES_NOTICE)
 _CANDIDATES_SHOWN = 3
-_WIDTH_IN_A_FILE = 400
 _ROWS_LAID_OUT = 30
 _ERASE_PROGRESS_BAR = Control(ControlType.CARRIAGE_RETURN, (ControlType.ERASE_IN_LINE, 2))
 
@@ -27,11 +26,11 @@ def write_answers_table(answers: Iterable[Answer], stream: TextIO) -> None:
     """A few answers are laid out together, and many as they come. Their notices stand once, below the table."""
     later = iter(answers)
     first = list(islice(later, _ROWS_LAID_OUT + 1))
-    notices = [notice for notice in _NOTICES if any(notice in answer.reason for answer in first)]
+    notices = [notice for notice in NOTICES if any(notice in answer.reason for answer in first)]
     with_hazards = OWN_SPECIES_NOTICE in notices
     headings = ["File", "Status", *["Hazard"] * with_hazards, "Answer"]
     rows = [_cells(answer, with_hazards) for answer in first]
-    console = Console(file=stream, highlight=False, width=None if stream.isatty() else _WIDTH_IN_A_FILE)
+    console = console_on(stream)
     if len(first) <= _ROWS_LAID_OUT:
         console.print(_table(headings, rows))
     else:
@@ -89,6 +88,6 @@ def _in_words(answer: Answer) -> str:
     if answer.status == "higher_taxon":
         return f"{answer.answer} ({answer.rank}): {', '.join(candidates)}{by_list}"
     reason = answer.reason
-    for notice in _NOTICES:
+    for notice in NOTICES:
         reason = reason.replace(f" {notice}", "")
     return f"{reason} Nearest: {', '.join(candidates)}" if answer.status == "unsure" else reason

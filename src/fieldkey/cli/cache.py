@@ -1,7 +1,6 @@
 """The `cache` command."""
 
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -9,19 +8,14 @@ import fieldkey
 from fieldkey.cli.terminal import Terminal, say
 
 
-class Action(StrEnum):
-    show = "show"
-    clear = "clear"
-
-
 def cache(
-    action: Annotated[Action, Argument(case_sensitive=False)] = Action.show,
+    action: Annotated[Literal["show", "clear"], Argument(case_sensitive=False)] = "show",
     clear: Annotated[bool, Option("--clear", help="The same as `cache clear`.")] = False,
 ) -> None:
     """Show or clear what is kept to make the next run quick."""
     from fieldkey.api.cache import PARTS
 
-    if clear or action == Action.clear:
+    if clear or action == "clear":
         fieldkey.clear_cache(Terminal())
         say("Cleared.")
     use = fieldkey.cache_use(Terminal())

@@ -1,27 +1,16 @@
 """The `count` command."""
 
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
 import fieldkey
-from fieldkey.cli.options import Force
+from fieldkey.cli.options import Force, output_format
 from fieldkey.cli.output import check_output
 from fieldkey.cli.terminal import SOME_FILES_UNREADABLE, Terminal
-
-
-class Format(StrEnum):
-    table = "table"
-    csv = "csv"
-    json = "json"
-    xlsx = "xlsx"
-
-
-_SUFFIXES = {".csv": Format.csv, ".json": Format.json, ".xlsx": Format.xlsx}
 
 
 def count(
@@ -50,8 +39,8 @@ def count(
     true_colours: Annotated[
         bool, Option("--true-colours", help="Do not vary the crops' light. Their key then suits only the same light.")
     ] = False,
-    form: Annotated[
-        Format | None,
+    asked: Annotated[
+        Literal["table", "csv", "json", "xlsx"] | None,
         Option("--format", case_sensitive=False, help="A table has a line a photo, and CSV or xlsx a row an object."),
     ] = None,
     output: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="Write to this file.")] = None,
@@ -59,13 +48,11 @@ def count(
 ) -> None:
     """Count and measure the seeds on a tray, and with a key, name them."""
     from fieldkey.cli.counts import write_counts_json, write_counts_rows, write_counts_table
-    from fieldkey.records.answers import check_file_name
     from fieldkey.records.tables import text_to
 
     if output:
         check_output(output, key, photos, force)
-    form = form or _SUFFIXES.get(output.suffix.lower() if output else "", Format.table)
-    check_file_name(output, form)
+    form = output_format(asked, output)
     terminal = Terminal(with_bars=sys.stderr.isatty())
     counts = fieldkey.count(
         photos,
@@ -78,11 +65,14 @@ def count(
         true_colours=true_colours,
         progress=terminal,
     )
-    if form in (Format.csv, Format.xlsx):
+    if form in ("csv", "xlsx"):
         write_counts_rows(counts, output or sys.stdout, key is not None, force, terminal)
     else:
         with text_to(output or sys.stdout, force, terminal) as stream:
-            (write_counts_json if form == Format.json else write_counts_table)(counts, stream, key is not None)
+            if form == "json":
+                write_counts_json(counts, stream)
+            else:
+                write_counts_table(counts, stream, key is not None)
     if output:
         terminal.note(f"Wrote {output}")
     if any(photo.problem for photo in counts):

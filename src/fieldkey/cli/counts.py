@@ -6,18 +6,17 @@ from statistics import median
 from typing import TextIO
 
 from rich import box
-from rich.console import Console
 from rich.table import Table
 
-from fieldkey.cli.terminal import plain
+from fieldkey.cli.answers import NOTICES
+from fieldkey.cli.terminal import console_on, plain
 from fieldkey.counting.results import ANSWER_FIELDS, OBJECT_FIELDS, CountedObject, PhotoCount, totals_of
-from fieldkey.decision.decide import NO_NOVELTY_NOTICE, OWN_SPECIES_NOTICE
+from fieldkey.decision.decide import OWN_SPECIES_NOTICE
 from fieldkey.progress import Progress
 from fieldkey.records.answers import as_row
 from fieldkey.records.tables import Row, Target, write_table
 from fieldkey.spreadsheet import as_path
 
-_WIDTH_IN_A_FILE = 400
 _ROUGH_NOTICE = "* Found on rough ground by patch features, which is less exact. Check it with --overlays."
 
 
@@ -34,7 +33,7 @@ def write_counts_rows(
     write_table((cells(each) for photo in photos for each in photo.objects), target, header, force, progress)
 
 
-def write_counts_json(photos: Sequence[PhotoCount], stream: TextIO, with_answers: bool) -> None:
+def write_counts_json(photos: Sequence[PhotoCount], stream: TextIO) -> None:
     stream.write("[\n" + ",\n".join(json.dumps(photo.as_dict(), ensure_ascii=False) for photo in photos) + "\n]\n")
 
 
@@ -62,11 +61,11 @@ def write_counts_table(photos: Sequence[PhotoCount], stream: TextIO, with_answer
         add(photo.file, count, _median_size(photo), photo.objects)
     if (counted := sum(photo.count is not None for photo in photos)) > 1:
         add(f"Total of {counted:,} photos", str(len(objects)), "", objects, "bold")
-    console = Console(file=stream, highlight=False, width=None if stream.isatty() else _WIDTH_IN_A_FILE)
+    console = console_on(stream)
     console.print(table)
     if any(photo.found_by == "patch_features" for photo in photos):
         console.print(plain(_ROUGH_NOTICE))
-    for notice in (NO_NOVELTY_NOTICE, OWN_SPECIES_NOTICE):
+    for notice in NOTICES:
         if notice in reasons:
             console.print(plain(notice, "bold"))
 

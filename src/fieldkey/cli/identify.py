@@ -2,15 +2,14 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Option
 
 import fieldkey
-from fieldkey.cli.options import Force, KeyFolder, Photos, Scheduler
+from fieldkey.cli.options import Force, KeyFolder, Photos, Scheduler, output_format
 from fieldkey.cli.output import check_output
 from fieldkey.cli.terminal import SOME_FILES_UNREADABLE, Terminal, outlasting_reader
 from fieldkey.errors import FieldkeyError
@@ -19,22 +18,11 @@ if TYPE_CHECKING:
     from fieldkey.decision.answer import Answer
 
 
-class Format(StrEnum):
-    table = "table"
-    csv = "csv"
-    json = "json"
-    xlsx = "xlsx"
-    dwc = "dwc"
-
-
-_SUFFIXES = {".csv": Format.csv, ".json": Format.json, ".xlsx": Format.xlsx}
-
-
 def identify(
     key: KeyFolder,
     photos: Photos,
-    form: Annotated[
-        Format | None,
+    asked: Annotated[
+        Literal["table", "csv", "json", "xlsx", "dwc"] | None,
         Option(
             "--format",
             case_sensitive=False,
@@ -66,16 +54,14 @@ def identify(
 ) -> None:
     """Say what is in photos, or that the key does not know."""
     from fieldkey.cli.answers import write_answers_table
-    from fieldkey.records.answers import check_file_name
     from fieldkey.records.tables import text_to
 
     if output:
         check_output(output, key, photos, force)
-    form = form or _SUFFIXES.get(output.suffix.lower() if output else "", Format.table)
-    check_file_name(output, form)
-    if form != Format.dwc and (sensitive or round_place is not None):
+    form = output_format(asked, output)
+    if form != "dwc" and (sensitive or round_place is not None):
         raise FieldkeyError("--round-place and --sensitive work only on Darwin Core records. Add --format dwc.")
-    rows_show_progress = not output and form != Format.table and sys.stdout.isatty()
+    rows_show_progress = not output and form != "table" and sys.stdout.isatty()
     terminal = Terminal(with_bars=sys.stderr.isatty() and not rows_show_progress)
     loaded = fieldkey.Key.load(key)
     sorter = fieldkey.PhotoSorter(loaded, sort_into) if sort_into else None
@@ -97,7 +83,7 @@ def identify(
     answers = watched(loaded.stream(photos, together=together, only=only, scheduler=scheduler, progress=terminal))
     # Every photo must be sorted, even if `head` has stopped reading.
     target = output or (outlasting_reader(sys.stdout) if sorter else sys.stdout)
-    if form == Format.dwc:
+    if form == "dwc":
         fieldkey.write_darwin_core(
             answers,
             loaded,
@@ -108,11 +94,11 @@ def identify(
             force=force,
             progress=terminal,
         )
-    elif form == Format.table:
+    elif form == "table":
         with text_to(target, force, terminal) as stream:
             write_answers_table(answers, stream)
     else:
-        fieldkey.write_answers(answers, target, form.value, force=force, progress=terminal)
+        fieldkey.write_answers(answers, target, form, force=force, progress=terminal)
     if output:
         terminal.note(f"Wrote {output}")
     if sort_into:

@@ -7,28 +7,16 @@ from typing import Annotated
 from typer import Argument, Option
 
 import fieldkey
-from fieldkey.cli import settings
-from fieldkey.cli.options import (
-    Backbone,
-    Classes,
-    Force,
-    HoldOut,
-    KeyFolder,
-    LabelledPhotos,
-    NewKey,
-    Scheduler,
-    Seed,
-    SpecimenPattern,
-    TestPhotos,
-    Weights,
-)
+from fieldkey.cli import options
+from fieldkey.cli.settings import with_settings
 from fieldkey.cli.terminal import Terminal, say, show_outcome
+from fieldkey.studies.settings import Settings
 
 
 def demo(
     output: Annotated[Path, Option("-o", "--output", metavar="KEY", help="Where the key goes.")] = Path("demo.key"),
-    weights: Weights = None,
-    force: Force = False,
+    weights: options.Weights = None,
+    force: options.Force = False,
 ) -> None:
     """See the whole job on drawn leaves: train, identify, and get a report."""
     from fieldkey.cli.answers import write_answers_table
@@ -41,6 +29,7 @@ def demo(
     say("Next, with one subfolder of photos for each label: fieldkey train PHOTOS -o my.key")
 
 
+@with_settings()
 def train(
     photos: Annotated[
         list[Path],
@@ -49,36 +38,23 @@ def train(
             help="Folders with one subfolder a label, tables with `file` and `label`, or keys to grow.",
         ),
     ],
-    output: NewKey,
-    test: TestPhotos = None,
-    classes: Classes = None,
-    hold_out: HoldOut = None,
-    specimen_pattern: SpecimenPattern = None,
+    output: options.NewKey,
+    test: options.TestPhotos = None,
+    classes: options.Classes = None,
+    hold_out: options.HoldOut = None,
+    specimen_pattern: options.SpecimenPattern = None,
     method: Annotated[
         str, Option(metavar="NAME", help="How to learn: the default, or a study's method such as mobilenetv2.")
     ] = "probe",
     effort: Annotated[str, Option(metavar="fast|standard|thorough", help="Speed against accuracy.")] = "standard",
-    backbone: Backbone = None,
-    minutes: settings.Minutes = None,
-    weights: Weights = None,
-    seed: Seed = 0,
-    scheduler: Scheduler = None,
-    recipe: settings.Recipe = None,
-    epochs: settings.Epochs = None,
-    size: settings.Size = None,
-    cut: settings.Cut = None,
-    head: settings.Head = None,
-    learning_rate: settings.LearningRate = None,
-    hidden: settings.Hidden = None,
-    crops: settings.Crops = None,
-    augment: settings.Augment = None,
-    augment_to: settings.AugmentTo = None,
-    pretrained: settings.Pretrained = None,
-    validation: settings.Validation = None,
-    components: settings.Components = None,
-    neighbours: settings.Neighbours = None,
-    descriptor: settings.Descriptor = None,
-    force: Force = False,
+    backbone: options.Backbone = None,
+    minutes: options.Minutes = None,
+    weights: options.Weights = None,
+    seed: options.Seed = 0,
+    scheduler: options.Scheduler = None,
+    force: options.Force = False,
+    *,
+    settings: Settings,
 ) -> None:
     """Make a key from labelled photos, with a report of how good it is."""
     outcome = fieldkey.train(
@@ -95,23 +71,7 @@ def train(
         weights=weights,
         seed=seed,
         scheduler=scheduler,
-        settings=fieldkey.Settings(
-            recipe=recipe,
-            epochs=epochs,
-            size=size,
-            cut=cut,
-            head=head,
-            learning_rate=learning_rate,
-            hidden=hidden,
-            crops=crops,
-            augment=augment,
-            augment_to=augment_to,
-            pretrained=pretrained,
-            validation=validation,
-            components=components,
-            neighbours=neighbours,
-            descriptor=descriptor,
-        ),
+        settings=settings,
         force=force,
         progress=Terminal(),
     )
@@ -119,8 +79,8 @@ def train(
 
 
 def evaluate(
-    key: KeyFolder,
-    photos: LabelledPhotos,
+    key: options.KeyFolder,
+    photos: options.LabelledPhotos,
     output: Annotated[
         Path | None,
         Option("-o", "--output", metavar="DIR", help="By default NAME-evaluation, in this folder."),
@@ -132,10 +92,10 @@ def evaluate(
         list[Path] | None,
         Option(metavar="PHOTOS", help="The key's training photos, to find resized or cropped copies of them."),
     ] = None,
-    specimen_pattern: SpecimenPattern = None,
+    specimen_pattern: options.SpecimenPattern = None,
     robustness: Annotated[bool, Option(help="Also score a sample shifted, flipped, zoomed, blurred, relit.")] = True,
-    scheduler: Scheduler = None,
-    force: Force = False,
+    scheduler: options.Scheduler = None,
+    force: options.Force = False,
 ) -> None:
     """Score a key on labelled photos, and write a report."""
     outcome = fieldkey.evaluate(
@@ -154,16 +114,16 @@ def evaluate(
 
 
 def audit(
-    photos: LabelledPhotos,
+    photos: options.LabelledPhotos,
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="DIR", help="By default NAME-audit, in this folder.")
     ] = None,
-    test: TestPhotos = None,
-    specimen_pattern: SpecimenPattern = None,
-    weights: Weights = None,
-    seed: Seed = 0,
-    scheduler: Scheduler = None,
-    force: Force = False,
+    test: options.TestPhotos = None,
+    specimen_pattern: options.SpecimenPattern = None,
+    weights: options.Weights = None,
+    seed: options.Seed = 0,
+    scheduler: options.Scheduler = None,
+    force: options.Force = False,
 ) -> None:
     """Find copies, leaks, likely wrong labels and shortcuts among labelled photos."""
     outcome = fieldkey.audit(

@@ -1,5 +1,6 @@
 """The commands that only networks need."""
 
+from dataclasses import replace
 from pathlib import Path
 from statistics import mean
 from typing import Annotated
@@ -8,10 +9,13 @@ import typer
 from typer import Argument, Option
 
 import fieldkey
-from fieldkey.cli import options, settings
+from fieldkey.cli import options
+from fieldkey.cli.settings import with_settings
 from fieldkey.cli.terminal import SOME_FILES_UNREADABLE, Terminal, say, show_outcome
+from fieldkey.studies.settings import Settings
 
 
+@with_settings("recipe", "epochs", "size", "pretrained")
 def search(
     photos: options.LabelledPhotos,
     output: options.NewKey,
@@ -21,14 +25,12 @@ def search(
     specimen_pattern: options.SpecimenPattern = None,
     method: Annotated[str, Option(metavar="NAME", help="The network to search around.")] = "mobilenetv2",
     trials: Annotated[int, Option(metavar="N", help="How many choices to try.")] = 12,
-    minutes: settings.Minutes = None,
+    minutes: options.Minutes = None,
     weights: options.Weights = None,
     seed: options.Seed = 0,
-    recipe: settings.Recipe = None,
-    epochs: settings.Epochs = None,
-    size: settings.Size = None,
-    pretrained: settings.Pretrained = None,
     force: options.Force = False,
+    *,
+    settings: Settings,
 ) -> None:
     """Search a network's cut, head and learning rate, and make a key with the best.
 
@@ -45,7 +47,7 @@ def search(
         minutes=minutes,
         weights=weights,
         seed=seed,
-        settings=fieldkey.Settings(recipe=recipe, epochs=epochs, size=size, pretrained=pretrained, trials=trials),
+        settings=replace(settings, trials=trials),
         force=force,
         progress=Terminal(),
     )

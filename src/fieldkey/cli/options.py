@@ -39,6 +39,19 @@ HoldOut = Annotated[
 ]
 WithPhotos = Annotated[bool, Option("--with-photos", help="Show a few training photos on the app's class pages.")]
 Notice = Annotated[str, Option(metavar="TEXT", help="Your own words, such as whom to call, shown with the answers.")]
+Minutes = Annotated[
+    float | None, Option(metavar="N", help="The time that the whole run may take. Networks fit their schedule to it.")
+]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="A Dask scheduler, whose workers then get the photos and read them.")
 ]
+
+
+def output_format(asked: str | None, output: Path | None) -> str:
+    """Return the format that was asked for, or else the one that the output's name says, or else `table`."""
+    from fieldkey.records.answers import check_file_name
+
+    suffix = output.suffix.lower().removeprefix(".") if output else ""
+    form = asked or (suffix if suffix in ("csv", "json", "xlsx") else "table")
+    check_file_name(output, form)
+    return form

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 SOME_FILES_UNREADABLE = 1
 REFUSED = 2
 
+_WIDTH_IN_A_FILE = 400
 _CONTROL_CHARACTERS = dict.fromkeys([*range(32), *range(127, 160)], "?")
 
 
@@ -29,6 +30,11 @@ def plain(text: object, style: str = "") -> Text:
 
 def say(text: object, style: str = "", *, aside: bool = False) -> None:
     Console(stderr=aside, highlight=False).print(plain(text, style), soft_wrap=True)
+
+
+def console_on(stream: TextIO) -> Console:
+    """Return a console for tables, which are not squeezed to a terminal's width when they go to a file."""
+    return Console(file=stream, highlight=False, width=None if stream.isatty() else _WIDTH_IN_A_FILE)
 
 
 class _Outlasting:
@@ -93,9 +99,5 @@ def show_outcome(outcome: "Outcome", written: str) -> None:
     say(f"{written}: {outcome.path}", "bold")
     say(f"Report: {outcome.report}", "bold")
     if outcome.unreadable:
-        say(
-            f"Files that could not be read, and were skipped: {len(outcome.unreadable):,}",
-            "yellow",
-            aside=True,
-        )
+        say(f"Files that could not be read, and were skipped: {len(outcome.unreadable):,}", "yellow", aside=True)
         raise typer.Exit(SOME_FILES_UNREADABLE)

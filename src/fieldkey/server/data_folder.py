@@ -1,12 +1,12 @@
 """Where a server keeps what must outlast both the cache and the key."""
 
 import os
-import uuid
 from pathlib import Path
 
 from platformdirs import user_data_path
 
 from fieldkey.errors import FieldkeyError
+from fieldkey.files import replacing_file
 
 DATA_VARIABLE = "FIELDKEY_DATA"
 
@@ -25,11 +25,8 @@ def data_folder(key: Path, root: str | Path | None) -> Path:
 
 
 def write_private(path: Path, content: bytes) -> None:
-    """All at once, and never readable by another user."""
-    staged = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
-    staged.touch(0o600, exist_ok=False)
-    with staged.open("wb") as stream:
-        stream.write(content)
-        stream.flush()
-        os.fsync(stream.fileno())
-    staged.replace(path)
+    """Write a whole file that no other user can ever read."""
+    path.unlink(missing_ok=True)  # or the new file would take over its permissions
+    with replacing_file(path) as staged:
+        staged.touch(0o600, exist_ok=False)
+        staged.write_bytes(content)

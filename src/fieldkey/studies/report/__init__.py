@@ -1,1 +1,0 @@
-"""Write a comparison's page, tables and figures."""
