@@ -21,8 +21,8 @@ STUDY_SETS = {"snakes": "snakes", "leaves": "leaves", "seeds": "rice", "bark": "
 _GRID_ALONE = """
 import dataclasses, sys, fieldkey
 from fieldkey.studies.compare.protocols import STUDIES
-entries = tuple(entry for entry in STUDIES["snakes"].entries if entry.method == "lda-svm")
-STUDIES["snakes"] = dataclasses.replace(STUDIES["snakes"], entries=entries)
+variants = tuple(variant for variant in STUDIES["snakes"].variants if variant.method == "lda-svm")
+STUDIES["snakes"] = dataclasses.replace(STUDIES["snakes"], variants=variants)
 fieldkey.compare(sys.argv[1], sys.argv[2], study="snakes")
 """
 

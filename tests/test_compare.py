@@ -105,20 +105,20 @@ def test_minutes_are_shared_and_a_method_that_is_cut_short_says_so(photos, tmp_p
 )
 def test_a_study_gives_its_tables_and_figures(name, tables, figures, photos, tmp_path, monkeypatch):
     def shrunk(entry):
-        settings = entry.settings
-        if entry.method in recipes.NETWORKS:
-            pretrained = None if entry.method.startswith(("small", "shallow")) else False
+        settings = variant.settings
+        if variant.method in recipes.NETWORKS:
+            pretrained = None if variant.method.startswith(("small", "shallow")) else False
             settings = replace(
                 settings, epochs=1, size=32, pretrained=pretrained, augment_to=settings.augment_to and 12
             )
-        scheme = replace(entry.scheme, repeats=min(entry.scheme.repeats, 2), folds=min(entry.scheme.folds, 2))
+        scheme = replace(variant.scheme, repeats=min(variant.scheme.repeats, 2), folds=min(variant.scheme.folds, 2))
         return replace(
-            entry, settings=settings, scheme=scheme, effort="fast" if entry.method == "probe" else "standard"
+            variant, settings=settings, scheme=scheme, effort="fast" if variant.method == "probe" else "standard"
         )
 
     quick = {"probe", "efficientnet-b0", "mobilenetv2", "resnet50", "lda-svm", "small-cnn", "shallow-net"}
-    entries = [shrunk(e) for e in protocols.STUDIES[name].entries if e.method in {*quick, "leaf-plain", "fmgoa"}]
-    monkeypatch.setitem(protocols.STUDIES, name, replace(protocols.STUDIES[name], entries=tuple(entries)))
+    variants = [shrunk(e) for e in protocols.STUDIES[name].variants if e.method in {*quick, "leaf-plain", "fmgoa"}]
+    monkeypatch.setitem(protocols.STUDIES, name, replace(protocols.STUDIES[name], variants=tuple(variants)))
     options = {"study": name, "classes": photos / "classes.csv", "test": photos / "unseen"}
     outcome = compare(photos / "photos.csv", tmp_path / "out", **options)
     assert [row["remark"] for row in outcome.metrics["methods"] if row["failed"]] == []
@@ -130,10 +130,10 @@ def test_a_study_gives_its_tables_and_figures(name, tables, figures, photos, tmp
 
 @pytest.mark.parametrize("name", protocols.STUDIES)
 def test_every_network_of_a_study_has_its_papers_recipe(name):
-    for entry in protocols.study_named(name, paper_recipes=True).entries:
-        assert entry.settings.recipe == (None if entry.method == "probe" else name)
-        if entry.method in recipes.NETWORKS:
-            assert not recipes.recipe_for(entry.method, entry.settings).annealed
+    for variant in protocols.study_named(name, paper_recipes=True).variants:
+        assert variant.settings.recipe == (None if variant.method == "probe" else name)
+        if variant.method in recipes.NETWORKS:
+            assert not recipes.recipe_for(variant.method, variant.settings).annealed
 
 
 def test_an_ambiguous_prediction_is_refused(photos, tmp_path):

@@ -15,6 +15,8 @@ MOST_NEIGHBOURS = 30
 _MOST_LDA_SIZES = 12
 
 Cell = tuple[str, int, str, str]  # reduction; components, 0 for raw; classifier; k, kernel or tolerance
+Scores = dict[Cell, tuple[float, float]]
+Scatter = tuple[list[tuple[float, float]], list[float]]  # places, and explained variance
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,8 @@ def lda_components(classes: int) -> list[int]:
     return sorted(set(np.linspace(min(2, classes - 1), classes - 1, _MOST_LDA_SIZES).round().astype(int).tolist()))
 
 
-def run_grid(pixels: Pixels, all_classes: Ints, split: Split) -> dict[Cell, tuple[float, float]]:
-    """Each cell's training and its test accuracy."""
+def run_grid(pixels: Pixels, all_classes: Ints, split: Split) -> tuple[Scores, dict[str, Scatter]]:
+    """Return each cell's training and test accuracy, and the photos' places under PCA and LDA."""
     classifiers.ignore_slow_convergence()
     rows, count = np.r_[split.fit, split.held], len(split.fit)
     dots, truth = pixels.gram[np.ix_(rows, split.fit)], all_classes[rows]
@@ -39,7 +41,7 @@ def run_grid(pixels: Pixels, all_classes: Ints, split: Split) -> dict[Cell, tupl
     principal = reductions.pca(gram)
     discriminant = reductions.lda(principal, gram, classes)
 
-    scores = {}
+    scores: Scores = {}
 
     def score(reduction: str, size: int, said: Iterator[tuple[str, str, Ints]]) -> None:
         for classifier, setting, predicted in said:
@@ -57,7 +59,12 @@ def run_grid(pixels: Pixels, all_classes: Ints, split: Split) -> dict[Cell, tupl
             points = axes.leading(size, gram)(dots)
             gamma, lengths = classifiers.gamma_for(points[:count]), np.einsum("ij,ij->i", points, points)
             score(name, size, _classify(points, points @ points[:count].T, lengths, gamma, truth[:count]))
-    return scores
+    return scores, {"PCA": _scatter(principal, gram, dots), "LDA": _scatter(discriminant, gram, dots)}
+
+
+def _scatter(axes: reductions.Projection, gram: Floats, dots: Floats) -> Scatter:
+    places = np.c_[axes.leading(2, gram)(dots), np.zeros(len(dots))][:, :2]  # two classes have one discriminant
+    return [(x, y) for x, y in places.tolist()], axes.explained[:200].tolist()
 
 
 def _classify(

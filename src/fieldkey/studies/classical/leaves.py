@@ -23,7 +23,7 @@ from fieldkey.errors import FieldkeyError
 from fieldkey.heads.head import solve_with_ridge, standardise
 from fieldkey.progress import Progress
 from fieldkey.runtime.graph import Graph, int64s
-from fieldkey.studies.classical import classifiers, conjugate_gradient, fusion, grasshoppers
+from fieldkey.studies.classical import classifiers, fusion, grasshoppers
 from fieldkey.studies.classical.graph_model import GraphModel, capped
 from fieldkey.studies.classical.names import LEAF_METHODS
 from fieldkey.studies.settings import MethodOptions
@@ -119,7 +119,7 @@ class LeafMethod(SlowMethod):
             first, second = (part | ~np.isin(classes, classes[part]) for part in (half, ~half))
         parts = []
         if self._recipe.network:
-            parts.append(conjugate_gradient.network(points[first], classes[first], self._seed))
+            parts.append(classifiers.perceptron(points[first], classes[first], self._seed))
         if self._recipe.svm:
             margins = classifiers.svm(points[second], classes[second], "rbf", _SVM_PENALTY)
             parts.append(lambda graph, point: graph.op("Mul", margins(graph, point), np.array(_SVM_LOGITS)))

@@ -1,1 +1,1 @@
-"""Run several methods, or a study's experiment, on the same splits."""
+"""Run several methods, or a study's experiment, on the same splits, and report on them."""

@@ -1,7 +1,6 @@
 """The photos of a comparison, and the splits that all its methods share."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -35,7 +34,7 @@ class Round:
 
 
 @dataclass(frozen=True)
-class Field:
+class Benchmark:
     """Training photos come first in `photos`. `untrained` are test photos whose label no training photo has."""
 
     plan: Plan
@@ -55,19 +54,6 @@ class Field:
         run = (__version__, self.seed, self.training, self.taxonomy.classes, [p.name for p in self.untrained])
         groups = np.c_[self.data.classes, self.data.specimens].tobytes()
         return hashlib.sha256(repr(run).encode() + groups + b"".join(p.survey.digest for p in self.photos)).hexdigest()
-
-    def cautions(self, *, by_group: bool) -> list[str]:
-        """Where the splits are not what their names promise."""
-        lines = [
-            "These figures are optimistic: specimens were too few to keep each on one side of a split."
-        ] * self.by_photo
-        if by_group:
-            groups = Counter(info.group for info in self.taxonomy.classes)
-            if alone := [info.label for info in self.taxonomy.classes if groups[info.group] == 1]:
-                lines.append(f"Left out, as each is alone in its group: {list_some(alone)}.")
-            if groups[""] > 1:
-                lines.append(f"{groups['']} labels have no `group` in the classes table, and are taken as one group.")
-        return lines
 
     def settled(self, scheme: Scheme) -> Scheme:
         """Test photos that the user gives replace every scheme's own splits."""
@@ -103,7 +89,7 @@ class Field:
         return [set_aside(rows, classes, specimens, share, self.seed + n, most=most) for n in range(scheme.repeats)]
 
 
-def survey_field(plan: Plan, seed: int, progress: Progress) -> Field:
+def read_benchmark(plan: Plan, seed: int, progress: Progress) -> Benchmark:
     """Read the photos, and put those test photos that can be scored after the training photos."""
     dataset = read_plan(plan, SURVEYOR, progress)[0]
     notes, test = list(dataset.notes), dataset.test or Dataset([], dataset.specimens[:0])
@@ -117,7 +103,7 @@ def survey_field(plan: Plan, seed: int, progress: Progress) -> Field:
         raise FieldkeyError("Every test photo is unreadable, or repeats a training photo. Give other specimens.")
     specimens = np.r_[dataset.specimens, len(dataset) + test.specimens[scored]]
     pooled = Dataset([*dataset.photos, *compress(test.photos, scored)], specimens)
-    return Field(
+    return Benchmark(
         plan=plan,
         photos=pooled.photos,
         untrained=list(compress(test.photos, ~scored)),

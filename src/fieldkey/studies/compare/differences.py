@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from fieldkey.report.words import percent
-from fieldkey.studies.report.results import Comparison, Result
+from fieldkey.studies.compare.results import Comparison, Result
 from fieldkey.training.assessment import standing_of
 from fieldkey.training.metrics import chance_accuracy, holm, paired_p_value
 
@@ -15,12 +15,12 @@ _SIGNIFICANT = 0.05
 
 @dataclass(frozen=True)
 class Difference:
-    """`lead` is on the photos that both answered in the same split."""
+    """`gap` is on the photos that both answered in the same split."""
 
     first: Result
     second: Result
     photos: int
-    lead: float
+    gap: float
     p_value: float
 
     @property
@@ -28,9 +28,9 @@ class Difference:
         return self.p_value < _SIGNIFICANT
 
     def __str__(self) -> str:
-        ahead, behind = (self.first, self.second) if self.lead >= 0 else (self.second, self.first)
+        ahead, behind = (self.first, self.second) if self.gap >= 0 else (self.second, self.first)
         p_value = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.2g}"
-        figures = f"{abs(self.lead) * 100:.1f} points on {self.photos:,} photos, {p_value}"
+        figures = f"{abs(self.gap) * 100:.1f} points on {self.photos:,} photos, {p_value}"
         if not self.is_real:
             return f"{ahead.title} and {behind.title} cannot be told apart: luck could explain the gap ({figures})."
         hurried = any(fit.cut_short for fit in behind.fits)
@@ -43,13 +43,13 @@ def differences(comparison: Comparison) -> list[Difference]:
 
     def outcomes(result: Result) -> dict[tuple[int, int], bool]:
         answers = ((fit.repeat, *pair) for fit in result.fits for pair in zip(fit.rows, fit.predicted, strict=True))
-        return {(repeat, row): comparison.classes[row] == said for repeat, row, said in answers}
+        return {(repeat, row): comparison.benchmark.data.classes[row] == said for repeat, row, said in answers}
 
     found = []
     for (first, ours), (second, theirs) in combinations([(r, outcomes(r)) for r in comparison.scored], 2):
         if first.scheme == second.scheme and (shared := sorted(ours.keys() & theirs.keys())):
             gaps, rows = np.array([float(ours[key]) - theirs[key] for key in shared]), [row for _, row in shared]
-            p_value = paired_p_value(gaps, comparison.specimens[rows])
+            p_value = paired_p_value(gaps, comparison.benchmark.data.specimens[rows])
             found.append(Difference(first, second, len(set(rows)), float(gaps.mean()), p_value))
     return [replace(each, p_value=p) for each, p in zip(found, holm([each.p_value for each in found]), strict=True)]
 

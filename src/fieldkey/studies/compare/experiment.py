@@ -22,9 +22,9 @@ from fieldkey.progress import Progress
 from fieldkey.runtime.choice import open_runner
 from fieldkey.sources.labelled import LabelledPhoto
 from fieldkey.studies.catalogue import create_method
-from fieldkey.studies.compare.field import Field, Round
-from fieldkey.studies.compare.protocols import Entry
-from fieldkey.studies.report.results import Fit, Result
+from fieldkey.studies.compare.benchmark import Benchmark, Round
+from fieldkey.studies.compare.protocols import Study, Variant
+from fieldkey.studies.compare.results import Fit, Result
 from fieldkey.studies.settings import MethodOptions
 from fieldkey.training.method import Budget, Method, Model, TrainingSet
 
@@ -36,15 +36,15 @@ _GRACE = 0.3  # of the time that reading took
 _SECONDS_TO_MEASURE = 3  # of the first fit's time, for building and timing its graph
 
 
-class Contest:
-    def __init__(self, field: Field, changes: Sequence[str], minutes: float | None, progress: Progress) -> None:
-        self.field, self.progress, self._changes, self._minutes = field, progress, changes, minutes
+class Experiment:
+    def __init__(self, benchmark: Benchmark, study: Study, minutes: float | None, progress: Progress) -> None:
+        self.benchmark, self.progress, self.study, self._minutes = benchmark, progress, study, minutes
         self._kept: list[Path] = []
         self._last: tuple[Method, Array, float] | None = None
 
     def resume(self, fresh: Saved, identity: object) -> tuple[Saved, Callable[[Saved], None]]:
         """What an earlier run saved of this work, or else `fresh`; and the function that saves it."""
-        name = hashlib.sha256(repr((self.field.fingerprint, identity, self._minutes)).encode()).hexdigest()[:24]
+        name = hashlib.sha256(repr((self.benchmark.fingerprint, identity, self._minutes)).encode()).hexdigest()[:24]
         path = cache_folder("comparisons") / f"{name}.json"
         self._kept.append(path)
 
@@ -58,11 +58,13 @@ class Contest:
         for path in self._kept:
             path.unlink(missing_ok=True)
 
-    def run(self, entry: Entry, options: MethodOptions, seconds: float | None) -> Result:
+    def run(self, variant: Variant, weights: Path | None, seconds: float | None) -> Result:
         """A failure becomes the row's reason, and is tried again by a resumed run."""
-        start, rounds = time.monotonic(), self.field.rounds(entry.scheme)
-        fresh = Result(title=entry.title, scheme=entry.scheme.name, planned=len(rounds), budget_seconds=seconds)
-        result, save = self.resume(fresh, (entry, options, self._changes))
+        start, rounds = time.monotonic(), self.benchmark.rounds(variant.scheme)
+        seed = self.benchmark.seed
+        options = MethodOptions(variant.method, variant.effort, weights, seed, variant.settings, self._minutes)
+        fresh = Result(title=variant.title, scheme=variant.scheme.name, planned=len(rounds), budget_seconds=seconds)
+        result, save = self.resume(fresh, (variant, options, self.study.changes))
         if result.fits:
             self.progress.note(f"Resuming {result.name}: {len(result.fits)} of {result.planned} splits are done.")
         if result.ended:
@@ -71,9 +73,9 @@ class Contest:
             if seconds is not None and seconds <= 0:
                 raise FieldkeyError("No time was left for it. Raise --minutes.")
             self.progress.note(f"{result.name}" + (f": up to {seconds / 60:.1f} min" if seconds else ""))
-            method = create_method(options, self.field.plan, None, self.progress)
+            method = create_method(options, self.benchmark.plan, None, self.progress)
             deadline = None if seconds is None else start + seconds
-            self._fit_all(method, entry, rounds, result, deadline, save)
+            self._fit_all(method, variant, rounds, result, deadline, save)
         except Exception as error:  # whatever befalls one method, the others go on
             result.failure = str(error) if isinstance(error, FieldkeyError) else f"{type(error).__name__}: {error}"
             self.progress.warn(f"{result.name} failed: {result.failure}")
@@ -92,20 +94,20 @@ class Contest:
         if not (last and type(last[0]) is type(method) and last[0].preprocessing == method.preprocessing):
             self._last = last = None
             start = time.monotonic()
-            self._last = last = (method, self.read(method, self.field.photos), time.monotonic() - start)
+            self._last = last = (method, self.read(method, self.benchmark.photos), time.monotonic() - start)
         return last[1], last[2]
 
     def _fit_all(
         self,
         method: Method,
-        entry: Entry,
+        variant: Variant,
         rounds: Sequence[Round],
         result: Result,
         deadline: float | None,
         save: Callable[[Result], None],
     ) -> None:
         inputs, reading = self._inputs(method)
-        data = replace(self.field.data, inputs=inputs)
+        data = replace(self.benchmark.data, inputs=inputs)
         result.reading_seconds = reading * len(rounds[0].split.fit) / len(inputs)
         start, resumed = time.monotonic(), len(result.fits)
         if deadline and method.refits:  # nearly all of its cost is now paid, so its splits are worth a little more
@@ -118,11 +120,11 @@ class Contest:
                 spent = sum(fit.seconds for fit in done) if method.refits else now - start
                 usual = spent / len({fit.repeat for fit in done})
                 # A method that fits itself to the clock can do with less than it took before.
-                if now + (min(usual, entry.least_seconds / 2) if result.fits[-1].cut_short else usual) > deadline:
+                if now + (min(usual, variant.least_seconds / 2) if result.fits[-1].cut_short else usual) > deadline:
                     break
             own = None
             if deadline:
-                affordable = min(len(rounds) - index, max(1, int((deadline - now) / entry.least_seconds)))
+                affordable = min(len(rounds) - index, max(1, int((deadline - now) / variant.least_seconds)))
                 own = now + (deadline - now) / affordable
             self._fit(method, data, each, own, result)
             save(result)
@@ -133,7 +135,7 @@ class Contest:
     def _fit(self, method: Method, data: TrainingSet, each: Round, deadline: float | None, result: Result) -> None:
         held, first = each.split.held, not result.fits
         changed = held[np.linspace(0, len(held) - 1, min(len(held), _CHANGED_PHOTOS)).astype(int)]
-        extra = first * (len(changed) * len(self._changes) + len(self.field.untrained) + 2 * _TIMED_PHOTOS)
+        extra = first * (len(changed) * len(self.study.changes) + len(self.benchmark.untrained) + 2 * _TIMED_PHOTOS)
         start = time.monotonic()
         budget = Budget(deadline and deadline - first * _SECONDS_TO_MEASURE, len(held) + extra)
         model = method.fit(data, each.split.fit, budget=budget)
@@ -142,7 +144,7 @@ class Contest:
         predicted, crops = outputs.logits.argmax(axis=1), outputs.crop_matches or ()
         if first:
             self._measure(method, model, result)
-            if self._changes:
+            if self.study.changes:
                 unchanged = float((predicted == truth)[np.isin(held, changed)].mean())
                 result.changed_accuracy = {"unchanged": unchanged, **self._under_changes(method, model, changed)}
         result.fits.append(
@@ -161,17 +163,17 @@ class Contest:
 
     def _under_changes(self, method: Method, model: Model, rows: Ints) -> dict[str, float]:
         def accuracy(name: str) -> float:
-            photos, change = [self.field.photos[row] for row in rows], STUDY_CHANGES[name]
+            photos, change = [self.benchmark.photos[row] for row in rows], STUDY_CHANGES[name]
             inputs = self.read(method, photos, lambda photo: replace(photo, image=change(photo.image)))
-            return float((model.outputs(inputs).logits.argmax(axis=1) == self.field.data.classes[rows]).mean())
+            return float((model.outputs(inputs).logits.argmax(axis=1) == self.benchmark.data.classes[rows]).mean())
 
-        return {name: accuracy(name) for name in self._changes}
+        return {name: accuracy(name) for name in self.study.changes}
 
     def _measure(self, method: Method, model: Model, result: Result) -> None:
         """The size and speed of the graph that a key would ship, and what only the first fit is asked."""
         body, steps = model.body(), method.preprocessing
-        graph = body.graph.model({body.logits: [1, len(self.field.data.labels)]}).SerializeToString()
-        runner, photo = open_runner(graph), decode(self.field.photos[0].path, steps.decode_size)
+        graph = body.graph.model({body.logits: [1, len(self.benchmark.data.labels)]}).SerializeToString()
+        runner, photo = open_runner(graph), decode(self.benchmark.photos[0].path, steps.decode_size)
         seconds = []
         for _ in range(_TIMED_PHOTOS):
             start = time.perf_counter()
@@ -179,6 +181,6 @@ class Contest:
             seconds.append(time.perf_counter() - start)
         result.megabytes, result.milliseconds = len(graph) / 1e6, 1000 * min(seconds)
         result.notes, result.curves = [method.description, *model.record.notes], list(model.record.curves)
-        if self.field.untrained:
-            logits = model.outputs(self.read(method, self.field.untrained)).logits
+        if self.benchmark.untrained:
+            logits = model.outputs(self.read(method, self.benchmark.untrained)).logits
             result.untrained_matches = logits.argmax(axis=1).tolist()

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from fieldkey.report.drawing import COLOURS, MARKERS, short
-from fieldkey.studies.report.results import Comparison, Grid
+from fieldkey.studies.compare.results import Comparison, Grid
 from fieldkey.training.method import Curve
 
 _MOST_NAMED = 20
@@ -31,19 +31,19 @@ def accuracy_figure(comparison: Comparison) -> Figure:
 def scatter_figure(comparison: Comparison, grid: Grid, name: str) -> Figure:
     """Fitted photos beside held-out ones, which shows how much of a neat picture is only fitting."""
     places, explained = grid.scatters[name]
-    points, classes = np.array(places), comparison.classes[grid.scatter_rows]
+    points, classes = np.array(places), comparison.benchmark.data.classes[grid.scatter_rows]
     figure = Figure(figsize=(10.5, 3.9), layout="constrained")
     panels = figure.subplots(1, 2, sharex=True, sharey=True)
     parts = {"Photos fitted on": np.s_[: grid.scatter_fitted], "Held-out photos": np.s_[grid.scatter_fitted :]}
     for axes, (title, part) in zip(panels, parts.items(), strict=True):
-        for index, label in enumerate(comparison.taxonomy.labels):
+        for index, label in enumerate(comparison.labels):
             own, colour = points[part][classes[part] == index], COLOURS[index % len(COLOURS)]
             axes.plot(
                 *own.T, MARKERS[index % len(MARKERS)], color=colour, ms=3.5, alpha=0.7, mew=0, label=f" {short(label)}"
             )
         axes.set(title=title, xlabel=f"{name} 1 ({explained[0]:.0%} of variance)")
     panels[0].set_ylabel(f"{name} 2 ({explained[1]:.0%})" if explained[1:] else "")
-    if len(comparison.taxonomy.labels) <= _MOST_NAMED:
+    if len(comparison.labels) <= _MOST_NAMED:
         figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center", fontsize=7.5)
     return figure
 

@@ -8,9 +8,9 @@ from fieldkey.errors import FieldkeyError
 from fieldkey.listing import list_some
 from fieldkey.sources.labelled import LabelledPhoto
 from fieldkey.sources.photo_tables import check_one_line
-from fieldkey.studies.compare.field import Field
+from fieldkey.studies.compare.benchmark import Benchmark
 from fieldkey.studies.compare.protocols import Scheme
-from fieldkey.studies.report.results import Fit, Result
+from fieldkey.studies.compare.results import Fit, Result
 from fieldkey.tables.labels import match_labels, normalise_label
 from fieldkey.tables.reading import MISSING_WORDS, read_table, with_missing_emptied
 
@@ -56,14 +56,14 @@ def read_predictions(path: Path, photos: Sequence[LabelledPhoto]) -> dict[str, s
     return predictions
 
 
-def outside_result(path: Path, predictions: dict[str, str], field: Field, scheme: Scheme) -> Result:
-    labels, rounds = field.data.labels, field.rounds(scheme)
+def outside_result(path: Path, predictions: dict[str, str], benchmark: Benchmark, scheme: Scheme) -> Result:
+    labels, rounds = benchmark.data.labels, benchmark.rounds(scheme)
     matches = match_labels(set(predictions.values()), labels)
     index = {typed: labels.index(label) for typed, label in matches.items()}
     result = Result(title=path.name, scheme=scheme.name, outside=True)
     for each in rounds:
-        if rows := [row for row in each.split.held.tolist() if field.photos[row].name in predictions]:
-            predicted = [index.get(predictions[field.photos[row].name], len(labels)) for row in rows]
+        if rows := [row for row in each.split.held.tolist() if benchmark.photos[row].name in predictions]:
+            predicted = [index.get(predictions[benchmark.photos[row].name], len(labels)) for row in rows]
             result.fits.append(Fit(repeat=each.repeat, group=each.group, rows=rows, predicted=predicted))
     answered, held = sum(len(fit.rows) for fit in result.fits), sum(len(each.split.held) for each in rounds)
     result.notes = [

@@ -1,10 +1,14 @@
 """Each study's protocol, as data. docs/studies/ lists the departures."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from fieldkey.errors import FieldkeyError
-from fieldkey.studies.networks.recipes import PALM_NETWORKS
+from fieldkey.studies.catalogue import is_network, method_name
+from fieldkey.studies.networks.recipes import PALM_NETWORKS, TIMM_PREFIX
 from fieldkey.studies.settings import DEFAULTS, Settings
+from fieldkey.training.frozen import EFFORTS
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,7 @@ class Scheme:
 
 
 @dataclass(frozen=True)
-class Entry:
+class Variant:
     """One row of the comparison.
 
     Attributes:
@@ -41,6 +45,15 @@ class Entry:
     least_seconds: float = 40
     own_recipe: bool = False
 
+    def weights_in(self, folder: Path | None) -> Path | None:
+        if folder is None or self.settings.pretrained is False:
+            return None
+        if self.method == "probe":
+            return folder if any(folder.glob("model.safetensors")) or any(folder.glob("dinov2-*")) else None
+        names = dict.fromkeys([self.method.removeprefix(TIMM_PREFIX), self.method.replace("dpxception", "xception")])
+        files = (folder / f"{name}{suffix}" for name in names for suffix in (".safetensors", ".pth"))
+        return next((path for path in files if path.is_file()), None)
+
 
 @dataclass(frozen=True)
 class Study:
@@ -48,18 +61,27 @@ class Study:
     Attributes:
         paper: What the paper found, on its own photos.
         grid: The splits of the snake study's grid, which is given `grid_weight`.
-        changes: Names in `photos.changes.STUDY_CHANGES`, under which the first split is scored again.
+        changes: Names in `images.changes.STUDY_CHANGES`, under which the first split is scored again.
         segmentations: Show the leaf study's regions on some photos.
     """
 
     name: str
-    entries: tuple[Entry, ...]
+    variants: tuple[Variant, ...]
     citation: str = ""
     paper: str = ""
     grid: Scheme | None = None
     grid_weight: float = 3
     changes: tuple[str, ...] = ()
     segmentations: bool = False
+
+    def check_weights(self, folder: Path) -> None:
+        """Refuse a folder of weights that none of the methods can use."""
+        if not folder.is_dir():
+            raise FieldkeyError(f"--weights names {folder}, which is not a folder. Put METHOD.safetensors in one.")
+        if not any(variant.weights_in(folder) for variant in self.variants):
+            raise FieldkeyError(
+                f"--weights names {folder}, which holds no METHOD.safetensors for any of these methods."
+            )
 
 
 FIVE_FOLDS = Scheme("five folds", folds=5)
@@ -71,15 +93,15 @@ _FIVE_SEEDS = Scheme("five specimens a class", each=5)
 _BY_CROP = Scheme("80/20 within each group", repeats=10, by_group=True)
 
 
-def _default_key(*schemes: Scheme) -> tuple[Entry, ...]:
-    return tuple(Entry(DEFAULT_KEY, "probe", scheme, weight=2 if scheme == schemes[0] else 0.3) for scheme in schemes)
+def _default_key(*schemes: Scheme) -> tuple[Variant, ...]:
+    return tuple(Variant(DEFAULT_KEY, "probe", scheme, weight=2 if scheme == schemes[0] else 0.3) for scheme in schemes)
 
 
-def _seeds(scheme: Scheme, validation: float) -> tuple[Entry, ...]:
+def _seeds(scheme: Scheme, validation: float) -> tuple[Variant, ...]:
     settings = Settings(validation=validation)
     return (
-        Entry("small-cnn", "small-cnn", scheme, settings, least_seconds=10, own_recipe=True),
-        Entry("shallow-net", "shallow-net", scheme, settings, weight=2, least_seconds=60, own_recipe=True),
+        Variant("small-cnn", "small-cnn", scheme, settings, least_seconds=10, own_recipe=True),
+        Variant("shallow-net", "shallow-net", scheme, settings, weight=2, least_seconds=60, own_recipe=True),
     )
 
 
@@ -88,8 +110,8 @@ STUDIES = {
         "bark",
         (
             *_default_key(_EIGHTY_TWENTY),
-            Entry("efficientnet-b0", "efficientnet-b0", _EIGHTY_TWENTY, Settings(crops=True), weight=3),
-            Entry("vgg16", "vgg16", _EIGHTY_TWENTY, Settings(crops=True), weight=5),
+            Variant("efficientnet-b0", "efficientnet-b0", _EIGHTY_TWENTY, Settings(crops=True), weight=3),
+            Variant("vgg16", "vgg16", _EIGHTY_TWENTY, Settings(crops=True), weight=5),
         ),
         "Kim, Hong and Ryu 2022, doi:10.1038/s41598-022-08571-9",
         "90.7% for VGG-16 and 91.0% for EfficientNet-B0, on 42 species",
@@ -98,12 +120,12 @@ STUDIES = {
         "snakes",
         (
             *_default_key(_EIGHTY_TWENTY, FIVE_FOLDS),
-            Entry("lda-svm", "lda-svm", _EIGHTY_TWENTY, weight=0.3),
-            Entry("mobilenetv2", "mobilenetv2", _EIGHTY_TWENTY),
-            Entry("vgg16", "vgg16", _EIGHTY_TWENTY, weight=1.5),
-            Entry("mobilenetv2, no ImageNet", "mobilenetv2", _EIGHTY_TWENTY, Settings(pretrained=False)),
-            Entry("vgg16, no ImageNet", "vgg16", _EIGHTY_TWENTY, Settings(pretrained=False), weight=1.5),
-            Entry("mobilenetv2", "mobilenetv2", FIVE_FOLDS, weight=3, least_seconds=25),
+            Variant("lda-svm", "lda-svm", _EIGHTY_TWENTY, weight=0.3),
+            Variant("mobilenetv2", "mobilenetv2", _EIGHTY_TWENTY),
+            Variant("vgg16", "vgg16", _EIGHTY_TWENTY, weight=1.5),
+            Variant("mobilenetv2, no ImageNet", "mobilenetv2", _EIGHTY_TWENTY, Settings(pretrained=False)),
+            Variant("vgg16, no ImageNet", "vgg16", _EIGHTY_TWENTY, Settings(pretrained=False), weight=1.5),
+            Variant("mobilenetv2", "mobilenetv2", FIVE_FOLDS, weight=3, least_seconds=25),
         ),
         "“A comparative study on image-based snake identification using machine learning”",
         "93.2% for MobileNetV2 (92.2% over five folds), 77.8% for VGG-16 and 84% for LDA with an RBF SVM, on 6 species",
@@ -114,9 +136,9 @@ STUDIES = {
         "palms",
         (
             *_default_key(_TENTH),
-            *(Entry(name, name, _TENTH) for name in PALM_NETWORKS),
-            *(Entry(f"{n}, no augmentation", n, _TENTH, Settings(augment=False)) for n in ("dpxception", "resnet50")),
-            Entry("xception, cut after block 6", "xception", _TENTH, Settings(cut=6)),
+            *(Variant(name, name, _TENTH) for name in PALM_NETWORKS),
+            *(Variant(f"{n}, no augmentation", n, _TENTH, Settings(augment=False)) for n in ("dpxception", "resnet50")),
+            Variant("xception, cut after block 6", "xception", _TENTH, Settings(cut=6)),
         ),
         "DPXception, doi:10.3389/fpls.2023.1281724",
         "92.9% for DPXception (89% without augmentation), and 88.2% to 92.4% for its rivals, on 4 varieties",
@@ -125,7 +147,7 @@ STUDIES = {
         "seeds",
         (
             *_default_key(_SEEDS_70, _SEEDS_80, _FIVE_SEEDS),
-            Entry("small-cnn, augmented", "small-cnn", _FIVE_SEEDS, Settings(augment_to=1000), own_recipe=True),
+            Variant("small-cnn, augmented", "small-cnn", _FIVE_SEEDS, Settings(augment_to=1000), own_recipe=True),
             *_seeds(_SEEDS_70, validation=15 / 85),
             *_seeds(_SEEDS_80, validation=10 / 90),
         ),
@@ -137,8 +159,8 @@ STUDIES = {
         "leaves",
         (
             *_default_key(_BY_CROP),
-            *(Entry(name, name, _BY_CROP, weight=2) for name in ("leaf-plain", "fmgoa", "mgoa")),
-            *(Entry(name, name, _BY_CROP) for name in ("foann", "fosvm", "fmgoa-halves")),
+            *(Variant(name, name, _BY_CROP, weight=2) for name in ("leaf-plain", "fmgoa", "mgoa")),
+            *(Variant(name, name, _BY_CROP) for name in ("foann", "fosvm", "fmgoa-halves")),
         ),
         "Al-bayati and Üstündağ, “Fused and Modified Evolutionary Optimization of Multiple Intelligent Systems Using "
         "ANN, SVM Approaches”",
@@ -153,8 +175,32 @@ def study_named(name: str, paper_recipes: bool) -> Study:
         raise FieldkeyError(f"There is no study {name!r}. The studies are: {', '.join(STUDIES)}.")
     study = STUDIES[name.lower()]
 
-    def with_recipe(entry: Entry) -> Entry:
-        wanted = entry.method != "probe" and (paper_recipes or entry.own_recipe)
-        return replace(entry, settings=replace(entry.settings, recipe=study.name)) if wanted else entry
+    def with_recipe(variant: Variant) -> Variant:
+        wanted = variant.method != "probe" and (paper_recipes or variant.own_recipe)
+        return replace(variant, settings=replace(variant.settings, recipe=study.name)) if wanted else variant
 
-    return replace(study, entries=tuple(map(with_recipe, study.entries)))
+    return replace(study, variants=tuple(map(with_recipe, study.variants)))
+
+
+def protocol_for(study: str | None, methods: Sequence[str], paper_recipes: bool) -> Study:
+    if study is None and not methods:
+        raise FieldkeyError("Say what to compare: --study NAME, or --method NAME once for each method.")
+    if paper_recipes and study is None:
+        raise FieldkeyError("--paper-recipes needs a --study, whose recipes they are.")
+    protocol = Study("", ()) if study is None else study_named(study, paper_recipes)
+    scheme = protocol.variants[0].scheme if protocol.variants else FIVE_FOLDS
+    added = []
+    for typed in methods:
+        name, _, effort = typed.lower().partition(":")
+        if name == "probe" and effort in EFFORTS:
+            added.append(Variant(f"probe:{effort}", "probe", scheme, effort=effort))
+        else:
+            name = method_name(typed)
+            title = DEFAULT_KEY if study and name == "probe" else name
+            if any(variant.title == title and variant.settings != DEFAULTS for variant in protocol.variants):
+                title += ", its own defaults"
+            added.append(Variant(title, name, scheme, least_seconds=20))
+    # Methods that take what they take go first, so that those that fit their schedule know what is left.
+    return replace(
+        protocol, variants=(*protocol.variants, *sorted(added, key=lambda variant: is_network(variant.method)))
+    )

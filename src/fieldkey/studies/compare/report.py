@@ -7,20 +7,28 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
+from PIL import Image
 
+from fieldkey.arrays import rows_by_value
+from fieldkey.backbones.leaf import segment
+from fieldkey.images.decode import decode
 from fieldkey.report import drawing
 from fieldkey.report.figures import confusion_figure, curve_figure
-from fieldkey.report.page import write_page
+from fieldkey.report.page import image_url, write_page
 from fieldkey.report.words import percent
 from fieldkey.spreadsheet import write_csv
-from fieldkey.studies.report import figures, tables
-from fieldkey.studies.report.differences import differences, findings
-from fieldkey.studies.report.results import Comparison, Result
-from fieldkey.studies.report.tables import Percent, Table
+from fieldkey.studies.classical.leaves import SIZE
+from fieldkey.studies.compare import figures, tables
+from fieldkey.studies.compare.benchmark import Benchmark
+from fieldkey.studies.compare.differences import differences, findings
+from fieldkey.studies.compare.results import Comparison, Result
+from fieldkey.studies.compare.tables import Percent, Table
 from fieldkey.training.method import Curve
 
 REPORT = "report.html"
+_MOST_SEGMENTATIONS = 24
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,7 @@ def _cell(value: object) -> str:
     return "" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
 
 
-def write_comparison(folder: Path, comparison: Comparison) -> tuple[list[str], dict[str, Any]]:
+def write_comparison(folder: Path, comparison: Comparison, command: str) -> tuple[list[str], dict[str, Any]]:
     """Returns the summary for the terminal, and the content of `metrics.json`."""
 
     def saved(name: str, figure: Figure) -> str:
@@ -57,18 +65,15 @@ def write_comparison(folder: Path, comparison: Comparison) -> tuple[list[str], d
             name = f"{number}-{_slug(result.title)}"
             own = [tables.class_table(comparison, result, name)]
             own += [tables.landings_table(comparison, result, name)] if result.untrained_matches else []
-            confusion = confusion_figure(comparison.confusion(result.fits)[:-1, :-1], comparison.taxonomy.labels)
+            confusion = confusion_figure(comparison.confusion(result.fits)[:-1, :-1], comparison.labels)
             details.append(_Details(result, own, drawn(name, result.curves), saved(f"{name} confusion", confusion)))
         overview = saved("accuracy", figures.accuracy_figure(comparison))
         scatters = {n: saved(n, figures.scatter_figure(comparison, grid, n)) for n in grid.scatters} if grid else {}
         grid_curves = drawn("grid", figures.grid_curves(grid)) if grid else {}
 
-    found, methods, shown = (
-        differences(comparison),
-        tables.methods_table(comparison),
-        list(tables.study_tables(comparison)),
-    )
-    pairs = [[d.first.scheme, d.first.title, d.second.title, d.photos, d.lead, d.p_value, d.is_real] for d in found]
+    found = differences(comparison)
+    methods, shown = tables.methods_table(comparison), list(tables.study_tables(comparison))
+    pairs = [[d.first.scheme, d.first.title, d.second.title, d.photos, d.gap, d.p_value, d.is_real] for d in found]
     written = [methods, *shown, *(table for each in details for table in each.tables)]
     written.append(Table("pairs", "", ["split", "first", "second", "photos", "lead", "p_value", "real"], pairs))
     for table in written + ([tables.whole_grid(grid)] if grid else []):
@@ -82,7 +87,10 @@ def write_comparison(folder: Path, comparison: Comparison) -> tuple[list[str], d
     write_page(
         folder / REPORT,
         "comparison.html",
-        comparison=comparison,
+        study=comparison.study,
+        benchmark=comparison.benchmark,
+        command=command,
+        segmentations=_segmentations(comparison.benchmark) if comparison.study.segmentations else [],
         sentences=sentences,
         remarks=remarks,
         methods=methods,
@@ -119,12 +127,12 @@ def _metrics(comparison: Comparison, methods: Table) -> dict[str, Any]:
         "methods": rows,
         "grid": grid,
         "cautions": list(comparison.cautions),
-        "unreadable": dict(comparison.unreadable),
+        "unreadable": dict(comparison.benchmark.unreadable),
     }
 
 
 def _write_predictions(folder: Path, comparison: Comparison) -> None:
-    labels, photos = [*comparison.taxonomy.labels, ""], comparison.photos
+    labels, photos = [*comparison.labels, ""], comparison.benchmark.photos
     answers = [
         (result, fit.repeat + 1, row, labels[said])
         for result in comparison.scored
@@ -134,7 +142,18 @@ def _write_predictions(folder: Path, comparison: Comparison) -> None:
     rows = ([r.title, r.scheme, fold, photos[row].name, photos[row].label, said] for r, fold, row, said in answers)
     write_csv(folder / "predictions.csv", ["method", "split", "fold", "file", "label", "best_match"], rows)
     held = dict.fromkeys((result.scheme, fold, row) for result, fold, row, _ in answers)
-    rows = (
-        [scheme, fold, photos[row].name, photos[row].label, comparison.specimens[row] + 1] for scheme, fold, row in held
-    )
+    specimens = comparison.benchmark.data.specimens
+    rows = ([scheme, fold, photos[row].name, photos[row].label, specimens[row] + 1] for scheme, fold, row in held)
     write_csv(folder / "folds.csv", ["split", "fold", "file", "label", "specimen"], rows)
+
+
+def _segmentations(benchmark: Benchmark) -> list[tuple[str, str]]:
+    """One photo of each class, with all but its described region faded."""
+    shown = []
+    for rows in list(rows_by_value(benchmark.data.classes))[:_MOST_SEGMENTATIONS]:
+        photo = benchmark.photos[rows[0]]
+        found = segment(decode(photo.path, SIZE).image, SIZE)
+        strength = np.select([found.region, found.leaf], [1, 0.3], 0)[..., None]
+        faded = Image.fromarray((found.pixels * strength + 255 * (1 - strength)).astype(np.uint8))
+        shown.append((image_url(faded), photo.label))
+    return shown

@@ -1,15 +1,17 @@
 """What each method did in a comparison. It is stored as JSON, so that a run can resume."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from pydantic import BaseModel
 
 from fieldkey.arrays import Bools, Floats, Ints
-from fieldkey.decision.taxonomy import Taxonomy
-from fieldkey.sources.labelled import LabelledPhoto
-from fieldkey.tables.classes import ClassInfo
+from fieldkey.listing import list_some
+from fieldkey.studies.classical.grid import Cell, Scatter, Scores
+from fieldkey.studies.compare.benchmark import Benchmark
+from fieldkey.studies.compare.protocols import Study
 from fieldkey.training import metrics
 from fieldkey.training.method import Curve
 
@@ -64,13 +66,19 @@ class Grid(BaseModel):
 
     scheme: str
     planned: int
-    cells: list[tuple[str, int, str, str]] = []
+    cells: list[Cell] = []
     folds: list[list[tuple[float, float]]] = []  # training and test accuracy, for each cell
     seconds: float = 0
     ended: bool = False
-    scatters: dict[str, tuple[list[tuple[float, float]], list[float]]] = {}  # places, and explained variance
+    scatters: dict[str, Scatter] = {}  # of the first split
     scatter_rows: list[int] = []
     scatter_fitted: int = 0  # how many of those rows come first and were fitted on
+
+    def add(self, scores: Scores) -> None:
+        """Add a split, keeping the cells that all splits have: one with fewer photos may lack the largest PCA."""
+        folds = [*(dict(zip(self.cells, fold, strict=True)) for fold in self.folds), scores]
+        self.cells = [cell for cell in scores if cell in folds[0]]
+        self.folds = [[fold[cell] for cell in self.cells] for fold in folds]
 
     def means(self) -> Floats:
         return np.mean(self.folds, axis=0)
@@ -78,36 +86,43 @@ class Grid(BaseModel):
 
 @dataclass(frozen=True)
 class Comparison:
-    title: str
-    citation: str
-    paper: str
-    command: str
-    photos: Sequence[LabelledPhoto]
-    classes: Ints
-    specimens: Ints
-    taxonomy: Taxonomy
-    untrained: Sequence[tuple[LabelledPhoto, ClassInfo]]
+    study: Study
+    benchmark: Benchmark
     results: Sequence[Result]
     grid: Grid | None
-    notes: Sequence[str]
-    cautions: Sequence[str]
-    segmentations: Sequence[tuple[str, str]]  # an image's address, and its caption
-    unreadable: Mapping[str, str]
+
+    @property
+    def labels(self) -> Sequence[str]:
+        return self.benchmark.data.labels
 
     @property
     def scored(self) -> list[Result]:
         return [result for result in self.results if result.fits]
 
+    @property
+    def cautions(self) -> list[str]:
+        """Where the splits are not what their names promise."""
+        classes, lines = self.benchmark.taxonomy.classes, []
+        if self.benchmark.by_photo:
+            lines.append("These figures are optimistic: specimens were too few to keep each on one side of a split.")
+        if self.study.variants[0].scheme.by_group:
+            groups = Counter(info.group for info in classes)
+            if alone := [info.label for info in classes if groups[info.group] == 1]:
+                lines.append(f"Left out, as each is alone in its group: {list_some(alone)}.")
+            if groups[""] > 1:
+                lines.append(f"{groups['']} labels have no `group` in the classes table, and are taken as one group.")
+        return lines
+
     def pooled(self, fits: Sequence[Fit]) -> tuple[Ints, Bools]:
         """The row of every prediction, and whether it was right."""
         rows = np.concatenate([fit.rows for fit in fits])
-        return rows, np.concatenate([fit.predicted for fit in fits]) == self.classes[rows]
+        return rows, np.concatenate([fit.predicted for fit in fits]) == self.benchmark.data.classes[rows]
 
     def accuracy(self, fits: Sequence[Fit]) -> metrics.Share:
         rows, right = self.pooled(fits)
-        return metrics.share(right, self.specimens[rows])
+        return metrics.share(right, self.benchmark.data.specimens[rows])
 
     def confusion(self, fits: Sequence[Fit]) -> Ints:
         """With one more row and column than there are classes, for labels that the photos lack."""
-        predicted = np.concatenate([fit.predicted for fit in fits])
-        return metrics.confusion_matrix(self.classes[self.pooled(fits)[0]], predicted, len(self.taxonomy.labels) + 1)
+        data, predicted = self.benchmark.data, np.concatenate([fit.predicted for fit in fits])
+        return metrics.confusion_matrix(data.classes[self.pooled(fits)[0]], predicted, len(data.labels) + 1)

@@ -1,57 +1,86 @@
-"""The parts of studies that are not a method on a split: the snake grid, and the leaf study's regions."""
+"""Run a comparison: each method in its share of the time, and the snake study's grid."""
 
 import time
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from threadpoolctl import threadpool_limits
 
-from fieldkey.arrays import Ints, rows_by_value
-from fieldkey.backbones.leaf import segment
 from fieldkey.dataset.splits import Split, share_of_each_class
-from fieldkey.images.decode import decode
+from fieldkey.errors import FieldkeyError
 from fieldkey.parallel import core_count, map_in_order
-from fieldkey.report.page import image_url
 from fieldkey.studies.classical import reductions
 from fieldkey.studies.classical.grid import Pixels, run_grid
-from fieldkey.studies.classical.leaves import SIZE
 from fieldkey.studies.classical.pixels import PixelMethod
-from fieldkey.studies.compare.contest import Contest
-from fieldkey.studies.compare.field import Field
-from fieldkey.studies.compare.protocols import Scheme
-from fieldkey.studies.report.results import Grid
+from fieldkey.studies.compare.experiment import Experiment
+from fieldkey.studies.compare.outside import outside_result
+from fieldkey.studies.compare.protocols import Scheme, Variant
+from fieldkey.studies.compare.results import Comparison, Grid
 from fieldkey.studies.settings import MethodOptions, Settings
 
 MOST_GRID_PHOTOS = 3000  # the grid holds their pixels, and all their pairs
 _FOLDS_AT_ONCE = 4
-_MOST_SEGMENTATIONS = 24
+_REPORT_SECONDS_A_VARIANT = 1.5
 
 
-def snake_grid(contest: Contest, scheme: Scheme, seconds: float | None) -> Grid:
-    field, start = contest.field, time.monotonic()
-    everything = np.arange(len(field.photos))
-    rows = share_of_each_class(field.data.classes, everything, min(1, MOST_GRID_PHOTOS / len(everything)), field.seed)
+def run_comparison(
+    experiment: Experiment, outside: Mapping[Path, dict[str, str]], weights: Path | None, deadline: float | None
+) -> Comparison:
+    """Run every method of the experiment's study, and score the `outside` tools' answers on the same splits."""
+    benchmark, study = experiment.benchmark, experiment.study
+    distinct: dict[object, Variant] = {}
+    for variant in study.variants:
+        scheme = benchmark.settled(variant.scheme)
+        benchmark.rounds(scheme)  # refuses now what cannot be split
+        distinct.setdefault((variant.title, scheme), replace(variant, scheme=scheme))
+    variants = list(distinct.values())
+    weights_left = [variant.weight for variant in variants]
+    if study.grid:
+        weights_left.insert(1, study.grid_weight)
+
+    def next_share() -> float | None:
+        """Give the later methods the time that the earlier ones did not use."""
+        total, weight = sum(weights_left), weights_left.pop(0)
+        reporting = _REPORT_SECONDS_A_VARIANT * len(variants)
+        return None if deadline is None else (deadline - reporting - time.monotonic()) * weight / total
+
+    results, grid = [], None
+    for variant in variants:
+        results.append(experiment.run(variant, variant.weights_in(weights), next_share()))
+        if study.grid and grid is None:
+            grid = _snake_grid(experiment, benchmark.settled(study.grid), next_share())
+    results += [outside_result(path, answers, benchmark, variants[0].scheme) for path, answers in outside.items()]
+    if not any(result.fits for result in results):
+        raise FieldkeyError(f"Every method failed. {results[0].title}: {results[0].failure}")
+    return Comparison(study, benchmark, results, grid)
+
+
+def _snake_grid(experiment: Experiment, scheme: Scheme, seconds: float | None) -> Grid:
+    benchmark, start = experiment.benchmark, time.monotonic()
+    everything = np.arange(len(benchmark.photos))
+    rows = share_of_each_class(
+        benchmark.data.classes, everything, min(1, MOST_GRID_PHOTOS / len(everything)), benchmark.seed
+    )
     splits = [
         Split(*(np.flatnonzero(np.isin(rows, part)) for part in (each.split.fit, each.split.held)))
-        for each in field.rounds(scheme)
+        for each in benchmark.rounds(scheme)
     ]
-    grid, save = contest.resume(Grid(scheme=scheme.name, planned=len(splits)), ("grid", scheme))
+    grid, save = experiment.resume(Grid(scheme=scheme.name, planned=len(splits)), ("grid", scheme))
     if grid.ended or (seconds is not None and seconds <= 0):
         return grid
     method = PixelMethod("raw-knn", MethodOptions(settings=Settings(recipe="snakes")))
-    inputs = contest.read(method, [field.photos[row] for row in rows])
+    inputs = experiment.read(method, [benchmark.photos[row] for row in rows])
     pixels = Pixels(reductions.gram_of(list(inputs)), inputs[0].size, np.array([each.mean() / 255 for each in inputs]))
-    classes, at_once = field.data.classes[rows], min(core_count(), _FOLDS_AT_ONCE)
-    _add_scatters(grid, pixels, classes, rows, splits[0])
-    with contest.progress.task("The grid", len(splits) - len(grid.folds)) as advance, threadpool_limits(1):
+    classes, at_once = benchmark.data.classes[rows], min(core_count(), _FOLDS_AT_ONCE)
+    grid.scatter_rows, grid.scatter_fitted = rows[np.r_[splits[0].fit, splits[0].held]].tolist(), len(splits[0].fit)
+    with experiment.progress.task("The grid", len(splits) - len(grid.folds)) as advance, threadpool_limits(1):
         while waiting := splits[len(grid.folds) :][:at_once]:
             began = time.monotonic()
-            for scores in map_in_order(lambda split: run_grid(pixels, classes, split), waiting):
-                # A fold with fewer photos may lack the largest PCA.
-                known = dict(zip(grid.cells, zip(*grid.folds, strict=True), strict=True))
-                grid.cells = [cell for cell in scores if cell in known or not grid.folds]
-                columns = [[*known.get(cell, ()), scores[cell]] for cell in grid.cells]
-                grid.folds = [list(fold) for fold in zip(*columns, strict=True)]
+            for scores, scatters in map_in_order(lambda split: run_grid(pixels, classes, split), waiting):
+                grid.add(scores)
+                grid.scatters = grid.scatters or scatters
                 advance(1)
             save(grid)
             if seconds is not None and 2 * time.monotonic() - began > start + seconds:
@@ -59,26 +88,3 @@ def snake_grid(contest: Contest, scheme: Scheme, seconds: float | None) -> Grid:
     grid.ended, grid.seconds = True, time.monotonic() - start
     save(grid)
     return grid
-
-
-def _add_scatters(grid: Grid, pixels: Pixels, classes: Ints, rows: Ints, split: Split) -> None:
-    shown, gram = np.r_[split.fit, split.held], pixels.gram[np.ix_(split.fit, split.fit)]
-    principal = reductions.pca(gram)
-    discriminant = reductions.lda(principal, gram, np.unique(classes[split.fit], return_inverse=True)[1])
-    for name, axes in (("PCA", principal), ("LDA", discriminant)):
-        places = axes.leading(2, gram)(pixels.gram[np.ix_(shown, split.fit)])
-        places = np.c_[places, np.zeros(len(places))][:, :2]  # two classes have one discriminant
-        grid.scatters[name] = ([(x, y) for x, y in places.tolist()], axes.explained[:200].tolist())
-    grid.scatter_rows, grid.scatter_fitted = rows[shown].tolist(), len(split.fit)
-
-
-def segmentations(field: Field) -> list[tuple[str, str]]:
-    """One photo of each class, with all but its described region faded."""
-    shown = []
-    for rows in list(rows_by_value(field.data.classes))[:_MOST_SEGMENTATIONS]:
-        photo = field.photos[rows[0]]
-        found = segment(decode(photo.path, SIZE).image, SIZE)
-        strength = np.select([found.region, found.leaf], [1, 0.3], 0)[..., None]
-        faded = Image.fromarray((found.pixels * strength + 255 * (1 - strength)).astype(np.uint8))
-        shown.append((image_url(faded), photo.label))
-    return shown

@@ -8,7 +8,8 @@ from statistics import mean
 import numpy as np
 
 from fieldkey.studies.classical.names import COMPONENTS, NEIGHBOURS, TOLERANCES
-from fieldkey.studies.report.results import Comparison, Fit, Grid, Result
+from fieldkey.studies.compare.results import Comparison, Fit, Grid, Result
+from fieldkey.tables.classes import ClassInfo
 from fieldkey.training.metrics import class_scores
 
 
@@ -76,9 +77,9 @@ def study_tables(comparison: Comparison) -> Iterator[Table]:
         rows = [[r.name, *(Percent(r.changed_accuracy[n]) for n in names)] for r in scored if r.changed_accuracy]
         caption = "Accuracy on up to 60 held-out photos of the first split."
         yield Table("robustness", "Robustness", ["Method", *map(str.capitalize, names)], rows, caption)
-    if comparison.taxonomy.has_hazards:
+    if comparison.benchmark.taxonomy.has_hazards:
         yield _hazards(comparison)
-    if comparison.untrained:
+    if comparison.benchmark.untrained:
         yield _untrained(comparison)
     if comparison.grid and comparison.grid.folds:
         yield _grid_summary(comparison.grid)
@@ -112,7 +113,10 @@ def _groups(comparison: Comparison) -> Table:
     for result in comparison.scored:
         by_group = defaultdict(list)
         for fit in result.fits:
-            accuracy, classes = comparison.pooled([fit])[1].mean(), len(set(comparison.classes[fit.rows]))
+            accuracy, classes = (
+                comparison.pooled([fit])[1].mean(),
+                len(set(comparison.benchmark.data.classes[fit.rows])),
+            )
             against_rest = 1 - 2 * (1 - accuracy) / max(classes, 2)
             by_group[fit.group].append([*_macro(comparison, [fit])[:3], 1 - accuracy, accuracy, against_rest])
         means = {group: np.mean(values, axis=0) for group, values in by_group.items()}
@@ -124,7 +128,7 @@ def _groups(comparison: Comparison) -> Table:
 
 
 def _hazards(comparison: Comparison) -> Table:
-    hazardous, rows = np.r_[comparison.taxonomy.hazardous, False], []
+    hazardous, rows = np.r_[comparison.benchmark.taxonomy.hazardous, False], []
     for result in comparison.scored:
         confusion = comparison.confusion(result.fits)[hazardous]
         rows.append([result.name, int(confusion[:, ~hazardous].sum()), int(confusion.sum())])
@@ -133,12 +137,14 @@ def _hazards(comparison: Comparison) -> Table:
 
 
 def _untrained(comparison: Comparison) -> Table:
+    known = comparison.benchmark.plan.classes
+    untrained = [known.get(photo.label, ClassInfo(photo.label)) for photo in comparison.benchmark.untrained]
     rows: list[list[object]] = []
     for result in (result for result in comparison.scored if result.untrained_matches):
         rows.append([result.name])
         for rank in ("genus", "family"):
-            taxa = [getattr(info, rank).casefold() for info in comparison.taxonomy.classes]
-            true = (getattr(info, rank).casefold() for _, info in comparison.untrained)
+            taxa = [getattr(info, rank).casefold() for info in comparison.benchmark.taxonomy.classes]
+            true = (getattr(info, rank).casefold() for info in untrained)
             hits = [
                 taxa[m] == name for name, m in zip(true, result.untrained_matches, strict=True) if name and name in taxa
             ]
@@ -170,21 +176,17 @@ def whole_grid(grid: Grid) -> Table:
 
 
 def class_table(comparison: Comparison, result: Result, name: str) -> Table:
-    scores, with_hazards = class_scores(comparison.confusion(result.fits)), comparison.taxonomy.has_hazards
-    rows = [
-        [info.label, *[info.hazard] * with_hazards, int(photos), *map(Percent, values)]
-        for info, photos, *values in zip(
-            comparison.taxonomy.classes, scores.photos, scores.precision, scores.recall, scores.f1, strict=False
-        )
-    ]
-    return Table(
-        f"{name}-classes", "", ["Label", *["Hazard"] * with_hazards, "Photos", "Precision", "Recall", "F1"], rows
-    )
+    taxonomy = comparison.benchmark.taxonomy
+    scores, with_hazards = class_scores(comparison.confusion(result.fits)), taxonomy.has_hazards
+    each = zip(taxonomy.classes, scores.photos, scores.precision, scores.recall, scores.f1, strict=False)
+    rows = [[c.label, *[c.hazard] * with_hazards, int(photos), *map(Percent, values)] for c, photos, *values in each]
+    header = ["Label", *["Hazard"] * with_hazards, "Photos", "Precision", "Recall", "F1"]
+    return Table(f"{name}-classes", "", header, rows)
 
 
 def landings_table(comparison: Comparison, result: Result, name: str) -> Table:
-    counts = Counter(zip((info.label for _, info in comparison.untrained), result.untrained_matches, strict=True))
-    labels, reached = comparison.taxonomy.labels, sorted(set(result.untrained_matches))
+    counts = Counter(zip((p.label for p in comparison.benchmark.untrained), result.untrained_matches, strict=True))
+    labels, reached = comparison.labels, sorted(set(result.untrained_matches))
     rows = [
         [label, *(counts[label, to] or None for to in reached)] for label in dict.fromkeys(key[0] for key in counts)
     ]

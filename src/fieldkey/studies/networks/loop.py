@@ -1,6 +1,7 @@
-"""The one training loop."""
+"""Train a network, on the best device that there is."""
 
 import math
+import os
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
@@ -12,21 +13,47 @@ from torch import Tensor, nn
 
 from fieldkey import files
 from fieldkey.arrays import Ints, group_means, rows_by_value
+from fieldkey.errors import FieldkeyError
 from fieldkey.heads.head import fit_discriminant
+from fieldkey.runtime.runners import cpu_has_bf16
 from fieldkey.studies.networks.architectures import Network, freeze
-from fieldkey.studies.networks.device import Device
 from fieldkey.studies.networks.examples import Examples
 from fieldkey.studies.networks.recipes import Recipe
 
+DEVICE_VARIABLE = "FIELDKEY_DEVICE"
 _WARM_UP = 0.1
 _LARGEST_GRADIENT = 5.0
 _VALIDATION_CROPS = 2
 _HEAD_PHOTOS_A_CLASS = 60
 _HEAD_TIME_SHARE = 0.35
 _HEAD_RIDGE = 0.3
-_HEAD_LEAD = 4.0  # logits: sure, but with gradients left to learn from
+_HEAD_MARGIN = 4.0  # logits: sure, but with gradients left to learn from
 _SAVE_TIME_SHARE = 0.03
 _SAVE_AFTER_EPOCH, _SAVE_WITHIN_EPOCH = 3, 60  # seconds since the last save, at least
+
+
+@dataclass(frozen=True)
+class Device:
+    kind: str
+    bf16: bool
+
+    def __str__(self) -> str:
+        return f"PyTorch on {self.kind}{', bf16' if self.bf16 else ''}"
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.kind if self.bf16 else "cpu", torch.bfloat16, enabled=self.bf16)
+
+
+def choose_device() -> Device:
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    usable = [kind for kind in present if present[kind]]
+    kind = os.environ.get(DEVICE_VARIABLE, "").lower() or usable[0]
+    if kind not in usable:
+        raise FieldkeyError(f"{DEVICE_VARIABLE} is {kind!r}. Unset it, or use {' or '.join(usable)}.")
+    if kind == "cuda":
+        torch.backends.cudnn.deterministic = True
+        return Device(kind, torch.cuda.is_bf16_supported(including_emulation=False))
+    return Device(kind, kind == "cpu" and cpu_has_bf16())
 
 
 @dataclass
@@ -57,7 +84,7 @@ class Trainer:
     ) -> None:
         self.network = network.to(device.kind, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.state = State()
-        self._recipe, self._examples, self._device = recipe, examples, device
+        self._recipe, self.examples, self._device = recipe, examples, device
         self._classes, self._validation = classes, validation
         self._still = freeze(network, recipe.frozen)
         self._trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
@@ -71,7 +98,7 @@ class Trainer:
 
     def seconds_a_view(self) -> float:
         """The time of one forward pass, for planning what must still be run after training."""
-        pixels = next(self._examples.plain(self._validation, _VALIDATION_CROPS))[0][:8].to(self._device.kind)
+        pixels = next(self.examples.plain(self._validation, _VALIDATION_CROPS))[0][:8].to(self._device.kind)
         network, seconds = self.network.eval(), []
         with torch.no_grad():
             for _ in range(2):
@@ -91,7 +118,7 @@ class Trainer:
 
     def run(self, deadline: float | None, checkpoint: Path | None, watch: Callable[[State], None]) -> None:
         """`watch` is called after every step."""
-        state, recipe, steps_an_epoch = self.state, self._recipe, self._examples.steps_an_epoch
+        state, recipe, steps_an_epoch = self.state, self._recipe, self.examples.steps_an_epoch
         if not self._best:
             if recipe.fitted_head and isinstance(self.network.head, nn.Linear):
                 self._fit_head(self.network.head, deadline)
@@ -124,7 +151,7 @@ class Trainer:
     def _loss(self) -> nn.Module:
         weights = None
         if self._recipe.balanced:
-            counts = np.bincount(self._classes[self._examples.rows], minlength=self._classes.max() + 1)
+            counts = np.bincount(self._classes[self.examples.rows], minlength=self._classes.max() + 1)
             weights = torch.tensor((counts > 0) / np.maximum(counts, 1), dtype=torch.float32, device=self._device.kind)
         return nn.CrossEntropyLoss(weights, label_smoothing=self._recipe.label_smoothing)
 
@@ -138,7 +165,7 @@ class Trainer:
             self.network.train()
             for layer in self._still:
                 layer.eval()
-        pixels, classes = (tensor.to(self._device.kind) for tensor in self._examples.batch(state.step))
+        pixels, classes = (tensor.to(self._device.kind) for tensor in self.examples.batch(state.step))
         with self._device.autocast():
             logits = self.network(pixels).float()
         loss_of(logits, classes).backward()
@@ -154,10 +181,10 @@ class Trainer:
         state, network = self.state, self.network.eval()
         totals = np.zeros(3)
         with torch.no_grad(), self._device.autocast():
-            for pixels, rows in self._examples.plain(self._validation, _VALIDATION_CROPS):
+            for pixels, rows in self.examples.plain(self._validation, _VALIDATION_CROPS):
                 logits = group_means(network(pixels.to(self._device.kind)).float().cpu().numpy(), rows)
                 totals += _sums(torch.from_numpy(logits), torch.from_numpy(self._classes[np.unique(rows)]).long())
-        epoch = state.step / self._examples.steps_an_epoch
+        epoch = state.step / self.examples.steps_an_epoch
         loss, accuracy = (totals[:2] / totals[2]).tolist()
         state.validation.append((epoch, loss, accuracy))
         if state.running[2]:
@@ -170,7 +197,7 @@ class Trainer:
 
     def _fit_head(self, head: nn.Linear, deadline: float | None) -> None:
         """Classes take turns, so that all are seen if time runs out."""
-        rows = np.unique(self._examples.rows)
+        rows = np.unique(self.examples.rows)
         turns, random = np.zeros(len(rows), int), np.random.default_rng(0)
         for members in rows_by_value(self._classes[rows]):
             turns[members] = random.permutation(len(members))
@@ -178,7 +205,7 @@ class Trainer:
         start, network = time.monotonic(), self.network.eval()
         embeddings, seen = [], []
         with torch.no_grad(), self._device.autocast():
-            for pixels, batch_rows in self._examples.plain(rows[order], _VALIDATION_CROPS):
+            for pixels, batch_rows in self.examples.plain(rows[order], _VALIDATION_CROPS):
                 embeddings.append(network.embed(network.features(pixels.to(self._device.kind))).float().cpu().numpy())
                 seen += batch_rows.tolist()
                 late = deadline and time.monotonic() - start > _HEAD_TIME_SHARE * (deadline - start)
@@ -190,7 +217,7 @@ class Trainer:
         present, classes = np.unique(self._classes[seen], return_inverse=True)
         weights, bias = fit_discriminant(features, classes, _HEAD_RIDGE * float(features.var()) + 1e-12)
         top = np.sort(features @ weights + bias, axis=1)
-        factor = _HEAD_LEAD / max(float(np.mean(top[:, -1] - top[:, -2])), 1e-6)
+        factor = _HEAD_MARGIN / max(float(np.mean(top[:, -1] - top[:, -2])), 1e-6)
         with torch.no_grad():
             head.weight[present] = torch.from_numpy(factor * weights.T).to(head.weight)
             head.bias[present] = torch.from_numpy(factor * (bias - centre @ weights)).to(head.bias)

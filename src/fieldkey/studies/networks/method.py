@@ -26,10 +26,9 @@ from fieldkey.studies.networks import export
 from fieldkey.studies.networks.anatomy import Anatomy
 from fieldkey.studies.networks.architectures import build_network, stage_count, timm_name
 from fieldkey.studies.networks.describe import describe_recipe, record_of, settings_of
-from fieldkey.studies.networks.device import choose_device
 from fieldkey.studies.networks.examples import Examples
 from fieldkey.studies.networks.grad_cam import grad_cam_maps
-from fieldkey.studies.networks.loop import State, Trainer
+from fieldkey.studies.networks.loop import State, Trainer, choose_device
 from fieldkey.studies.networks.pictures import Pictures
 from fieldkey.studies.networks.pretrained import check_name, find_pretrained
 from fieldkey.studies.networks.recipes import Recipe
@@ -89,20 +88,21 @@ class NetworkMethod(SlowMethod):
             )
         run = self._fingerprint(data, rows)
 
-        def trainer_for(recipe: Recipe) -> tuple[Trainer, Examples]:
+        def trainer_for(recipe: Recipe) -> Trainer:
             torch.manual_seed(seed)
             examples = Examples(self._pictures, data, split.fit, recipe, seed)
             network = build_network(recipe, len(data.labels), self._weights)
-            return Trainer(network, recipe, examples, data.classes, split.held, self._device), examples
+            return Trainer(network, recipe, examples, data.classes, split.held, self._device)
 
         searched = Record()
         if trials := self._options.settings.trials:
-            recipe, searched = self._search(trials, lambda recipe: trainer_for(recipe)[0], run, budget)
+            search = Search(recipe, self._options, stage_count(recipe), trainer_for)
+            journal = self._keep(f"{run}.sqlite")
+            recipe, searched = search.run(trials, _part_of(budget, _SEARCH_TIME_SHARE), journal, self._progress)
         elif recipe.hidden is None:
-            recipe, searched = choose_units(
-                recipe, lambda recipe: trainer_for(recipe)[0], _part_of(budget, _UNITS_TIME_SHARE)
-            )
-        trainer, examples = trainer_for(recipe)
+            recipe, searched = choose_units(recipe, trainer_for, _part_of(budget, _UNITS_TIME_SHARE))
+        trainer = trainer_for(recipe)
+        examples = trainer.examples
         checkpoint = self._keep(f"{run}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:8]}.pt")
         if trainer.resume(checkpoint):
             self._progress.note(f"Resuming {self.name} from epoch {trainer.state.step / examples.steps_an_epoch:.1f}.")
@@ -124,12 +124,6 @@ class NetworkMethod(SlowMethod):
     def forget(self) -> None:
         for path in self._kept:
             path.unlink(missing_ok=True)
-
-    def _search(
-        self, trials: int, trainer_for: Callable[[Recipe], Trainer], run: str, budget: Budget
-    ) -> tuple[Recipe, Record]:
-        search = Search(self._recipe, self._options, stage_count(self._recipe), trainer_for)
-        return search.run(trials, _part_of(budget, _SEARCH_TIME_SHARE), self._keep(f"{run}.sqlite"), self._progress)
 
     def _keep(self, name: str) -> Path:
         self._kept.append(cache_folder("checkpoints") / name)
