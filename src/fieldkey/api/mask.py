@@ -19,7 +19,7 @@ _SHORTER_SIDE = 662  # twice the paper's crops
 
 @dataclass(frozen=True)
 class Masked:
-    """For each photo, the share that was kept; and for each file that was skipped, the reason."""
+    """Holds the share of each photo that was kept, and the reason why each other file was skipped."""
 
     path: Path
     kept: dict[str, float]

@@ -60,6 +60,7 @@ def copies(groups: Sequence[Sequence[LabelledPhoto]], test_names: Container[str]
 
 
 def wrong_labels(photos: Sequence[LabelledPhoto], held_out: Sequence[Answer]) -> Iterator[Finding]:
+    """Find the photos to which a model that had not seen them confidently gives another label."""
     pairs = sorted(zip(photos, held_out, strict=True), key=lambda pair: -(pair[1].confidence or 0))
     for photo, answer in pairs:
         sure = (answer.confidence or 0) >= _SURE_OF_ANOTHER_LABEL and answer.status != "unknown"
@@ -68,7 +69,7 @@ def wrong_labels(photos: Sequence[LabelledPhoto], held_out: Sequence[Answer]) ->
 
 
 def outliers(photos: Sequence[LabelledPhoto], distances: Floats) -> Iterator[Finding]:
-    """`distances` are from each photo to the nearest others. Their roots are near enough symmetric."""
+    """Find the photos whose `distances` to the nearest others are far out. Their roots are near enough symmetric."""
     roots = np.sqrt(np.maximum(distances, 0))
     lower, usual, upper = np.quantile(roots, [0.25, 0.5, 0.75])
     for row in np.argsort(-roots):
@@ -78,6 +79,7 @@ def outliers(photos: Sequence[LabelledPhoto], distances: Floats) -> Iterator[Fin
 
 
 def poor_photos(photos: Sequence[LabelledPhoto], surveys: Sequence[Survey], classes: Ints) -> Iterator[Finding]:
+    """Find the photos that are blank, or much less sharp than their class or the whole collection."""
     sharpness = np.array([each.sharpness for each in surveys])
     overall = np.median(sharpness)
     for rows in rows_by_value(classes):
@@ -92,6 +94,7 @@ def poor_photos(photos: Sequence[LabelledPhoto], surveys: Sequence[Survey], clas
 
 
 def thin_classes(photos: Sequence[LabelledPhoto], classes: Ints, specimens: Ints) -> Iterator[Finding]:
+    """Find the classes with too few specimens, the thinnest first."""
     members = list(rows_by_value(classes))
     counts = [len(set(specimens[rows])) for rows in members]
     enough = enough_specimens(counts)

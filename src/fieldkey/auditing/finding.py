@@ -11,6 +11,8 @@ from fieldkey.spreadsheet import as_path, write_csv
 
 @dataclass(frozen=True)
 class Kind:
+    """Names one kind of fault, and advises what to do about it."""
+
     code: str
     title: str
     advice: str
@@ -47,7 +49,7 @@ KINDS = (COPY_ACROSS_LABELS, LEAK, WRONG_LABEL, SHORTCUT, OUTLIER, BLUR, THIN_CL
 
 @dataclass(frozen=True)
 class Finding:
-    """For a shortcut or a thin class, `photos` holds examples."""
+    """Records one fault. For a shortcut or a thin class, `photos` holds examples."""
 
     kind: Kind
     detail: str
@@ -55,12 +57,14 @@ class Finding:
 
 
 def by_kind(findings: Sequence[Finding]) -> dict[Kind, list[Finding]]:
-    """The kinds that were found, the gravest first."""
+    """Group the findings by kind, the gravest first."""
     groups = {kind: [finding for finding in findings if finding.kind == kind] for kind in KINDS}
     return {kind: found for kind, found in groups.items() if found}
 
 
 def summarise(findings: Sequence[Finding]) -> list[str]:
+    """Return one sentence for each kind that was found."""
+
     def line(kind: Kind, found: Sequence[Finding]) -> str:
         if kind in (SHORTCUT, THIN_CLASS):
             return f"{kind.title}: {list_some(found, lambda finding: finding.detail.rstrip('.'), 3)}."
@@ -71,7 +75,7 @@ def summarise(findings: Sequence[Finding]) -> list[str]:
 
 
 def write_findings(path: Path, findings: Sequence[Finding], *, with_paths: bool) -> None:
-    """One row for each photo of each finding. Without paths, photos have their names in the collection."""
+    """Write a row for each photo of each finding. Without paths, photos have their names in the collection."""
     ordered = [finding for found in by_kind(findings).values() for finding in found]
     rows = (
         [number, finding.kind.code, as_path(str(photo.path) if with_paths else photo.name), photo.label, finding.detail]

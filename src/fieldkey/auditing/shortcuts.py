@@ -37,6 +37,7 @@ def shortcuts(
     specimens: Ints,
     splits: Sequence[Split],
 ) -> Iterator[Finding]:
+    """Find where background, size or camera alone predicts the labels of held-out specimens."""
     if not splits:
         return
     held = np.concatenate([split.held for split in splits])

@@ -23,7 +23,7 @@ _ERASE_PROGRESS_BAR = Control(ControlType.CARRIAGE_RETURN, (ControlType.ERASE_IN
 
 
 def write_answers_table(answers: Iterable[Answer], stream: TextIO) -> None:
-    """A few answers are laid out together, and many as they come. Their notices stand once, below the table."""
+    """Write a few answers laid out together, or many as they come. Their notices stand once, below."""
     later = iter(answers)
     first = list(islice(later, _ROWS_LAID_OUT + 1))
     notices = [notice for notice in NOTICES if any(notice in answer.reason for answer in first)]

@@ -23,6 +23,7 @@ _ROUGH_NOTICE = "* Found on rough ground by patch features, which is less exact.
 def write_counts_rows(
     photos: Sequence[PhotoCount], target: Target, with_answers: bool, force: bool, progress: Progress
 ) -> None:
+    """Write one row for each object, as CSV or as a workbook."""
     header = OBJECT_FIELDS + (ANSWER_FIELDS if with_answers else ())
 
     def cells(each: CountedObject) -> Row:
@@ -34,10 +35,12 @@ def write_counts_rows(
 
 
 def write_counts_json(photos: Sequence[PhotoCount], stream: TextIO) -> None:
+    """Write a JSON list, with one line for each photo."""
     stream.write("[\n" + ",\n".join(json.dumps(photo.as_dict(), ensure_ascii=False) for photo in photos) + "\n]\n")
 
 
 def write_counts_table(photos: Sequence[PhotoCount], stream: TextIO, with_answers: bool) -> None:
+    """Write a table with one line for each photo, and a total."""
     objects = tuple(each for photo in photos for each in photo.objects)
     reasons = " ".join({each.answer.reason for each in objects if each.answer})
     with_hazards = OWN_SPECIES_NOTICE in reasons

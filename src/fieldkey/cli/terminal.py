@@ -24,11 +24,12 @@ _CONTROL_CHARACTERS = dict.fromkeys([*range(32), *range(127, 160)], "?")
 
 
 def plain(text: object, style: str = "") -> Text:
-    """Users' text as text: neither markup nor terminal codes."""
+    """Return users' text so that it is shown as text: neither markup nor terminal codes."""
     return Text(str(text).translate(_CONTROL_CHARACTERS), style)
 
 
 def say(text: object, style: str = "", *, aside: bool = False) -> None:
+    """Print one line on standard output, or with `aside` on standard error."""
     Console(stderr=aside, highlight=False).print(plain(text, style), soft_wrap=True)
 
 
@@ -59,20 +60,23 @@ def outlasting_reader(stream: TextIO) -> TextIO:
 
 
 class Terminal(Progress):
-    """Bars where a person watches; one line a task in a log."""
+    """Shows bars where a person watches, and one line a task in a log."""
 
     def __init__(self, *, with_bars: bool = True) -> None:
         self._console = Console(stderr=True, highlight=False)
         self._with_bars = with_bars
 
     def note(self, message: str) -> None:
+        """Print a line on standard error."""
         self._console.print(plain(message), soft_wrap=True)
 
     def warn(self, message: str) -> None:
+        """Print a warning on standard error."""
         self._console.print(plain(f"Warning: {message}", "yellow"), soft_wrap=True)
 
     @contextmanager
     def task(self, title: str, total: float) -> Iterator[Advance]:
+        """Show a task while the block runs, and yield the function that advances it."""
         if not (total and self._with_bars and self._console.is_terminal):
             if total and self._with_bars:
                 self.note(f"{title}...")
@@ -92,6 +96,7 @@ class Terminal(Progress):
 
 
 def show_outcome(outcome: "Outcome", written: str) -> None:
+    """Print a run's summary and where its files are. Exit with 1 if it skipped any file."""
     console = Console(highlight=False)
     for line in outcome.summary:
         console.print(plain(line), soft_wrap=not sys.stdout.isatty())

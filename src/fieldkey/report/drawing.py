@@ -32,14 +32,14 @@ _STYLE: Any = {
 
 @contextmanager
 def style() -> Iterator[None]:
-    """Draw and save inside this."""
+    """Apply the common look to the figures that are drawn and saved in the block."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
 
 
 def short(label: str) -> str:
-    """Cut in the middle, since labels often differ only at one end."""
+    """Shorten a label in the middle, since labels often differ only at one end."""
     label = "".join(letter if letter.isprintable() else " " for letter in label)
     half = _LONGEST_LABEL // 2
     return label if len(label) <= _LONGEST_LABEL else f"{label[:half]}…{label[1 - half :]}"

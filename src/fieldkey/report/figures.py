@@ -20,7 +20,7 @@ _CONFIDENCE_EDGES = (0, 0.4, 0.55, 0.7, 0.8, 0.9, 0.97, 1.01)
 
 
 def confusion_figure(confusion: Ints, labels: Sequence[str]) -> Figure:
-    """Right answers are blue and mistakes orange, so that one stray photo shows among dozens of classes."""
+    """Draw right answers blue and mistakes orange, so that one stray photo shows among dozens of classes."""
     mistakes = confusion.sum(axis=0) + confusion.sum(axis=1) - 2 * confusion.diagonal()
     shown = np.sort(np.argsort(-mistakes, kind="stable")[:MOST_CLASSES])
     counts = confusion[np.ix_(shown, shown)]
@@ -52,7 +52,7 @@ def confusion_figure(confusion: Ints, labels: Sequence[str]) -> Figure:
 
 
 def map_figure(photo_map: PhotoMap, seed: int) -> Figure:
-    """t-SNE of a sample of each class, named where its photos gather."""
+    """Draw a t-SNE map of a sample of each class, named where its photos gather."""
     names, classes = np.unique(photo_map.labels, return_inverse=True)
     members = list(rows_by_value(classes))[:: -(-len(names) // MOST_CLASSES)]
     random = np.random.default_rng(seed)
@@ -90,6 +90,7 @@ def _flatten(embeddings: Floats, seed: int) -> Floats:
 
 
 def reliability_figure(assessments: Mapping[str, Assessment]) -> Figure:
+    """Plot the share of right answers against the stated confidence."""
     figure = Figure(figsize=(4.6, 3.5))
     axes = figure.add_axes((0.14, 0.14, 0.82, 0.82))
     axes.plot([0, 100], [0, 100], color="#999999", lw=0.8, ls="--")
@@ -104,6 +105,7 @@ def reliability_figure(assessments: Mapping[str, Assessment]) -> Figure:
 
 
 def curve_figure(curve: Curve) -> Figure:
+    """Plot a curve's lines on one pair of axes."""
     figure = Figure(figsize=(4.6, 3.2))
     axes = figure.add_axes((0.16, 0.16, 0.8, 0.8))
     for (name, points), marker in zip(curve.lines.items(), cycle(MARKERS)):

@@ -25,7 +25,7 @@ _log = logging.getLogger("fieldkey")
 def create_app(
     key: Key, profile: Profile, history: History, *, token: str | None, max_upload_bytes: int, queue: int
 ) -> FastAPI:
-    """Without a token, the application answers only requests that are addressed to localhost."""
+    """Build the application. Without a token, it answers only requests that are addressed to localhost."""
     app = FastAPI(
         title="fieldkey",
         summary="Identify photos of a specimen.",

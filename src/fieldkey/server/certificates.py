@@ -23,12 +23,15 @@ _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 @dataclass(frozen=True)
 class Certificate:
+    """Names a certificate's two PEM files, and holds its SHA-256."""
+
     path: Path
     private_key: Path
     fingerprint: str
 
 
 def own_certificate(path: Path, private_key: Path) -> Certificate:
+    """Load the user's certificate, and refuse it if the private key does not fit."""
     try:
         return _load(path, private_key)
     except (OSError, ValueError) as error:
@@ -39,7 +42,7 @@ def own_certificate(path: Path, private_key: Path) -> Certificate:
 
 
 def self_signed(folder: Path, names: Sequence[str], progress: Progress) -> Certificate:
-    """Made again only when it is damaged, near its end, or lacks the first of `names`."""
+    """Return the folder's certificate, made anew if it is damaged, near its end, or lacks the first of `names`."""
     path, private_key = folder / "certificate.pem", folder / "private-key.pem"
     wanted = [_general_name(name) for name in (*names, *_LOOPBACK_NAMES)]
     try:

@@ -12,7 +12,7 @@ DATA_VARIABLE = "FIELDKEY_DATA"
 
 
 def data_folder(key: Path, root: str | Path | None) -> Path:
-    """It goes by the key's name, so that a key that is moved or trained again keeps its history and its token."""
+    """Make the folder for a key's name, so that a key that is moved or trained again keeps history and token."""
     root = root or os.environ.get(DATA_VARIABLE) or user_data_path("fieldkey", appauthor=False)
     folder = Path(root).resolve() / "server" / key.resolve().name
     if folder.is_relative_to(key.resolve()):

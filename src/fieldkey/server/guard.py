@@ -22,7 +22,7 @@ _DEFAULT_HEADERS = {
 
 
 class Guard:
-    """Middleware. Without a token it serves only requests that are addressed to this machine."""
+    """Checks each request before the routes do. Without a token, it passes only those addressed to this machine."""
 
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self._app, self._token = app, token

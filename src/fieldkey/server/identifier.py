@@ -41,6 +41,7 @@ class Identifier:
 
     @contextmanager
     def place_in_queue(self) -> Iterator[None]:
+        """Hold a place in the queue while the block runs, or refuse the request with 503."""
         if not self._free_places:
             raise HTTPException(503, "The server is busy. Try again in a moment.", {"Retry-After": _RETRY_SECONDS})
         self._free_places -= 1
@@ -52,7 +53,7 @@ class Identifier:
     async def identify(
         self, images: Sequence[UploadFile], options: Options, time: datetime
     ) -> tuple[Entry, list[Map | None]]:
-        """The answer, and each image's map."""
+        """Return one answer for the images, and each image's map."""
         run = asyncio.get_running_loop().run_in_executor
         sizes = await run(self._header_reader, _checked_sizes, images)
         jobs = zip(images, sizes, strict=True)

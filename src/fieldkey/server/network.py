@@ -13,6 +13,7 @@ _VIRTUAL_INTERFACES = ("docker", "br-", "veth", "virbr", "vmnet", "vboxnet", "tu
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """Open a listening socket, or say why the host or the port cannot be used."""
     if not 0 <= port <= 65535:
         raise FieldkeyError(f"The port is {port}. Give one from 1 to 65535, or 0 for any that is free.")
     try:
@@ -39,11 +40,12 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def is_loopback(listener: socket.socket) -> bool:
+    """Say whether only this machine can reach the listener."""
     return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
 
 
 def names_of(listener: socket.socket, host: str) -> list[str]:
-    """Where the listener can be reached; first, what a phone on the local network most likely can."""
+    """List where the listener can be reached; first, what a phone on the local network most likely can."""
     bound = listener.getsockname()[0]
     if ipaddress.ip_address(bound).is_unspecified:
         return _own_addresses() or ["127.0.0.1"]
@@ -51,6 +53,7 @@ def names_of(listener: socket.socket, host: str) -> list[str]:
 
 
 def url_of(scheme: str, name: str, port: int) -> str:
+    """Return the address of the app, with an IPv6 host in brackets."""
     return f"{scheme}://[{name}]:{port}/" if ":" in name else f"{scheme}://{name}:{port}/"
 
 

@@ -23,6 +23,7 @@ h3 { margin-top: 2.5rem; font-family: ui-monospace, monospace }
 
 
 def page(description: Schema) -> str:
+    """Return the HTML of an OpenAPI description."""
     parts = [_HEAD, "<h2>Requests</h2>"]
     for path, operations in description["paths"].items():
         for method, operation in operations.items():

@@ -23,10 +23,12 @@ _NO_PHOTO = "The key shares no photo of this name."
 
 
 def problems(meanings: dict[int, str]) -> dict[int | str, dict[str, Any]]:
+    """Describe refusals for OpenAPI, from the meaning of each status."""
     return {status: {"model": Problem, "description": meaning} for status, meaning in meanings.items()}
 
 
 def identifying_routes(identifier: Identifier, history: History, max_upload_bytes: int) -> APIRouter:
+    """Build the route that identifies photos and records the answer."""
     router = APIRouter()
     refusals = {
         408: "The upload stalled.",
@@ -61,6 +63,7 @@ def identifying_routes(identifier: Identifier, history: History, max_upload_byte
 
 
 def history_routes(history: History) -> APIRouter:
+    """Build the routes that read past answers."""
     router = APIRouter(responses=problems({503: "The history cannot be read."}))
 
     @router.get("/history", responses=problems({422: "A filter is wrong, or the device is not named."}))
@@ -77,6 +80,7 @@ def history_routes(history: History) -> APIRouter:
 
 
 def key_routes(key: Key, profile: Profile) -> APIRouter:
+    """Build the routes that describe the key and its classes."""
     router = APIRouter()
     # Held in memory, like the model, because `train` may replace the folder while the server runs.
     photos = {PurePosixPath(path).name: key.read_file(path) for each in profile.classes for path in each.photos}

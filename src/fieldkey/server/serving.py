@@ -20,7 +20,7 @@ _SECONDS_IDLE = 75  # longer than clients and proxies keep a connection, or they
 
 @dataclass(frozen=True)
 class Serving:
-    """A server that takes connections.
+    """Describes a server that takes connections.
 
     Attributes:
         urls: Its addresses, the likeliest first.
@@ -39,7 +39,7 @@ class Serving:
 
     @property
     def link(self) -> str:
-        """Opens the app. A browser sends what follows `#` to no server, so the token is in no log."""
+        """Return the link to the app. A browser sends what follows `#` to no server, so the token is in no log."""
         return f"{self.urls[0]}#token={self.token}" if self.token else self.urls[0]
 
 

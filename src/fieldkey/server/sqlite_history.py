@@ -41,6 +41,8 @@ ORDER BY id DESC LIMIT :count
 
 
 class SqliteHistory:
+    """Keeps a `History` in a file that only its owner can read."""
+
     def __init__(self, path: Path) -> None:
         self._path, self._lock = path, threading.Lock()
         path.touch(0o600)
@@ -52,11 +54,13 @@ class SqliteHistory:
             raise
 
     def add(self, device: str | None, entry: Entry) -> None:
+        """Store an entry, in place of any earlier one for its specimen."""
         row = dict(entry) | {"device": device, "json": entry.model_dump_json()}
         with self._opened() as database:
             database.execute(_ADD, row)
 
     def find(self, device: str, filters: Filters, count: int) -> list[Entry]:
+        """Return the newest `count` of a device's entries that pass the filters."""
         start, end = id_range(filters)
         wanted = {"device": device, "start": start, "end": end, "label": filters.label, "status": filters.status}
         with self._opened() as database:
@@ -64,11 +68,13 @@ class SqliteHistory:
         return [Entry.model_validate_json(text) for (text,) in rows]
 
     def stats(self) -> Stats:
+        """Count the entries and the devices."""
         with self._opened() as database:
             entries, devices = database.execute("SELECT count(*), count(DISTINCT device) FROM entries").fetchone()
         return Stats(identifications=entries, devices=devices)
 
     def close(self) -> None:
+        """Close the file, once the call in progress has ended."""
         with self._lock:
             self._database.close()
 

@@ -22,7 +22,7 @@ _LONGEST_SILENCE = 30  # seconds; a phone that loses its signal must not keep it
 
 
 def describe_form() -> dict[str, Any]:
-    """For OpenAPI. FastAPI's own forms are read whole before a route could refuse them, so the route declares none."""
+    """Describe the form for OpenAPI. The route declares none, as FastAPI would read it whole before refusing."""
     photo = {"type": "string", "format": "binary"}
     images = {"type": "array", "items": photo, "minItems": 1, "maxItems": MOST_IMAGES, "description": _HOW}
     fields = {"images": images} | Options.model_json_schema()["properties"]
@@ -31,6 +31,7 @@ def describe_form() -> dict[str, Any]:
 
 
 def check_declared_size(request: Request, limit: int) -> None:
+    """Refuse a request that declares a body over the limit, before any of it is read."""
     declared = request.headers.get("content-length", "")
     if declared.isdecimal() and float(declared) > limit:
         _refuse_size(limit)
@@ -38,7 +39,7 @@ def check_declared_size(request: Request, limit: int) -> None:
 
 @asynccontextmanager
 async def received(request: Request, limit: int) -> AsyncIterator[tuple[list[UploadFile], Options]]:
-    """A photo over 1 MB waits in a temporary file, which is gone when the block ends."""
+    """Yield the form's photos and options. A photo over 1 MB waits in a temporary file until the block ends."""
     if not request.headers.get("content-type", "").lower().startswith(_MULTIPART):
         raise HTTPException(422, _HOW)
     parser = MultiPartParser(

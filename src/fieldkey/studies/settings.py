@@ -26,7 +26,7 @@ _RANGES = {
 
 @dataclass(frozen=True)
 class Settings:
-    """Departures from a method's defaults. A setting that the method has no use for is refused.
+    """Holds departures from a method's defaults. A setting that the method has no use for is refused.
 
     Attributes:
         recipe: The study whose own settings to use: `bark`, `snakes`, `palms`, `seeds` or `leaves`.
@@ -64,21 +64,23 @@ class Settings:
     descriptor: str | None = None
 
     def given(self) -> dict[str, object]:
+        """Return the settings that are not left to the method, by name."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}
         return {name: value for name, value in values.items() if value is not None}
 
     def as_options(self) -> dict[str, object]:
-        """As they are typed on the command line."""
+        """Return the given settings as they are typed on the command line."""
         return {_option(name, value): True if value is False else value for name, value in self.given().items()}
 
     def study(self, method: str, studies: Collection[str]) -> str | None:
-        """The recipe, refused unless it is one of the method's studies."""
+        """Return the recipe's name, or refuse it if it is not one of the method's studies."""
         if self.recipe is not None and self.recipe.lower() not in studies:
             fix = f"Its recipes are: {', '.join(studies)}." if studies else "Leave out --recipe."
             raise FieldkeyError(f"{method} has no recipe {self.recipe!r}. {fix}")
         return self.recipe and self.recipe.lower()
 
     def check(self, method: str, usable: Collection[str]) -> None:
+        """Refuse a setting that is not `usable`, or that is out of its range."""
         for name, value in self.given().items():
             if name not in usable:
                 raise FieldkeyError(f"{_option(name, value)} does not apply to the method {method}. Leave it out.")
@@ -96,6 +98,8 @@ DEFAULTS = Settings()
 
 @dataclass(frozen=True)
 class MethodOptions:
+    """Holds all that a user chose about a method."""
+
     method: str = "probe"
     effort: str = "standard"
     weights: Path | None = None

@@ -21,11 +21,12 @@ _EXEMPLAR_PHOTOS, _EXEMPLAR_PHOTOS_A_CLASS = 150, 8
 
 
 class SlowMethod(Method):
-    """A method that is fitted once. Its key never learns from the photos that measure it."""
+    """Fits its model only once. Its key never learns from the photos that measure it."""
 
     refits = False
 
     def train(self, data: TrainingSet, seed: int, progress: Progress, budget: Budget = UNLIMITED) -> Trained:
+        """Set specimens and conditions aside, and fit one model to the rest."""
         return _FittedOnce(self, data, seed, budget)
 
 

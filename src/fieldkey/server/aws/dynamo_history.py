@@ -20,11 +20,14 @@ _ITEMS_A_QUERY = 250
 
 
 class DynamoHistory:
+    """Keeps a `History` in a table that many Lambda instances share."""
+
     def __init__(self, table: str) -> None:
         self._table, self._client = table, boto3.client("dynamodb")
         check_version(table, self._totals().get("version", VERSION), VERSION)
 
     def add(self, device: str | None, entry: Entry) -> None:
+        """Store an entry, in place of any earlier one for its specimen."""
         # No transaction: those that share the totals would cancel each other. A failure leaves the counts short.
         item = _key(device or _NO_DEVICE, entry.id) | {"json": {"S": entry.model_dump_json()}}
         with self._explained():
@@ -41,6 +44,7 @@ class DynamoHistory:
             )
 
     def find(self, device: str, filters: Filters, count: int) -> list[Entry]:
+        """Return the newest `count` of a device's entries that pass the filters."""
         passing = (
             entry
             for entry in self._newest_first(device, *id_range(filters))
@@ -50,6 +54,7 @@ class DynamoHistory:
             return list(islice(passing, count))
 
     def stats(self) -> Stats:
+        """Read the counts of entries and devices."""
         totals = self._totals()
         return Stats(identifications=totals.get("identifications", 0), devices=totals.get("devices", 0))
 

@@ -30,7 +30,7 @@ _log = logging.getLogger("fieldkey")
 
 
 def handler(event: dict[str, Any], context: Any) -> dict[str, Any]:
-    """Answers an event of API Gateway's HTTP or REST API."""
+    """Answer an event of API Gateway's HTTP or REST API."""
     try:
         app = application()
     except (FieldkeyError, BotoCoreError, ClientError, zipfile.BadZipFile) as error:
@@ -42,7 +42,7 @@ def handler(event: dict[str, Any], context: Any) -> dict[str, Any]:
 
 @cache
 def application() -> FastAPI:
-    """Made at an instance's first request. A failure is not kept, so a key that is uploaded late is found."""
+    """Build the application at the first request. A failure is not kept, so a key uploaded late is found."""
     secret = boto3.client("secretsmanager").get_secret_value(SecretId=_setting("FIELDKEY_TOKEN_SECRET"))
     token = checked_token(secret["SecretString"])
     history = DynamoHistory(_setting("FIELDKEY_HISTORY_TABLE"))

@@ -26,17 +26,17 @@ _PROBE_STEP = 1e-4
 
 
 def ignore_slow_convergence() -> None:
-    """The limits on steps are meant to be reached. A filter for one block would not be safe across threads."""
+    """Silence the warning that a step limit was reached. A filter for one block is not thread-safe."""
     warnings.filterwarnings("ignore", category=ConvergenceWarning)
 
 
 def gamma_for(points: Floats) -> float:
-    """scikit-learn's `scale`."""
+    """Return the kernel coefficient that scikit-learn calls `scale`."""
     return 1 / max(points.shape[1] * float(points.var()), 1e-12)
 
 
 def kernel_of(kind: str, dots: Floats, own: Floats, others: Floats, gamma: float) -> Floats:
-    """From dot products, and the squared lengths of their rows and columns."""
+    """Compute a kernel from dot products, and the squared lengths of their rows and columns."""
     if kind == "rbf":
         return np.exp(-gamma * np.maximum(own[:, None] + others - 2 * dots, 0))
     if kind == "poly":
@@ -45,10 +45,12 @@ def kernel_of(kind: str, dots: Floats, own: Floats, others: Floats, gamma: float
 
 
 def fit_svc(kernel: Floats, classes: Ints, penalty: float = 1) -> SVC:
+    """Fit a support vector classifier to a precomputed kernel."""
     return SVC(kernel="precomputed", C=penalty, max_iter=_MOST_SVM_STEPS).fit(kernel, classes)
 
 
 def fit_logistic(points: Floats, classes: Ints, tolerance: float = 1e-4) -> LogisticRegression:
+    """Fit a logistic regression, in a bounded number of steps."""
     return LogisticRegression(tol=tolerance, max_iter=_MOST_LOGISTIC_STEPS).fit(points, classes)
 
 
@@ -58,7 +60,7 @@ def _squared_distances(graph: Graph, point: str, points: Floats) -> str:
 
 
 def svm(points: Floats, classes: Ints, kind: str, penalty: float = 1) -> AddLogits:
-    """One class against the rest, whose margins serve as logits."""
+    """Fit each class against the rest. The margins serve as logits."""
     gamma, lengths = gamma_for(points), np.einsum("ij,ij->i", points, points)
     kernel = kernel_of(kind, (points @ points.T).astype(float), lengths, lengths, gamma)
     weights, bias = np.zeros((len(points), classes.max() + 1)), np.zeros(classes.max() + 1)
@@ -82,7 +84,7 @@ def svm(points: Floats, classes: Ints, kind: str, penalty: float = 1) -> AddLogi
 
 
 def nearest_neighbours(points: Floats, classes: Ints, count: int) -> AddLogits:
-    """The logarithm of the votes. Nearer neighbours weigh a hair more, which breaks ties."""
+    """Score by the logarithm of the votes. Nearer neighbours weigh a hair more, which breaks ties."""
     count = min(count, len(points))
 
     def add(graph: Graph, point: str) -> str:
@@ -95,6 +97,7 @@ def nearest_neighbours(points: Floats, classes: Ints, count: int) -> AddLogits:
 
 
 def logistic(points: Floats, classes: Ints) -> AddLogits:
+    """Fit a logistic regression that has one logit a class, even for two classes."""
     model = fit_logistic(points, classes)
     weights, bias = model.coef_.T, model.intercept_
     if len(bias) == 1:
@@ -103,7 +106,7 @@ def logistic(points: Floats, classes: Ints) -> AddLogits:
 
 
 def scaled_conjugate_gradient(objective: Objective, start: Floats, steps: int) -> Floats:
-    """Needs no line search: the curvature along each direction sets the step, damped while it misleads."""
+    """Minimise without a line search (Møller 1993): the damped curvature sets each step."""
     point, damping = start, 1e-6
     value, gradient = objective(point)
     direction = -gradient
@@ -130,6 +133,7 @@ def scaled_conjugate_gradient(objective: Objective, start: Floats, steps: int) -
 
 
 def perceptron(points: Floats, classes: Ints, seed: int) -> AddLogits:
+    """Train a network of one hidden layer by scaled conjugate gradient."""
     inputs, wanted = points.astype(float), np.eye(classes.max() + 1)[classes]
     shapes = ((points.shape[1], HIDDEN), (1, HIDDEN), (HIDDEN, wanted.shape[1]), (1, wanted.shape[1]))
     ends = np.cumsum([rows * columns for rows, columns in shapes])

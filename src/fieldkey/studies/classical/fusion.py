@@ -13,11 +13,12 @@ SIMILAR = 0.8  # three quarters of the photos that have either feature have both
 
 
 def sigmoid_similarity(common: Floats, first_alone: Floats, second_alone: Floats) -> Floats:
+    """Score how alike two things are, from what they share and what each has alone."""
     return np.tanh(common / 2) / (1 + first_alone + second_alone)
 
 
 def similarities(features: Floats) -> Floats:
-    """What two features share is a count of photos; what each has alone is a share of those with either."""
+    """Compare all columns. What two share is a count of photos; what each has alone, a share of their union."""
     present = (features > np.median(features, axis=0)).astype(np.float32)
     common = present.T @ present
     alone = common.diagonal()[:, None] - common
@@ -26,7 +27,7 @@ def similarities(features: Floats) -> Floats:
 
 
 def fusing_matrix(mask: Bools, similar: Bools) -> csc_array:
-    """Features times this are the kept ones, each averaged into the first kept feature that it is similar to."""
+    """Build the matrix that averages each kept feature into the first kept one that it is similar to."""
     kept = np.flatnonzero(mask)
     leaders = (similar[np.ix_(kept, kept)] | np.eye(len(kept), dtype=bool)).argmax(axis=1)
     groups = np.unique(leaders, return_inverse=True)[1]

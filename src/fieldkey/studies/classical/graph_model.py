@@ -18,7 +18,7 @@ _MOST_PHOTOS = 4000  # kernels hold all pairs
 
 @dataclass(frozen=True)
 class GraphModel:
-    """`build` gives a new graph each time, and the name in it of the logits of the classes that are `present`."""
+    """Runs the graph that `build` makes anew each time, whose logits are for the classes that are `present`."""
 
     build: Callable[[], tuple[Graph, str]]
     present: Ints
@@ -27,6 +27,7 @@ class GraphModel:
     record: Record
 
     def body(self) -> Body:
+        """Build the graph, with a logit for every class."""
         graph, logits = self.build()
         places = np.full(self.classes, len(self.present))
         places[self.present] = np.arange(len(self.present))
@@ -34,13 +35,14 @@ class GraphModel:
         return Body(graph, graph.op("Gather", padded, places.astype(np.int64), axis=1))
 
     def outputs(self, inputs: Array) -> Outputs:
+        """Run the graph on each input."""
         body = self.body()
         runner = OnnxRunner(body.graph.model({body.logits: [1, self.classes]}).SerializeToString())
         return Outputs(np.concatenate([runner(value)[body.logits] for value in inputs]))
 
 
 def capped(data: TrainingSet, rows: Ints, seed: int, most_photos: int | None = None) -> tuple[Ints, list[str]]:
-    """These models store their training photos' features, and a key must not grow with its photos."""
+    """Sample the rows, with a note if any go. These models store features, and a key must not grow with its photos."""
     members = [rows[part] for part in rows_by_value(data.classes[rows])]
     most = max(2, min(MOST_PHOTOS_A_CLASS, min(most_photos or _MOST_PHOTOS, _MOST_PHOTOS) // len(members)))
     random = np.random.default_rng(seed)

@@ -22,18 +22,19 @@ Fitness = Callable[[Bools], float]  # lower is better
 
 @dataclass(frozen=True)
 class Found:
-    """The best mask, and the best fitness after each round of `AGENTS` evaluations."""
+    """Holds the best mask, and the best fitness after each round of `AGENTS` evaluations."""
 
     mask: Bools
     progress: list[float]
 
 
 def social_force(distance: Floats) -> Floats:
-    """Repulsion below 2.079, and attraction above."""
+    """Return the force between agents, which repels below a distance of 2.079 and attracts above."""
     return 0.5 * np.exp(-distance / 1.5) - np.exp(-distance)
 
 
 def swarm_search(fitness: Fitness, features: int, seed: int) -> Found:
+    """Search for the mask of features with the lowest fitness."""
     random = np.random.default_rng(seed)
     positions = random.random((AGENTS, features))
     best, progress = np.ones(features, bool), [np.inf]
@@ -47,7 +48,7 @@ def swarm_search(fitness: Fitness, features: int, seed: int) -> Found:
 
 
 def random_search(fitness: Fitness, features: int, seed: int) -> Found:
-    """As many evaluations as the swarm has, of masks drawn as its first ones are."""
+    """Try as many masks as the swarm does, drawn as its first ones are."""
     random = np.random.default_rng(seed)
     best, progress = np.ones(features, bool), [np.inf]
     for _ in range(ROUNDS):

@@ -21,7 +21,7 @@ Scatter = tuple[list[tuple[float, float]], list[float]]  # places, and explained
 
 @dataclass(frozen=True)
 class Pixels:
-    """The photos' Gram matrix; and their number of values and each one's mean, which the kernels' scale needs."""
+    """Holds the photos' Gram matrix; and their number of values and each one's mean, for the kernels' scale."""
 
     gram: Floats
     width: int
@@ -29,6 +29,7 @@ class Pixels:
 
 
 def lda_components(classes: int) -> list[int]:
+    """List the numbers of discriminants to try."""
     return sorted(set(np.linspace(min(2, classes - 1), classes - 1, _MOST_LDA_SIZES).round().astype(int).tolist()))
 
 

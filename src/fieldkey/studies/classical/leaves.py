@@ -41,6 +41,8 @@ _SVM_LOGITS = 3.0  # a margin of 1 either way is about as sure as the network ge
 
 
 class LeafMethod(SlowMethod):
+    """Classifies a leaf by the colours, texture and visual words of its diseased region."""
+
     runtime = "NumPy"
 
     def __init__(self, name: str, options: MethodOptions) -> None:
@@ -61,10 +63,12 @@ class LeafMethod(SlowMethod):
         classifiers.ignore_slow_convergence()
 
     def reader(self, scheduler: str | None, progress: Progress) -> Reader[Array]:
+        """Return the reader of the photos' descriptors, which are cached."""
         return Extraction(self.preprocessing, None).reader(lambda got: kept_features(got.outputs), scheduler, progress)
 
     @threadpool_limits.wrap(1)  # type: ignore[untyped-decorator]  # the matrices are too small to share
     def fit(self, data: TrainingSet, rows: Ints, like: Model | None = None, budget: Budget = UNLIMITED) -> GraphModel:
+        """Learn the vocabulary, the selection and the classifiers from these rows alone."""
         rows, notes = capped(data, rows, self._seed)
         present, classes = np.unique(data.classes[rows], return_inverse=True)
         inputs = [data.inputs[row] for row in rows]

@@ -12,7 +12,7 @@ PIXEL_METHODS = {f"{first}-{second}": (first, second) for first in REDUCTIONS fo
 
 @dataclass(frozen=True)
 class LeafRecipe:
-    """With `halves`, the network and the SVM each learn from half of the specimens."""
+    """Says which steps a method takes. With `halves`, the network and the SVM each get half of the specimens."""
 
     select: bool = True
     fuse: bool = True

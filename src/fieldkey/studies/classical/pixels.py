@@ -26,6 +26,8 @@ _WORDS = {"raw": "Raw pixels", "pca": "Principal components of pixels", "lda": "
 
 
 class PixelMethod(QuickMethod):
+    """Classifies whole photos by their pixels, raw or projected."""
+
     runtime = "NumPy"
 
     def __init__(self, name: str, options: MethodOptions) -> None:
@@ -46,6 +48,7 @@ class PixelMethod(QuickMethod):
         classifiers.ignore_slow_convergence()
 
     def fit(self, data: TrainingSet, rows: Ints, like: Model | None = None, budget: Budget = UNLIMITED) -> GraphModel:
+        """Fit the projection and the classifier to these rows alone."""
         self._check_counts(data)
         rows, notes = capped(
             data, rows, self._seed, _MOST_RAW_VALUES // (3 * self._size**2) if self._reduction == "raw" else None

@@ -13,7 +13,7 @@ _RANK_TOLERANCE = 1e-7  # of the largest eigenvalue
 
 
 def gram_of(inputs: Sequence[Array]) -> Floats:
-    """The dot products of the photos' pixels, scaled to 0–1. Only a strip of them is ever held as floats."""
+    """Return the dot products of the photos' pixels, scaled to 0–1. Only a strip is ever held as floats."""
     flat = [pixels.ravel() for pixels in inputs]
     gram = np.zeros((len(flat), len(flat)))
     for start in range(0, len(flat[0]), _COLUMNS_AT_ONCE):
@@ -26,7 +26,7 @@ def gram_of(inputs: Sequence[Array]) -> Floats:
 
 @dataclass(frozen=True)
 class Projection:
-    """Coordinates are `dots @ weights + bias`, where `dots` are a photo's products with the fitted photos.
+    """Gives coordinates as `dots @ weights + bias`, where `dots` are a photo's products with the fitted photos.
 
     `explained` is each axis's share of the variance; for LDA, of that between classes.
     """
@@ -39,7 +39,7 @@ class Projection:
         return dots @ self.weights + self.bias
 
     def leading(self, count: int, gram: Floats) -> "Projection":
-        """The first axes, scaled together to a mean variance of 1, as the classifiers' defaults expect."""
+        """Keep the first axes, scaled together to a mean variance of 1, as the classifiers' defaults expect."""
         scale = max(float(np.sqrt((gram @ self.weights[:, :count]).var(axis=0).mean())), 1e-12)
         return Projection(self.weights[:, :count] / scale, self.bias[:count] / scale, self.explained[:count])
 
@@ -52,6 +52,7 @@ def _leading_axes(symmetric: Floats) -> tuple[Floats, Floats]:
 
 
 def pca(gram: Floats) -> Projection:
+    """Find the principal axes of the photos that have this Gram matrix."""
     means = gram.mean(axis=0)
     values, vectors = _leading_axes(gram - means - means[:, None] + means.mean())
     weights = (vectors - vectors.mean(axis=0)) / np.sqrt(values)

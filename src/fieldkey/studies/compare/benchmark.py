@@ -26,7 +26,7 @@ TEST_PHOTOS = "the test photos"
 
 @dataclass(frozen=True)
 class Round:
-    """One fit: a split, with the repeat and the group that it belongs to."""
+    """Names one fit: a split, with the repeat and the group that it belongs to."""
 
     split: Split
     repeat: int
@@ -35,7 +35,7 @@ class Round:
 
 @dataclass(frozen=True)
 class Benchmark:
-    """Training photos come first in `photos`. `untrained` are test photos whose label no training photo has."""
+    """Holds the photos, training ones first. `untrained` are test photos whose label no training photo has."""
 
     plan: Plan
     photos: Sequence[SurveyedPhoto]
@@ -50,17 +50,17 @@ class Benchmark:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes with anything that could change a result."""
+        """Hash everything about the photos that could change a result."""
         run = (__version__, self.seed, self.training, self.taxonomy.classes, [p.name for p in self.untrained])
         groups = np.c_[self.data.classes, self.data.specimens].tobytes()
         return hashlib.sha256(repr(run).encode() + groups + b"".join(p.survey.digest for p in self.photos)).hexdigest()
 
     def settled(self, scheme: Scheme) -> Scheme:
-        """Test photos that the user gives replace every scheme's own splits."""
+        """Return the scheme to use: test photos that the user gives replace its own splits."""
         return scheme if self.training == len(self.photos) else Scheme(TEST_PHOTOS, by_group=scheme.by_group)
 
     def rounds(self, scheme: Scheme) -> list[Round]:
-        """In order of repeat, so that a method that is cut short still has every group."""
+        """List a scheme's fits in order of repeat, so that a method that is cut short still has every group."""
         classes = self.data.classes
         groups = np.array([info.group if scheme.by_group else "" for info in self.taxonomy.classes])
         usable = [str(name) for name in dict.fromkeys(groups) if (groups == name).sum() > 1]

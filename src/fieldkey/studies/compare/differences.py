@@ -15,7 +15,7 @@ _SIGNIFICANT = 0.05
 
 @dataclass(frozen=True)
 class Difference:
-    """`gap` is on the photos that both answered in the same split."""
+    """Holds the `gap` in accuracy between two methods, on the photos that both answered in the same split."""
 
     first: Result
     second: Result
@@ -25,6 +25,7 @@ class Difference:
 
     @property
     def is_real(self) -> bool:
+        """Say whether the gap is statistically significant."""
         return self.p_value < _SIGNIFICANT
 
     def __str__(self) -> str:
@@ -39,7 +40,7 @@ class Difference:
 
 
 def differences(comparison: Comparison) -> list[Difference]:
-    """Every pair of methods that share a scheme, with p-values corrected for the number of pairs."""
+    """Test every pair of methods that share a scheme, with p-values corrected for the number of pairs."""
 
     def outcomes(result: Result) -> dict[tuple[int, int], bool]:
         answers = ((fit.repeat, *pair) for fit in result.fits for pair in zip(fit.rows, fit.predicted, strict=True))
@@ -55,7 +56,7 @@ def differences(comparison: Comparison) -> list[Difference]:
 
 
 def findings(comparison: Comparison, found: list[Difference]) -> dict[str, list[str]]:
-    """For each scheme, its leader and how each other method stands against it."""
+    """Say, for each scheme, which method leads and how each other stands against it."""
     sentences = {}
     for scheme in dict.fromkeys(result.scheme for result in comparison.scored):
         rivals = [result for result in comparison.scored if result.scheme == scheme]

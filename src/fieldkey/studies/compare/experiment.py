@@ -37,13 +37,15 @@ _SECONDS_TO_MEASURE = 3  # of the first fit's time, for building and timing its 
 
 
 class Experiment:
+    """Runs a study's methods on a benchmark, and saves their progress in the cache."""
+
     def __init__(self, benchmark: Benchmark, study: Study, minutes: float | None, progress: Progress) -> None:
         self.benchmark, self.progress, self.study, self._minutes = benchmark, progress, study, minutes
         self._kept: list[Path] = []
         self._last: tuple[Method, Array, float] | None = None
 
     def resume(self, fresh: Saved, identity: object) -> tuple[Saved, Callable[[Saved], None]]:
-        """What an earlier run saved of this work, or else `fresh`; and the function that saves it."""
+        """Return what an earlier run saved of this work, or else `fresh`; and the function that saves it."""
         name = hashlib.sha256(repr((self.benchmark.fingerprint, identity, self._minutes)).encode()).hexdigest()[:24]
         path = cache_folder("comparisons") / f"{name}.json"
         self._kept.append(path)
@@ -55,11 +57,12 @@ class Experiment:
         return fresh.model_validate_json(path.read_bytes()) if path.is_file() else fresh, save
 
     def forget(self) -> None:
+        """Delete the progress that was saved for resuming."""
         for path in self._kept:
             path.unlink(missing_ok=True)
 
     def run(self, variant: Variant, weights: Path | None, seconds: float | None) -> Result:
-        """A failure becomes the row's reason, and is tried again by a resumed run."""
+        """Fit and score a method on its splits. A failure becomes the row's reason; a resumed run tries again."""
         start, rounds = time.monotonic(), self.benchmark.rounds(variant.scheme)
         seed = self.benchmark.seed
         options = MethodOptions(variant.method, variant.effort, weights, seed, variant.settings, self._minutes)
@@ -84,6 +87,7 @@ class Experiment:
     def read(
         self, method: Method, photos: Sequence[LabelledPhoto], change: Callable[[Photo], Photo] = lambda photo: photo
     ) -> Array:
+        """Decode and change the photos, and return the method's input for each."""
         size = method.preprocessing.decode_size
         inputs = map_in_order(lambda photo: method.read(change(decode(photo.path, size))), photos)
         return as_rows(list(self.progress.track(inputs, f"Reading photos for {method.name}", len(photos))))

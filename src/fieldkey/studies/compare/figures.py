@@ -14,6 +14,7 @@ _MOST_NAMED = 20
 
 
 def accuracy_figure(comparison: Comparison) -> Figure:
+    """Plot each method's accuracy with its interval."""
     results = comparison.scored
     schemes = list(dict.fromkeys(result.scheme for result in results))
     figure = Figure(figsize=(8, 0.9 + 0.28 * len(results)), layout="constrained")
@@ -29,7 +30,7 @@ def accuracy_figure(comparison: Comparison) -> Figure:
 
 
 def scatter_figure(comparison: Comparison, grid: Grid, name: str) -> Figure:
-    """Fitted photos beside held-out ones, which shows how much of a neat picture is only fitting."""
+    """Plot fitted photos beside held-out ones, which shows how much of a neat picture is only fitting."""
     places, explained = grid.scatters[name]
     points, classes = np.array(places), comparison.benchmark.data.classes[grid.scatter_rows]
     figure = Figure(figsize=(10.5, 3.9), layout="constrained")
@@ -49,6 +50,7 @@ def scatter_figure(comparison: Comparison, grid: Grid, name: str) -> Figure:
 
 
 def grid_curves(grid: Grid) -> Iterator[Curve]:
+    """Yield the curves of explained variance, and of accuracy against k and the number of components."""
     lines = {n: list(enumerate(accumulate(100 * v for v in shares), 1)) for n, (_, shares) in grid.scatters.items()}
     yield Curve("Explained variance", "Components", "Variance explained, %", lines)
     scores = dict(zip(grid.cells, grid.means().tolist(), strict=True))

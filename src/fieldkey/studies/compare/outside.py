@@ -23,7 +23,7 @@ def _parts(path: str) -> tuple[str, ...]:
 
 
 def read_predictions(path: Path, photos: Sequence[LabelledPhoto]) -> dict[str, str]:
-    """The predicted label by photo's name. A row names the one photo whose path ends most like its `file`."""
+    """Read the answers by photo's name. A row names the one photo whose path ends most like its `file`."""
     table = read_table(path, ["file"])
     column = next((name for name in _ANSWER_COLUMNS if name in table.columns), None)
     if column is None and "label" in table.columns and set(table.columns) <= _BESIDE_A_LABEL:
@@ -57,6 +57,7 @@ def read_predictions(path: Path, photos: Sequence[LabelledPhoto]) -> dict[str, s
 
 
 def outside_result(path: Path, predictions: dict[str, str], benchmark: Benchmark, scheme: Scheme) -> Result:
+    """Lay another tool's answers over the scheme's splits, so that they are scored like any method's."""
     labels, rounds = benchmark.data.labels, benchmark.rounds(scheme)
     matches = match_labels(set(predictions.values()), labels)
     index = {typed: labels.index(label) for typed, label in matches.items()}

@@ -13,7 +13,7 @@ from fieldkey.training.frozen import EFFORTS
 
 @dataclass(frozen=True)
 class Scheme:
-    """How specimens are split: into `folds`; or `repeats` times, holding out a `share` or `each` of every class.
+    """Splits specimens into `folds`; or `repeats` times, holding out a `share` or `each` of every class.
 
     With `by_group`, every value of the classes table's `group` is an experiment of its own.
     """
@@ -28,7 +28,7 @@ class Scheme:
 
 @dataclass(frozen=True)
 class Variant:
-    """One row of the comparison.
+    """Specifies one row of the comparison: a method, its settings and its splits.
 
     Attributes:
         weight: Its part of `--minutes`.
@@ -46,6 +46,7 @@ class Variant:
     own_recipe: bool = False
 
     def weights_in(self, folder: Path | None) -> Path | None:
+        """Find this method's pretrained weights in a folder, if it has them."""
         if folder is None or self.settings.pretrained is False:
             return None
         if self.method == "probe":
@@ -57,7 +58,8 @@ class Variant:
 
 @dataclass(frozen=True)
 class Study:
-    """
+    """Specifies a paper's experiment.
+
     Attributes:
         paper: What the paper found, on its own photos.
         grid: The splits of the snake study's grid, which is given `grid_weight`.
@@ -171,6 +173,7 @@ STUDIES = {
 
 
 def study_named(name: str, paper_recipes: bool) -> Study:
+    """Return a study's protocol, with the paper's own settings where they are wanted."""
     if name.lower() not in STUDIES:
         raise FieldkeyError(f"There is no study {name!r}. The studies are: {', '.join(STUDIES)}.")
     study = STUDIES[name.lower()]
@@ -183,6 +186,7 @@ def study_named(name: str, paper_recipes: bool) -> Study:
 
 
 def protocol_for(study: str | None, methods: Sequence[str], paper_recipes: bool) -> Study:
+    """Return the study's protocol, or an empty one, with the user's own methods added."""
     if study is None and not methods:
         raise FieldkeyError("Say what to compare: --study NAME, or --method NAME once for each method.")
     if paper_recipes and study is None:

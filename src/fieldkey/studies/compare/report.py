@@ -50,7 +50,7 @@ def _cell(value: object) -> str:
 
 
 def write_comparison(folder: Path, comparison: Comparison, command: str) -> tuple[list[str], dict[str, Any]]:
-    """Returns the summary for the terminal, and the content of `metrics.json`."""
+    """Write the page and its files. Return the summary for the terminal, and what `metrics.json` holds."""
 
     def saved(name: str, figure: Figure) -> str:
         return drawing.save(figure, folder / "figures" / f"{_slug(name)}.svg")

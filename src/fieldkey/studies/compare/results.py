@@ -17,7 +17,7 @@ from fieldkey.training.method import Curve
 
 
 class Fit(BaseModel):
-    """One split. A predicted class that equals the number of classes is a label that the photos lack."""
+    """Records one split. A predicted class that equals the number of classes is a label that the photos lack."""
 
     repeat: int
     group: str = ""
@@ -31,7 +31,7 @@ class Fit(BaseModel):
 
 
 class Result(BaseModel):
-    """A row of the comparison. Its size, speed, notes, curves and extra scores are those of the first fit."""
+    """Records one method. Its size, speed, notes, curves and extra scores are those of the first fit."""
 
     title: str
     scheme: str
@@ -51,18 +51,19 @@ class Result(BaseModel):
 
     @property
     def name(self) -> str:
+        """Name the method together with its splits."""
         return f"{self.title} ({self.scheme})"
 
     @property
     def shortfall(self) -> str:
-        """How time cut the method short, if it did."""
+        """Say how time cut the method short, if it did."""
         parts = [f"{len(self.fits)} of {self.planned} splits"] * (len(self.fits) < self.planned)
         parts += ["training ended by the clock"] * any(fit.cut_short for fit in self.fits)
         return ", ".join(parts)
 
 
 class Grid(BaseModel):
-    """The snake study's grid. `cells` holds reduction, components, classifier and setting."""
+    """Records the snake study's grid."""
 
     scheme: str
     planned: int
@@ -81,11 +82,14 @@ class Grid(BaseModel):
         self.folds = [[fold[cell] for cell in self.cells] for fold in folds]
 
     def means(self) -> Floats:
+        """Return each cell's training and test accuracy, averaged over the splits."""
         return np.mean(self.folds, axis=0)
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """Holds the results of a study on a benchmark, and scores them."""
+
     study: Study
     benchmark: Benchmark
     results: Sequence[Result]
@@ -93,15 +97,17 @@ class Comparison:
 
     @property
     def labels(self) -> Sequence[str]:
+        """Return the labels, in the order of the classes."""
         return self.benchmark.data.labels
 
     @property
     def scored(self) -> list[Result]:
+        """List the results that have at least one fit."""
         return [result for result in self.results if result.fits]
 
     @property
     def cautions(self) -> list[str]:
-        """Where the splits are not what their names promise."""
+        """Say where the splits are not what their names promise."""
         classes, lines = self.benchmark.taxonomy.classes, []
         if self.benchmark.by_photo:
             lines.append("These figures are optimistic: specimens were too few to keep each on one side of a split.")
@@ -114,15 +120,16 @@ class Comparison:
         return lines
 
     def pooled(self, fits: Sequence[Fit]) -> tuple[Ints, Bools]:
-        """The row of every prediction, and whether it was right."""
+        """Return the row of every prediction, and whether it was right."""
         rows = np.concatenate([fit.rows for fit in fits])
         return rows, np.concatenate([fit.predicted for fit in fits]) == self.benchmark.data.classes[rows]
 
     def accuracy(self, fits: Sequence[Fit]) -> metrics.Share:
+        """Return the accuracy of the fits together, with an interval that counts specimens."""
         rows, right = self.pooled(fits)
         return metrics.share(right, self.benchmark.data.specimens[rows])
 
     def confusion(self, fits: Sequence[Fit]) -> Ints:
-        """With one more row and column than there are classes, for labels that the photos lack."""
+        """Return the confusion matrix, with one more row and column for labels that the photos lack."""
         data, predicted = self.benchmark.data, np.concatenate([fit.predicted for fit in fits])
         return metrics.confusion_matrix(data.classes[self.pooled(fits)[0]], predicted, len(data.labels) + 1)

@@ -14,11 +14,13 @@ from fieldkey.training.metrics import class_scores
 
 
 class Percent(float):
-    """A fraction in CSV, and a percentage on the page."""
+    """Marks a number that is a fraction in CSV, and a percentage on the page."""
 
 
 @dataclass(frozen=True)
 class Table:
+    """Holds a table's cells, with `name` for its file and `title` for the page."""
+
     name: str
     title: str
     header: Sequence[str]
@@ -35,6 +37,8 @@ def _macro(comparison: Comparison, fits: Sequence[Fit]) -> tuple[Percent, Percen
 
 
 def methods_table(comparison: Comparison) -> Table:
+    """Tabulate each method's accuracy, size and speed."""
+
     def row(result: Result) -> list[object]:
         budget = None if result.budget_seconds is None else max(round(result.budget_seconds), 0)
         if not result.fits:
@@ -65,7 +69,7 @@ def methods_table(comparison: Comparison) -> Table:
 
 
 def study_tables(comparison: Comparison) -> Iterator[Table]:
-    """Those for which the results hold anything."""
+    """Yield each further table for which the results hold anything."""
     scored = comparison.scored
     yield _averages(comparison)
     if any(fit.group for result in scored for fit in result.fits):
@@ -171,11 +175,13 @@ def _grid_summary(grid: Grid) -> Table:
 
 
 def whole_grid(grid: Grid) -> Table:
+    """Tabulate every cell of the snake study's grid."""
     rows = [[*cell, *scores] for cell, scores in zip(grid.cells, grid.means().tolist(), strict=True)]
     return Table("grid", "", ["reduction", "components", "classifier", "setting", "training", "test"], rows)
 
 
 def class_table(comparison: Comparison, result: Result, name: str) -> Table:
+    """Tabulate one method's precision, recall and F1 for each class."""
     taxonomy = comparison.benchmark.taxonomy
     scores, with_hazards = class_scores(comparison.confusion(result.fits)), taxonomy.has_hazards
     each = zip(taxonomy.classes, scores.photos, scores.precision, scores.recall, scores.f1, strict=False)
@@ -185,6 +191,7 @@ def class_table(comparison: Comparison, result: Result, name: str) -> Table:
 
 
 def landings_table(comparison: Comparison, result: Result, name: str) -> Table:
+    """Count the labels that one method gave to the photos of each untrained species."""
     counts = Counter(zip((p.label for p in comparison.benchmark.untrained), result.untrained_matches, strict=True))
     labels, reached = comparison.labels, sorted(set(result.untrained_matches))
     rows = [

@@ -12,6 +12,8 @@ _OUTLINE_BYTES = 1024  # shapes can be worked out without the weights, which are
 
 
 class Anatomy:
+    """Finds the tensors, shapes and layers of an exported network."""
+
     def __init__(self, model: onnx.ModelProto) -> None:
         graph = model.graph
         self._makers: dict[str, onnx.NodeProto] = {}  # of the tensors that are computed from the photo
@@ -32,18 +34,18 @@ class Anatomy:
         self._shapes = {value.name: [dim.dim_value for dim in value.type.tensor_type.shape.dim] for value in values}
 
     def side_of(self, tensor: str) -> int:
-        """The side of a square map [n, channels, side, side]; 0 for anything else."""
+        """Return the side of a square map [n, channels, side, side], or 0 for anything else."""
         shape = self._shapes.get(tensor, [])
         return shape[2] if len(shape) == 4 and shape[2] == shape[3] else 0
 
     def lineage(self, tensor: str) -> Iterator[onnx.NodeProto]:
-        """The nodes that lead to a tensor, the last first, along each node's first computed input."""
+        """Yield the nodes that lead to a tensor, the last first, along each node's first computed input."""
         while node := self._makers.get(tensor):
             yield node
             tensor = next((name for name in node.input if name in self._makers), "")
 
     def layers(self, logits: str) -> list[Layer]:
-        """The last activation at each scale, the finest first."""
+        """List the last activation at each scale, the finest first."""
         last: dict[int, str] = {}
         seen: list[tuple[int, str]] = []
         for node in self.lineage(logits):

@@ -15,7 +15,7 @@ _OUTLINE_SIDE = 4  # our own networks' embedding is their map, pooled to this ma
 
 
 class Network(nn.Module):
-    """From uint8 pixels [n, size, size, 3] to logits. `trunk` gives a map, tokens or a vector."""
+    """Turns uint8 pixels [n, size, size, 3] into logits. `trunk` gives a map, tokens or a vector."""
 
     mean: Tensor
     std: Tensor
@@ -29,18 +29,22 @@ class Network(nn.Module):
         self.register_buffer("std", 255 * torch.tensor(std).view(1, -1, 1, 1))
 
     def features(self, pixels: Tensor) -> Tensor:
+        """Normalise the pixels, and run the trunk."""
         return self.trunk((pixels.float().permute(0, 3, 1, 2) - self.mean) / self.std)
 
     def classify(self, features: Tensor) -> Tensor:
+        """Run the head on the trunk's features."""
         return self.head(features.flatten(1) if self._flatten else self.embed(features))
 
     def embed(self, features: Tensor) -> Tensor:
+        """Pool the trunk's features into one vector a photo."""
         if self._outline:
             cell = max(1, int(features.shape[2]) // _OUTLINE_SIDE)
             return nn.functional.avg_pool2d(features, cell).flatten(1)
         return features.mean((2, 3)) if features.dim() == 4 else features.mean(1) if features.dim() == 3 else features
 
     def forward(self, pixels: Tensor) -> Tensor:
+        """Return the logits of each photo."""
         return self.classify(self.features(pixels))
 
 
@@ -56,11 +60,12 @@ class _LastStage(nn.Module):
 
 
 def timm_name(recipe: Recipe) -> str:
+    """Name the timm model that a recipe builds on."""
     return XCEPTION if recipe.architecture == DPXCEPTION else recipe.architecture
 
 
 def stage_count(recipe: Recipe) -> int:
-    """The deepest cut: Xception's blocks, a transformer's blocks, or another network's changes of scale."""
+    """Return the deepest cut: Xception's blocks, a transformer's blocks, or another network's changes of scale."""
     if timm_name(recipe) == XCEPTION:
         return _XCEPTION_BLOCKS
     with torch.device("meta"):
@@ -68,6 +73,7 @@ def stage_count(recipe: Recipe) -> int:
 
 
 def build_network(recipe: Recipe, classes: int, weights: Path | None) -> Network:
+    """Build a recipe's network with a new head, from random weights unless a file is given."""
     network = _ours(recipe) if recipe.is_ours else _from_timm(recipe, weights)
     try:
         with torch.no_grad():

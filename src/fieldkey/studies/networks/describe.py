@@ -10,6 +10,7 @@ from fieldkey.training.method import Curve, Record
 
 
 def describe_recipe(name: str, recipe: Recipe, settings: Settings) -> str:
+    """Say in words which network is trained, and from what."""
     start = "pretrained" if recipe.pretrained else "random"
     seen = "square crops, over which the key votes" if recipe.crops else "whole photos"
     source = f"the {settings.recipe} study's settings" if settings.recipe else "fieldkey's settings for a CPU"
@@ -20,6 +21,7 @@ def describe_recipe(name: str, recipe: Recipe, settings: Settings) -> str:
 
 
 def settings_of(recipe: Recipe, network: nn.Module, state: State) -> dict[str, JsonValue]:
+    """Return the settings and the speed of a finished training, for the manifest."""
     settings: dict[str, JsonValue] = {"architecture": recipe.architecture}
     if not recipe.is_ours:
         settings |= {"cut": recipe.cut or "none", "head": recipe.head}
@@ -35,6 +37,7 @@ def settings_of(recipe: Recipe, network: nn.Module, state: State) -> dict[str, J
 
 
 def record_of(state: State, recipe: Recipe, trained: int, validated: int, search: Record) -> Record:
+    """Return the notes, curves and figures of a finished training, with those of its search."""
     epochs = round(state.validation[-1][0], 1)
     ending = f"It ran all {epochs:g} epochs."
     if state.out_of_time:

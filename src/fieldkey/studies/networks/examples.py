@@ -15,7 +15,7 @@ from fieldkey.training.method import TrainingSet
 
 
 class Examples:
-    """With `augment_to`, the originals are followed by changed copies, which are the same in every epoch."""
+    """Draws batches. With `augment_to`, the originals are followed by changed copies, the same in every epoch."""
 
     def __init__(self, pictures: Pictures, data: TrainingSet, rows: Ints, recipe: Recipe, seed: int) -> None:
         self._pictures, self._data, self._recipe, self._seed = pictures, data, recipe, seed
@@ -31,7 +31,7 @@ class Examples:
         return np.array_split(order, self.steps_an_epoch)
 
     def batch(self, step: int) -> tuple[Tensor, Tensor]:
-        """Also seeds PyTorch for this step, so that dropout repeats too."""
+        """Return a step's pixels and classes, and seed PyTorch for that step, so that dropout repeats too."""
         epoch, place = divmod(step, self.steps_an_epoch)
         numbers = self._batches(epoch)[place]
         fresh = np.random.default_rng([self._seed, epoch, place, 1])
@@ -48,7 +48,7 @@ class Examples:
         return torch.from_numpy(np.stack(pixels)), torch.from_numpy(self._data.classes[self.rows[numbers]]).long()
 
     def plain(self, rows: Ints, most_views: int) -> Iterator[tuple[Tensor, Ints]]:
-        """Batches of unchanged views, each with the row of every view."""
+        """Yield batches of unchanged views, each with the row of every view."""
         for part in np.array_split(rows, math.ceil(len(rows) * (most_views if self._recipe.crops else 1) / 16)):
             views = [self._pictures.views(self._data.inputs[row]) for row in part]
             views = [each[:: math.ceil(len(each) / most_views)] for each in views]
@@ -56,4 +56,5 @@ class Examples:
                 yield torch.from_numpy(np.concatenate(views)), np.repeat(part, [len(each) for each in views])
 
     def views_a_photo(self) -> float:
+        """Estimate how many crops a photo gives."""
         return float(np.mean([len(self._pictures.views(self._data.inputs[row])) for row in self.rows[:8]]))

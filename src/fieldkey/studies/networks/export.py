@@ -46,7 +46,7 @@ class _Voting(nn.Module):
 
 
 def export(network: Network, photos: Sequence[Array]) -> tuple[onnx.ModelProto, OnnxRunner]:
-    """`photos` holds the views of some validation photos, on which ONNX Runtime must agree with PyTorch."""
+    """Convert a network to ONNX, and check that it agrees with PyTorch on `photos`, which hold validation views."""
     voting, stream = _Voting(network).eval(), io.BytesIO()
     inputs = [torch.from_numpy(views.copy()) for views in photos]
     with torch.no_grad():

@@ -22,7 +22,7 @@ Rule = Callable[[Graph, onnx.NodeProto, str], str]  # from the gradient at a nod
 
 
 def grad_cam_maps(graph: Graph, anatomy: Anatomy, logits: str, count: int) -> Maps | None:
-    """None for a network with no convolutions, or with a head whose gradient is not known here."""
+    """Add Grad-CAM maps to the graph. Return None without convolutions, or if the head's gradient is unknown."""
     head = []
     for node in anatomy.lineage(logits):
         if anatomy.side_of(node.output[0]) > 1 and node.op_type not in POOLS:

@@ -34,6 +34,8 @@ _SAVE_AFTER_EPOCH, _SAVE_WITHIN_EPOCH = 3, 60  # seconds since the last save, at
 
 @dataclass(frozen=True)
 class Device:
+    """Says where a network trains, and in which precision."""
+
     kind: str
     bf16: bool
 
@@ -41,10 +43,12 @@ class Device:
         return f"PyTorch on {self.kind}{', bf16' if self.bf16 else ''}"
 
     def autocast(self) -> torch.autocast:
+        """Return the context in which PyTorch uses bf16, if this device does."""
         return torch.autocast(self.kind if self.bf16 else "cpu", torch.bfloat16, enabled=self.bf16)
 
 
 def choose_device() -> Device:
+    """Return the device that `FIELDKEY_DEVICE` names, or else the fastest."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     usable = [kind for kind in present if present[kind]]
     kind = os.environ.get(DEVICE_VARIABLE, "").lower() or usable[0]
@@ -58,7 +62,7 @@ def choose_device() -> Device:
 
 @dataclass
 class State:
-    """All that a checkpoint holds but tensors. `done` runs from 0 to 1 over the epochs or the minutes."""
+    """Holds all of a checkpoint but its tensors. `done` runs from 0 to 1 over the epochs or the minutes."""
 
     step: int = 0
     done: float = 0
@@ -73,6 +77,7 @@ class State:
     validation: list[tuple[float, float, float]] = field(default_factory=list)
 
     def at_best(self, history: list[tuple[float, float, float]]) -> tuple[float, float, float]:
+        """Return the point of a history that is nearest to the best epoch."""
         return min(history, key=lambda point: abs(point[0] - self.best_epoch))
 
 
@@ -97,7 +102,7 @@ class Trainer:
         self._saved = self._save_seconds = 0.0
 
     def seconds_a_view(self) -> float:
-        """The time of one forward pass, for planning what must still be run after training."""
+        """Time one forward pass, for planning what must still be run after training."""
         pixels = next(self.examples.plain(self._validation, _VALIDATION_CROPS))[0][:8].to(self._device.kind)
         network, seconds = self.network.eval(), []
         with torch.no_grad():
@@ -108,6 +113,7 @@ class Trainer:
         return min(seconds) / len(pixels)
 
     def resume(self, checkpoint: Path) -> bool:
+        """Load a checkpoint, and say whether there was one."""
         if not checkpoint.is_file():
             return False
         stored = torch.load(checkpoint, "cpu", weights_only=True)
@@ -117,7 +123,7 @@ class Trainer:
         return True
 
     def run(self, deadline: float | None, checkpoint: Path | None, watch: Callable[[State], None]) -> None:
-        """`watch` is called after every step."""
+        """Train until the epochs, the patience or the time run out. `watch` is called after every step."""
         state, recipe, steps_an_epoch = self.state, self._recipe, self.examples.steps_an_epoch
         if not self._best:
             if recipe.fitted_head and isinstance(self.network.head, nn.Linear):

@@ -47,6 +47,8 @@ _EXPORT_SECONDS, _EXPORT_SECONDS_A_TENSOR, _EXPORT_SECONDS_A_PARAMETER = 0.3, 0.
 
 
 class NetworkMethod(SlowMethod):
+    """Trains a recipe's network, and exports it as ONNX."""
+
     def __init__(self, name: str, recipe: Recipe, options: MethodOptions, progress: Progress) -> None:
         self.name, self._recipe, self._options, self._progress = name, recipe, options, progress
         self.preprocessing = Crops(size=recipe.size) if recipe.crops else Whole(size=recipe.size)
@@ -68,11 +70,13 @@ class NetworkMethod(SlowMethod):
         self._kept: list[Path] = []
 
     def read(self, photo: Photo) -> Array:
+        """Keep a photo's pixels on disk, and return its ticket."""
         return self._pictures.add(photo)
 
     def fit(
         self, data: TrainingSet, rows: Ints, like: Model | None = None, budget: Budget = UNLIMITED
     ) -> "NetworkModel":
+        """Search if asked, then train within the budget. A checkpoint of the same run is resumed."""
         recipe, seed = self._recipe, self._options.seed
         if budget.deadline is None and recipe.minutes and not self._options.settings.trials:
             budget = replace(budget, deadline=time.monotonic() + 60 * recipe.minutes)
@@ -122,6 +126,7 @@ class NetworkMethod(SlowMethod):
         return NetworkModel(self._pictures, recipe, graph, runner, learnt, settings, record)
 
     def forget(self) -> None:
+        """Delete the checkpoints and the search's journal."""
         for path in self._kept:
             path.unlink(missing_ok=True)
 
@@ -163,7 +168,7 @@ def _following(advance: Callable[[float], None]) -> Callable[[State], None]:
 
 @dataclass(frozen=True)
 class NetworkModel:
-    """Its outputs come from the ONNX graph, so that thresholds are fitted on what ships."""
+    """Runs a trained network as its ONNX graph, so that thresholds are fitted on what ships."""
 
     pictures: Pictures
     recipe: Recipe
@@ -174,6 +179,7 @@ class NetworkModel:
     record: Record
 
     def outputs(self, inputs: Array) -> Outputs:
+        """Run the graph on the photos that have these tickets."""
         results = list(map_in_order(lambda ticket: self.runner(self.pictures.views(ticket)), inputs))
 
         def column(name: str) -> Array:
@@ -188,6 +194,7 @@ class NetworkModel:
         )
 
     def body(self) -> Body:
+        """Return the graph for a key, with its Grad-CAM maps and layers."""
         size, crops = self.recipe.size, self.recipe.crops
         graph = Graph("pixels", np.uint8, ["crops" if crops else 1, size, size, 3])
         graph.adopt(self.graph)

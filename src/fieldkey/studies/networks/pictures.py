@@ -20,7 +20,7 @@ _IN_USE: "weakref.WeakValueDictionary[Preprocessing, Pictures]" = weakref.WeakVa
 
 
 class Pictures:
-    """Decoded photos in a temporary file, so that memory does not grow with their number."""
+    """Keeps decoded photos in a temporary file, so that memory does not grow with their number."""
 
     def __init__(self, preprocessing: Preprocessing) -> None:
         self._preprocessing = preprocessing
@@ -30,11 +30,11 @@ class Pictures:
 
     @classmethod
     def shared(cls, preprocessing: Preprocessing) -> "Pictures":
-        """Networks that live at the same time, and see photos alike, can use each other's tickets."""
+        """Return the store of all living networks that see photos alike, which can use each other's tickets."""
         return _IN_USE.setdefault(preprocessing, cls(preprocessing))
 
     def add(self, photo: Photo) -> Ints:
-        """Returns a ticket for the photo."""
+        """Store a photo, and return its ticket."""
         steps = self._preprocessing
         pixels = steps.reduce(photo) if isinstance(steps, Crops) else steps.prepare(photo)[0]
         with self._lock:
@@ -43,17 +43,19 @@ class Pictures:
         return np.array([start, *pixels.shape])
 
     def pixels(self, ticket: Ints) -> Pixels:
+        """Read back the photo that has this ticket."""
         with self._lock:
             self._file.seek(int(ticket[0]))
             content = self._file.read(int(ticket[1:].prod()))
         return np.frombuffer(content, np.uint8).reshape(ticket[1:])
 
     def views(self, ticket: Ints) -> Array:
-        """Exactly what the finished key will see of this photo."""
+        """Return exactly what the finished key will see of this photo."""
         steps, pixels = self._preprocessing, self.pixels(ticket)
         return steps.cut(pixels) if isinstance(steps, Crops) else pixels[None]
 
     def example(self, ticket: Ints, augmentation: Augmentation, random: np.random.Generator) -> Pixels:
+        """Return one randomly changed view of a photo, to train on."""
         steps, pixels = self._preprocessing, self.pixels(ticket)
         if isinstance(steps, Crops):
             pixels = steps.resize(random_crop(pixels, random))
@@ -61,7 +63,7 @@ class Pictures:
 
 
 def random_crop(pixels: Pixels, random: np.random.Generator) -> Pixels:
-    """Drawn again while too much of it is masked; in the end, the least masked."""
+    """Draw a square, and again while too much of it is masked. In the end, take the least masked."""
     height, width = pixels.shape[:2]
     drawn = []
     for _ in range(_MOST_DRAWS):
@@ -75,7 +77,7 @@ def random_crop(pixels: Pixels, random: np.random.Generator) -> Pixels:
 
 
 def augment(image: Image.Image, amounts: Augmentation, random: np.random.Generator) -> Image.Image:
-    """RandAugment draws from PyTorch's generator, and all else from `random`."""
+    """Change an image at random. RandAugment draws from PyTorch's generator, and all else from `random`."""
     if amounts.mirror and random.random() < 0.5:
         image = ImageOps.mirror(image)
     if amounts.flip and random.random() < 0.5:

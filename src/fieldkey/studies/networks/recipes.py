@@ -25,7 +25,7 @@ HEADS = ("linear", "mlp", "flatten", "own")
 
 @dataclass(frozen=True)
 class Augmentation:
-    """Rotation is in degrees; shift, zoom and brightness are the largest shares, either way."""
+    """Bounds random changes: rotation in degrees; shift, zoom and brightness as shares, either way."""
 
     rotation: tuple[float, float] = (0, 0)
     shift: float = 0
@@ -44,7 +44,8 @@ _SEEDS_COPIES = Augmentation(rotation=(30, 160), shift=0.1, zoom=0.1)
 
 @dataclass(frozen=True)
 class Recipe:
-    """
+    """Says which network to build, and how to train it.
+
     Attributes:
         architecture: A timm name, or one of ours.
         hidden: The shallow net's units. None tries every number up to `MOST_HIDDEN`, and keeps the best.
@@ -82,10 +83,12 @@ class Recipe:
 
     @property
     def is_ours(self) -> bool:
+        """Say whether the network is defined here, and not in timm."""
         return self.architecture in (SHALLOW_NET, SMALL_CNN)
 
     @property
     def has_dense_layers(self) -> bool:
+        """Say whether the network has dense layers of its own to keep, as VGG does."""
         return self.architecture.startswith("vgg")
 
     def changed(self, **changes: Any) -> "Recipe":
@@ -186,6 +189,7 @@ _FOR_ALL = ("recipe", "epochs", "size", "learning_rate", "crops", "augment", "au
 
 
 def recipe_for(method: str, settings: Settings) -> Recipe:
+    """Return a method's recipe with the user's settings applied, or refuse those that do not fit it."""
     recipe = NETWORKS.get(method) or Recipe(method.removeprefix(TIMM_PREFIX), size=224, learning_rate=1e-4)
     own = {SHALLOW_NET: ["hidden"], SMALL_CNN: []}.get(method, ["cut", "head", "trials"])
     settings.check(method, [*_FOR_ALL, *own])

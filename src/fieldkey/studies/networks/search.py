@@ -30,7 +30,7 @@ _ENDED = (TrialState.COMPLETE, TrialState.PRUNED)
 
 @dataclass(frozen=True)
 class Search:
-    """A setting that the user gave is not searched."""
+    """Searches those of the cut, the head and the learning rate that the user did not give."""
 
     recipe: Recipe
     options: MethodOptions
@@ -38,6 +38,7 @@ class Search:
     trainer_for: Callable[[Recipe], Trainer]
 
     def run(self, trials: int, deadline: float | None, journal: Path, progress: Progress) -> tuple[Recipe, Record]:
+        """Run the trials that the journal lacks, and return the best recipe with a record of the search."""
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         storage = optuna.storages.RDBStorage(f"sqlite:///{journal}")
         pruner = optuna.pruners.MedianPruner(_TRIALS_BEFORE_PRUNING)
@@ -98,7 +99,7 @@ class Search:
 def choose_units(
     recipe: Recipe, trainer_for: Callable[[Recipe], Trainer], deadline: float | None
 ) -> tuple[Recipe, Record]:
-    """The seed study's own search: every size of hidden layer, compared on validation loss."""
+    """Try every size of hidden layer and keep the one with the lowest validation loss, as the seed study does."""
     states = {}
     for units in range(1, MOST_HIDDEN + 1):
         trainer, now = trainer_for(replace(recipe, hidden=units)), time.monotonic()
