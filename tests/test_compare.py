@@ -104,7 +104,7 @@ def test_minutes_are_shared_and_a_method_that_is_cut_short_says_so(photos, tmp_p
     ],
 )
 def test_a_study_gives_its_tables_and_figures(name, tables, figures, photos, tmp_path, monkeypatch):
-    def shrunk(entry):
+    def shrunk(variant):
         settings = variant.settings
         if variant.method in recipes.NETWORKS:
             pretrained = None if variant.method.startswith(("small", "shallow")) else False

@@ -89,6 +89,13 @@ def test_the_users_own_token_and_certificate_are_used(start, tmp_path):
     assert all(path.name.startswith("history") for path in server.folder.iterdir())
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such permissions")
+def test_a_new_private_key_does_not_inherit_the_permissions_of_a_damaged_one(tmp_path):
+    (tmp_path / "private-key.pem").touch()
+    (tmp_path / "private-key.pem").chmod(0o644)
+    assert self_signed(tmp_path, ["localhost"], Recorder()).private_key.stat().st_mode & 0o077 == 0
+
+
 def test_a_certificate_changes_only_for_a_new_address_or_damage(tmp_path):
     progress = Recorder()
     home = self_signed(tmp_path, ["192.0.2.1"], progress)
