@@ -11,6 +11,7 @@ import re
 import shutil
 import stat
 import time
+import zipfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -252,6 +253,65 @@ class OutputFile(_Output):
 
     def _may_hold_edits(self, new: Path) -> bool:
         return bool(self.path.stat().st_size) and self._was_changed() and fingerprint(self.path) != fingerprint(new)
+
+
+@dataclass(frozen=True)
+class OutputZip(_Output):
+    """A zip of one `kind`, such as `key`. Its comment marks it as fieldkey's, on whichever machine it is."""
+
+    path: Path
+    kind: str
+    force: bool = False
+    progress: Progress = QUIET
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """Yield a path for the zip, which takes the output's place if the block ends well."""
+        staged = hidden_beside(self.real)
+        try:
+            with explained(self.path):
+                staged.parent.mkdir(parents=True, exist_ok=True)
+                staged.touch()
+                _inherit_mode(self.real, staged)
+                yield staged
+                with zipfile.ZipFile(staged, "a") as archive:
+                    archive.comment = self._seal(archive.infolist())
+                with suppress(PermissionError):
+                    files.flush_to_disk(staged)
+        except BaseException:
+            _remove(staged)
+            raise
+        self._publish(staged)
+
+    def _seal(self, members: list[zipfile.ZipInfo]) -> bytes:
+        listing = ascii([(member.filename, member.CRC, member.file_size) for member in members])
+        return f"fieldkey {self.kind} {hashlib.sha256(listing.encode()).hexdigest()}".encode()
+
+    def _present(self) -> tuple[bytes, list[zipfile.ZipInfo]]:
+        with suppress(zipfile.BadZipFile, ValueError, NotImplementedError), zipfile.ZipFile(self.path) as archive:
+            return archive.comment, archive.infolist()
+        return b"", []
+
+    def _refuse_foreign(self) -> None:
+        path = self.path
+        if {path.suffix.lower(), self.real.suffix.lower()} != {".zip"} or (path.exists() and not path.is_file()):
+            raise FieldkeyError(f"-o names {path}, which is not a zip file. Use a name such as snakes.key.zip.")
+        if not path.exists():
+            return
+        self._refuse_read_only(path)
+        comment, members = self._present()
+        if comment.startswith(f"fieldkey {self.kind} ".encode()) or not path.stat().st_size:
+            return
+        if photo := next((m.filename for m in members if Path(m.filename).suffix.lower() in _PHOTO_SUFFIXES), None):
+            raise FieldkeyError(
+                f"{path} is not an exported {self.kind}: it holds the photo {photo}, and not even --force deletes a "
+                "photo. Choose another name with -o."
+            )
+        self.refuse_unless_forced(f"{path} exists, and is not an exported {self.kind}.")
+
+    def _may_hold_edits(self, new: Path) -> bool:
+        comment, members = self._present()
+        return bool(members) and comment != self._seal(members)
 
 
 def _files(folder: Path) -> list[str]:

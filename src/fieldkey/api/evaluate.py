@@ -55,8 +55,8 @@ def evaluate(
     """
     folder = Path(key)
     loaded = Key.load(folder)
-    name = loaded.name
-    target = Path(output or f"{name.removesuffix('.key')}-evaluation")
+    name, fingerprints = loaded.name, read_fingerprints(folder)
+    target = Path(output or f"{loaded.title}-evaluation")
     destination = OutputFolder(target, "evaluation", force, progress)
     destination.check()
     collection = collect(photos, progress, loaded.labels)
@@ -64,6 +64,11 @@ def evaluate(
     training = collection.train if collection.test else []
     if as_list(trained_on):
         training = collect(trained_on, progress, loaded.labels).train
+    if not fingerprints and not as_list(trained_on):
+        progress.warn(
+            f"{name} does not record its training photos, so any of them among these will raise the score. "
+            "Name them with --trained-on to have them left out."
+        )
     untrained = warn_of_other_labels(given, loaded.labels, progress)
     described = join_classes(collection.class_tables, optional_path(classes), untrained, loaded.labels)
     for warning in described.warnings:
@@ -73,7 +78,7 @@ def evaluate(
     plan = Plan(spelt_as(training, loaded.labels), given, loaded.labels, described.classes, pattern)
     surveyor: Reader[Any] = reading(loaded.manifest.preprocessing.decode_size, lambda _: None)
     identifier = loaded.extraction.reader(reading_of, scheduler, progress)
-    dataset, _, readings = read_plan(plan, surveyor, progress, identifier, [read_fingerprints(loaded.folder)])
+    dataset, _, readings = read_plan(plan, surveyor, progress, identifier, [fingerprints])
     if not dataset.test:
         raise FieldkeyError(
             "Nothing is left to score: every photo is unreadable, or one that the key was trained on. "

@@ -1,21 +1,25 @@
-"""Write a key in a form that a phone, another program or a cloud function takes."""
+"""Write a key in a form that a colleague, a phone, another program or a cloud function takes."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from fieldkey.dataset.plan import optional_path
 from fieldkey.errors import FieldkeyError
+from fieldkey.exporting.key_file import write_key_file
 from fieldkey.exporting.onnx_folder import write_onnx
+from fieldkey.exporting.portable import require_consent
 from fieldkey.exporting.web_app import write_web_app
 from fieldkey.key.key import Key
-from fieldkey.outputs import OutputFolder
+from fieldkey.outputs import OutputFolder, OutputZip
 from fieldkey.progress import QUIET, Progress
 
-TARGETS = ("web", "onnx", "lambda")
+TARGETS = ("key", "web", "onnx", "lambda")
 
 
 @dataclass(frozen=True)
 class Exported:
+    """Tells where an export is, and what to do with it."""
+
     path: Path
     next_steps: list[str]
 
@@ -31,24 +35,33 @@ def export(
     force: bool = False,
     progress: Progress = QUIET,
 ) -> Exported:
-    """Write the folder `output`, and check it against the key's stored samples. An earlier export is replaced.
+    """Write `output`, and check it against the key's stored samples. An earlier export is replaced.
 
     Args:
-        to: `web`, `onnx` or `lambda`.
-        with_photos: Let the app's class pages show a few training photos.
+        to: `key` for one zip that can grow; or `web`, `onnx` or `lambda` for a folder.
+        with_photos: Add the few training photos that the key keeps and may publish. A `key` then also names photos.
         notice: The author's own words, such as whom to call, which the app shows with its answers.
         runtime: A local copy of npm's archive of onnxruntime-web.
+
+    Example:
+        >>> exported = fieldkey.export(key_path, "plants.key.zip", to="key")
+        >>> fieldkey.Key.load(exported.path).id == fieldkey.Key.load(key_path).id
+        True
     """
     if to not in TARGETS:
         raise FieldkeyError(f"--to is {to!r}. Use one of: {', '.join(TARGETS)}.")
-    target, loaded = Path(output), Key.load(key)
-    if not with_photos and loaded.manifest.graph_holds_photos:
+    if to == "key" and notice:
         raise FieldkeyError(
-            f"The graph of a {loaded.manifest.provenance.method} key holds small copies of its training photos. "
-            "Add --with-photos if they may go into the export."
+            "A key's file keeps no --notice. Give that when the key is served, or exported for the app."
         )
+    target, loaded = Path(output), Key.load(key)
+    require_consent(loaded, with_photos)
     if target.resolve().is_relative_to(loaded.folder.resolve()):
-        raise FieldkeyError(f"-o names {target}, which lies in the key. Name a folder beside it.")
+        raise FieldkeyError(f"-o names {target}, which is the key or lies in the key. Name a place beside it.")
+    if to == "key":
+        file = OutputZip(target, "key", force, progress)
+        file.check()
+        return Exported(target, write_key_file(loaded, file, with_photos))
     destination = OutputFolder(target, "export", force, progress)
     destination.check()
     with destination.writing() as folder:

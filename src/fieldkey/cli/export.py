@@ -12,8 +12,16 @@ from fieldkey.cli.terminal import Terminal, say
 
 def export(
     key: KeyFolder,
-    to: Annotated[str, Option(metavar="web|onnx|lambda", help="An offline app, the graph, or an AWS function.")],
-    output: Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder to write.")],
+    to: Annotated[
+        str,
+        Option(
+            metavar="key|web|onnx|lambda",
+            help="One file for a colleague, an offline app, the graph, or an AWS function.",
+        ),
+    ],
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="PATH", help="The folder to write; for `key`, a .zip file.")
+    ],
     with_photos: WithPhotos = False,
     notice: Notice = "",
     runtime: Annotated[
@@ -21,7 +29,7 @@ def export(
     ] = None,
     force: Force = False,
 ) -> None:
-    """Take a key into the field: onto phones, into another program, or into the cloud."""
+    """Take a key into the field: to a colleague, onto phones, into another program, or into the cloud."""
     exported = fieldkey.export(
         key,
         output,

@@ -13,7 +13,7 @@ def check_output(output: Path, key: Path | None, photos: list[str], force: bool)
     from fieldkey.sources.remote import RECORD
 
     real = output.resolve()
-    in_key = any(kind_of(folder) == "key" or (key and folder == key.resolve()) for folder in real.parents)
+    in_key = any(kind_of(folder) == "key" or (key and folder == key.resolve()) for folder in (real, *real.parents))
     if in_key or (output.is_file() and any(real == Path(photo).resolve() for photo in photos)):
         raise FieldkeyError(
             f"-o names {output}, which could overwrite a photo, a table or a key. Use a name such as answers.csv."

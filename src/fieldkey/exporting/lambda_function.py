@@ -5,16 +5,13 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
-import zipfile
 from pathlib import Path
 
 from fieldkey.backbones.preprocessing import Leaf
 from fieldkey.errors import FieldkeyError
-from fieldkey.exporting.web_app import withheld_photos
-from fieldkey.exporting.weights_licence import LICENCE_FILE, weights_licence
+from fieldkey.exporting.portable import shared_files, withheld_photos, write_zip
+from fieldkey.exporting.weights_licence import LICENCE_FILE
 from fieldkey.key.key import Key
-from fieldkey.key.manifest import MANIFEST, MODEL, read_model
 from fieldkey.key.profile import profile
 from fieldkey.runtime.runners import RUNTIME_VARIABLE
 
@@ -32,6 +29,7 @@ Key.load(sys.argv[2])
 
 
 def write_lambda(key: Key, folder: Path, notice: str, with_photos: bool) -> list[str]:
+    """Write the SAM project and the key's archive, and return what to tell the user."""
     if isinstance(steps := key.manifest.preprocessing, Leaf):
         raise FieldkeyError(
             f"{key.name} ({key.manifest.provenance.method}) reads {steps.extractor.upper()} descriptors, whose "
@@ -62,12 +60,7 @@ def _key_files(key: Key, notice: str, with_photos: bool) -> dict[str, bytes]:
     """Only what answers need: the key's report and tables name its training photos."""
     shown = profile(key, notice, with_photos)
     photos = [path for each in shown.classes for path in each.photos]
-    files = {
-        "profile.json": shown.model_dump_json().encode(),
-        LICENCE_FILE: weights_licence(key.manifest.provenance),
-        MODEL: read_model(key.folder, key.manifest),
-        **{name: key.read_file(name) for name in (MANIFEST, *(check.file for check in key.manifest.checks), *photos)},
-    }
+    files = {"profile.json": shown.model_dump_json().encode(), **shared_files(key, photos)}
     if (size := len(files["profile.json"])) > _LARGEST_PROFILE:
         raise FieldkeyError(
             f"The notice and the classes of {key.name} take {size / 1e6:.1f} MB, and Lambda can send only "
@@ -84,9 +77,7 @@ def _key_files(key: Key, notice: str, with_photos: bool) -> dict[str, bytes]:
 def _write_archive(files: dict[str, bytes], folder: Path) -> Path:
     """Named by its content, so that another key changes the template, and running instances are replaced."""
     path = folder / "key.zip"
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, content in files.items():
-            archive.writestr(zipfile.ZipInfo(name), content)
+    write_zip(path, files)
     with path.open("rb") as stream:
         digest = hashlib.file_digest(stream, "sha256").hexdigest()
     return path.rename(folder / f"key-{digest[:16]}.zip")
@@ -94,16 +85,14 @@ def _write_archive(files: dict[str, bytes], folder: Path) -> Path:
 
 def _check(key: Key, function: Path, archive: Path) -> None:
     """Loading a key runs its stored samples: here from the written archive and source, on the function's runtime."""
-    with tempfile.TemporaryDirectory() as unpacked, zipfile.ZipFile(archive) as packed:
-        packed.extractall(unpacked)
-        ran = subprocess.run(
-            [sys.executable, "-B", "-P", "-c", _LOAD_KEY, function, unpacked],
-            env=os.environ | {RUNTIME_VARIABLE: "onnxruntime"},
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            check=False,
-        )
+    ran = subprocess.run(
+        [sys.executable, "-B", "-P", "-c", _LOAD_KEY, function, archive],
+        env=os.environ | {RUNTIME_VARIABLE: "onnxruntime"},
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        check=False,
+    )
     if ran.returncode:
         cause = ran.stderr.strip().rpartition("\n")[2]
         raise FieldkeyError(f"The export does not give what {key.name} stored, and was not kept. {cause}")

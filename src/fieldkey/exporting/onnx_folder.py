@@ -6,30 +6,26 @@ import sys
 from pathlib import Path
 
 from fieldkey.errors import FieldkeyError
-from fieldkey.exporting.portable import check_exported, require_portable
+from fieldkey.exporting.portable import check_exported, require_portable, shared_files, write_files
 from fieldkey.exporting.web_app import describe
-from fieldkey.exporting.weights_licence import LICENCE_FILE, weights_licence
 from fieldkey.key.key import Key
-from fieldkey.key.manifest import MODEL, read_model
+from fieldkey.key.stored import ABOUT, MODEL
 
 _TEMPLATES = Path(__file__).with_name("onnx_files")
 
 
 def write_onnx(key: Key, folder: Path, notice: str) -> list[str]:
+    """Write the graph with its example, and return what to tell the user."""
     require_portable(key)
     description = describe(key, notice)
     files = {
-        MODEL: read_model(key.folder, key.manifest),
-        LICENCE_FILE: weights_licence(key.manifest.provenance),
+        **shared_files(key),
         "labels.txt": "".join(f"{' '.join(label.splitlines())}\n" for label in key.labels).encode(),
         "preprocessing.json": json.dumps(description["preprocessing"], indent=1).encode(),
-        "about.json": json.dumps(description, indent=1, ensure_ascii=False).encode(),
-        **{check.file: key.read_file(check.file) for check in key.manifest.checks},
+        ABOUT: json.dumps(description, indent=1, ensure_ascii=False).encode(),
         **{name: (_TEMPLATES / name).read_bytes() for name in ("example.py", "README.md")},
     }
-    for name, content in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_bytes(content)
+    write_files(folder, files)
     check_exported(key, (folder / MODEL).read_bytes(), files)
     _check_example(key, folder)
     return ["README.md says what the files are. Try: python example.py PHOTO"]

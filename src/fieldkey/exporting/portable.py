@@ -1,13 +1,76 @@
-"""Whether a key can run without fieldkey."""
+"""Decide what of a key may leave, and gather and check the files that every export holds."""
+
+import zipfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import BinaryIO
 
 from fieldkey.backbones.preprocessing import Leaf
 from fieldkey.errors import FieldkeyError
+from fieldkey.exporting.weights_licence import LICENCE_FILE, weights_licence
 from fieldkey.key import self_check
+from fieldkey.key.gallery import Gallery
 from fieldkey.key.key import Key
+from fieldkey.key.manifest import manifest_to_share, read_fingerprints, read_model
+from fieldkey.key.stored import MANIFEST, MODEL
+from fieldkey.listing import list_some
 from fieldkey.runtime.runners import OnnxRunner
+from fieldkey.sources.fetched_names import is_fetched_name
+
+
+def require_consent(key: Key, with_photos: bool) -> None:
+    """Refuse a graph that holds photos, unless the user asks for them and none is known to be closed."""
+    if not key.manifest.graph_holds_photos:
+        return
+    fact = f"The graph of {key.name} (method {key.manifest.provenance.method}) can give back its training photos"
+    are_open = key.manifest.photos_are_open
+    if are_open is None:  # as in the gallery, a fetched photo under unknown terms counts as closed
+        are_open = not any(map(is_fetched_name, read_fingerprints(key.folder).values()))
+    if not are_open:
+        raise FieldkeyError(
+            f"{fact}, and some of them are other people's, with no open licence that the key knows of. "
+            "Train it with the default method, or without those photos."
+        )
+    if not with_photos:
+        raise FieldkeyError(f"{fact}. Add --with-photos if they may go into the export.")
+
+
+def shared_files(key: Key, photos: Iterable[str] = ()) -> dict[str, bytes]:
+    """Return all that answering needs, with the weights' licence and these of the key's photos."""
+    return {
+        MANIFEST: manifest_to_share(key.folder),
+        MODEL: read_model(key.folder, key.manifest),
+        LICENCE_FILE: weights_licence(key.manifest.provenance),
+        **{name: key.read_file(name) for name in (*(check.file for check in key.manifest.checks), *photos)},
+    }
+
+
+def write_zip(target: Path | BinaryIO, files: Mapping[str, bytes]) -> None:
+    """Write a zip with no dates, so that a key always gives the same one. Weights barely shrink, so none is packed."""
+    with zipfile.ZipFile(target, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(zipfile.ZipInfo(name), content)
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write files by their paths in a folder."""
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def withheld_photos(key: Key) -> list[str]:
+    """Say which classes show no photo, and why."""
+    gallery = Gallery.load(key.folder, key.manifest)
+    bare = [label for label in key.labels if not gallery.published(label, 1)]
+    return [
+        f"These classes have no photo to show: {list_some(bare)}. A fetched photo is shown only if the key knows its "
+        "open licence. If an older fieldkey made the key, train it again."
+    ] * bool(bare)
 
 
 def require_portable(key: Key) -> None:
+    """Refuse a key that cannot run without fieldkey."""
     if isinstance(steps := key.manifest.preprocessing, Leaf):
         raise FieldkeyError(
             f"{key.name} ({key.manifest.provenance.method}) reads {steps.extractor.upper()} descriptors, which ONNX "

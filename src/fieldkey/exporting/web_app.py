@@ -9,29 +9,33 @@ from typing import Any
 
 from fieldkey.decision.decide import NO_NOVELTY_NOTICE, OWN_SPECIES_NOTICE, REASONS
 from fieldkey.errors import FieldkeyError
-from fieldkey.exporting.portable import check_exported, require_portable
+from fieldkey.exporting.portable import (
+    check_exported,
+    require_portable,
+    shared_files,
+    withheld_photos,
+    write_files,
+    write_zip,
+)
 from fieldkey.exporting.web_runtime import runtime_files
 from fieldkey.exporting.weights_licence import LICENCE_FILE, weights_licence
-from fieldkey.key.gallery import Gallery
 from fieldkey.key.key import Key
-from fieldkey.key.manifest import MODEL, read_model
+from fieldkey.key.manifest import APP_FORMAT_VERSION
 from fieldkey.key.profile import profile
-from fieldkey.listing import list_some
+from fieldkey.key.stored import ABOUT, MODEL
 from fieldkey.progress import Progress
 from fieldkey.web.bundle import offline_app
 
 KEY_FILE = "key.zip"
-KEY_FILE_VERSION = 1
 
-_DESCRIPTION = "about.json"
 _LARGEST_MODEL = 300_000_000  # bytes; a phone's browser holds a model three times over while it loads
 
 
 def describe(key: Key, notice: str = "", with_photos: bool = False) -> dict[str, Any]:
-    """All that it takes to answer as fieldkey does, given the graph. It names no training photo."""
+    """Gather all that it takes to answer as fieldkey does, given the graph. It names no training photo."""
     manifest = key.manifest
     return {
-        "format_version": KEY_FILE_VERSION,
+        "format_version": APP_FORMAT_VERSION,
         "profile": profile(key, notice, with_photos).model_dump(),
         "labels": key.labels,
         "preprocessing": manifest.preprocessing.model_dump() | {"decode_size": manifest.preprocessing.decode_size},
@@ -46,18 +50,11 @@ def describe(key: Key, notice: str = "", with_photos: bool = False) -> dict[str,
 def write_web_app(
     key: Key, folder: Path, notice: str, with_photos: bool, runtime: Path | None, progress: Progress
 ) -> list[str]:
+    """Write the app with the key in it, and return what to tell the user."""
     require_portable(key)
-    model = read_model(key.folder, key.manifest)
-    if len(model) > _LARGEST_MODEL:
-        raise FieldkeyError(
-            f"The graph of {key.name} has {len(model) / 1e6:.0f} MB, and a phone's browser holds about "
-            f"{_LARGEST_MODEL / 1e6:.0f}. Use `fieldkey serve`, or train a smaller network."
-        )
-    files = offline_app({KEY_FILE: _key_file(key, model, notice, with_photos), **runtime_files(runtime, progress)})
+    files = offline_app({KEY_FILE: _key_file(key, notice, with_photos), **runtime_files(runtime, progress)})
     files[LICENCE_FILE] = weights_licence(key.manifest.provenance)
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
+    write_files(folder, files)
     with zipfile.ZipFile(folder / KEY_FILE) as written:
         check_exported(key, written.read(MODEL), {each.file: written.read(each.file) for each in key.manifest.checks})
     megabytes = sum(map(len, files.values())) / 1e6
@@ -69,27 +66,15 @@ def write_web_app(
     ]
 
 
-def withheld_photos(key: Key) -> list[str]:
-    """Say which classes show no photo, and why."""
-    gallery = Gallery.load(key.folder, key.manifest)
-    bare = [label for label in key.labels if not gallery.published(label, 1)]
-    return [
-        f"These classes have no photo to show: {list_some(bare)}. A fetched photo is shown only if the key knows its "
-        "open licence. If an older fieldkey made the key, train it again."
-    ] * bool(bare)
-
-
-def _key_file(key: Key, model: bytes, notice: str, with_photos: bool) -> bytes:
-    """Not compressed: weights barely shrink, and the app can then read its parts where they lie."""
+def _key_file(key: Key, notice: str, with_photos: bool) -> bytes:
+    """Zip the key for the app. Its manifest is for fieldkey, which also opens this file."""
     description, stream = describe(key, notice, with_photos), io.BytesIO()
-    pictures = [each.file for each in key.manifest.checks]
-    pictures += [photo for each in description["profile"]["classes"] for photo in each["photos"]]
-    parts = {
-        _DESCRIPTION: json.dumps(description).encode(),
-        MODEL: model,
-        LICENCE_FILE: weights_licence(key.manifest.provenance),
-    }
-    with zipfile.ZipFile(stream, "w") as archive:
-        for name, content in (parts | {name: key.read_file(name) for name in pictures}).items():
-            archive.writestr(zipfile.ZipInfo(name), content)  # with no date, so the same key gives the same file
+    photos = [photo for each in description["profile"]["classes"] for photo in each["photos"]]
+    files = {ABOUT: json.dumps(description).encode(), **shared_files(key, photos)}
+    if (size := len(files[MODEL])) > _LARGEST_MODEL:
+        raise FieldkeyError(
+            f"The graph of {key.name} has {size / 1e6:.0f} MB, and a phone's browser holds about "
+            f"{_LARGEST_MODEL / 1e6:.0f}. Use `fieldkey serve`, or train a smaller network."
+        )
+    write_zip(stream, files)
     return stream.getvalue()

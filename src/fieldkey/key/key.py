@@ -1,12 +1,14 @@
 """A key in use."""
 
-import hashlib
+import json
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,9 +23,10 @@ from fieldkey.embedding.extraction import Extracted, Extraction, OpenGraph
 from fieldkey.errors import FieldkeyError, UnreadablePhotoError
 from fieldkey.images.decode import Photo, decode
 from fieldkey.key import self_check
-from fieldkey.key.manifest import MANIFEST, MODEL, Manifest, damaged, key_folder, read_manifest, read_model
+from fieldkey.key.manifest import Manifest, checked_manifest, key_id, read_model, read_stored
 from fieldkey.key.reading import Reading, reading_of
 from fieldkey.key.requests import Request, Source, requests_for
+from fieldkey.key.stored import MANIFEST, MODEL, KeyFiles, damaged
 from fieldkey.parallel import map_in_order
 from fieldkey.progress import QUIET, Progress
 from fieldkey.runtime.choice import open_runner
@@ -32,25 +35,43 @@ from fieldkey.tables.labels import match_label, nearest_spelling
 
 
 class Key:
-    """A species identifier. One instance may serve several threads."""
+    """Identifies species in photos. One instance may serve several threads.
 
-    def __init__(self, manifest: Manifest, model: bytes, folder: Path) -> None:
+    Attributes:
+        folder: The key's folder or zip, as it was given.
+        id: Changes with anything that can change an answer. An export keeps it.
+
+    Example:
+        >>> key = fieldkey.Key.load(key_path)
+        >>> len(key.labels)
+        6
+    """
+
+    def __init__(self, manifest: Manifest, model: bytes, folder: Path, stored: dict[str, Any] | None = None) -> None:
         manifest.preprocessing.require_libraries()
         self.manifest, self.folder = manifest, folder
+        self.id = key_id(stored or json.loads(manifest.model_dump_json()))
         self.taxonomy = Taxonomy(manifest.classes)
         self._runner = open_runner(model)
         network = OpenGraph(self._runner, manifest.model_sha256, lambda: read_model(folder, manifest))
         self.extraction = Extraction(manifest.preprocessing, network)
 
+    def __repr__(self) -> str:
+        return (
+            f"<Key {self.name}: {len(self.labels):,} classes, method {self.manifest.provenance.method}, ID {self.id}>"
+        )
+
     @classmethod
     def load(cls, path: str | Path) -> "Key":
-        """Open a key's folder, and check that it is whole and that this machine computes it rightly."""
-        folder = key_folder(path)
-        manifest = read_manifest(folder)
+        """Open a key's folder or zip, and check that it is whole and that this machine computes it rightly."""
+        folder = Path(path)
+        files = KeyFiles(folder)
+        stored = read_stored(files)
+        manifest = checked_manifest(stored, folder)
         model = read_model(folder, manifest)
         try:
-            key = cls(manifest, model, folder)
-            key._check(folder)
+            key = cls(manifest, model, folder, stored)
+            key._check(files)
         except (FieldkeyError, MemoryError, ImportError):  # not the key's fault, or explained already
             raise
         except Exception as error:  # each runtime has its own kinds
@@ -61,14 +82,20 @@ class Key:
     def labels(self) -> list[str]:
         return self.taxonomy.labels
 
-    @cached_property
-    def id(self) -> str:
-        """It changes with anything that can change an answer."""
-        return hashlib.sha256(self.manifest.model_dump_json(exclude_unset=True).encode()).hexdigest()[:16]
-
     @property
     def name(self) -> str:
+        """Return the name of the key's folder or zip."""
         return self.folder.resolve().name
+
+    @property
+    def title(self) -> str:
+        """Return the name without `.key` or `.zip`."""
+        return re.sub(r"(?i)(\.key)?(\.zip)?$", "", self.name)
+
+    @cached_property
+    def files(self) -> KeyFiles:
+        """Open the key's folder or zip for reading."""
+        return KeyFiles(self.folder)
 
     def identify(
         self,
@@ -79,13 +106,20 @@ class Key:
         scheduler: str | None = None,
         progress: Progress = QUIET,
     ) -> Answers:
-        """One answer for each photo. A file that cannot be read gets the status `unreadable`.
+        """Give one answer for each photo. A file that cannot be read gets the status `unreadable`.
 
         Args:
             photos: Paths of photos, folders or tables; or the bytes of photo files.
             together: Give one answer for all the photos or, with a table, one for each specimen.
             only: The labels that occur locally. Hazards outside this list still show.
             scheduler: The address of a Dask scheduler, whose workers then get the photos and read them.
+
+        Example:
+            >>> answers = fieldkey.Key.load(key_path).identify(photos)
+            >>> len(answers)
+            30
+            >>> answers[0].best_match == answers[0].candidates[0].label
+            True
         """
         return Answers(self.stream(photos, together=together, only=only, scheduler=scheduler, progress=progress))
 
@@ -111,11 +145,8 @@ class Key:
         return self.labels.index(label)
 
     def read_file(self, name: str) -> bytes:
-        """One of the key's own files. A link in a stranger's key must not lead an export to other files."""
-        path = (self.folder / name).resolve()
-        if not (path.is_relative_to(self.folder.resolve()) and path.is_file()):
-            raise damaged(self.folder, f"{name} is missing")
-        return path.read_bytes()
+        """Return one of the key's own files."""
+        return self.files.read(name)
 
     def outputs(self, photo: Photo) -> dict[str, Array]:
         return self.run(self.manifest.preprocessing.prepare(photo))
@@ -177,10 +208,11 @@ class Key:
             listed[self.index_of(name, "The local list")] = True
         return listed if listed.any() else None
 
-    def _check(self, folder: Path) -> None:
-        checks = self.manifest.checks
+    def _check(self, files: KeyFiles) -> None:
+        checks, folder = self.manifest.checks, self.folder
+        drawings = [files.read(check.file, follow_links=True) for check in checks]
         try:
-            results = list(map_in_order(lambda check: self.outputs(self.decode(folder / check.file)), checks))
+            results = list(map_in_order(lambda drawing: self.outputs(self.decode(drawing)), drawings))
         except UnreadablePhotoError as error:
             raise damaged(folder, "a drawing in checks/ cannot be read") from error
         for check, outputs in zip(checks, results, strict=True):

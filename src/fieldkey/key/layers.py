@@ -10,7 +10,8 @@ from fieldkey.backbones.dinov2 import TOKENS_FINISHED
 from fieldkey.backbones.preprocessing import Views
 from fieldkey.images.decode import Photo
 from fieldkey.key.key import Key
-from fieldkey.key.manifest import MANIFEST, Layer, damaged, read_model
+from fieldkey.key.manifest import Layer, read_model
+from fieldkey.key.stored import MANIFEST, damaged
 from fieldkey.runtime.graph import int64s
 from fieldkey.runtime.runners import OnnxRunner
 
@@ -52,7 +53,7 @@ class PatchReader:
 
     @classmethod
     def of(cls, key: Key) -> "PatchReader | None":
-        return cls(key) if key.manifest.map == "patches" else None
+        return cls(key) if key.manifest.map == "patches" and key.manifest.layers else None
 
     def read(self, square: Pixels) -> dict[int, Floats]:
         return self._reader.read(self._steps.prepare(Photo.of(Image.fromarray(square))))

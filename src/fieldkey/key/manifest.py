@@ -2,32 +2,37 @@
 
 import csv
 import hashlib
+import io
 import json
 import os
 import re
+import tempfile
+import zipfile
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, JsonValue, PositiveFloat, ValidationError
+from pydantic_core import to_json
 
-from fieldkey import files
 from fieldkey.backbones.preprocessing import Preprocessing
 from fieldkey.decision.rules import Rules
 from fieldkey.errors import FieldkeyError
+from fieldkey.key.stored import ABOUT, FOLDS_TABLE, KEPT_FEATURES, MANIFEST, MODEL, KeyFiles, damaged, refuse_bomb
 from fieldkey.tables.classes import ClassInfo
+
+__all__ = ["FOLDS_TABLE", "KEPT_FEATURES", "MANIFEST", "MODEL", "damaged"]  # at home in `stored`
 
 Unit = Literal["mm", "px"]
 
 _CROP_NAME = re.compile(r"-[0-9a-f]{4}_\d+_(\d+(?:\.\d+)?)(mm|px)(?:-\d+)?\.png$")
 FORMAT_VERSION = 2
-MANIFEST = "key.json"
-MODEL = "model.onnx"
-FOLDS_TABLE = "folds.csv"
-KEPT_FEATURES = "features.npz"
+APP_FORMAT_VERSION = 1
 MAP_BIAS = "map_bias"  # an optional input, added to the logits only to choose the labels that get a map
+_COPY_OF = "copy_of"  # in an exported manifest: the original's ID, by the hash of all the rest
+_unpacked: list[tempfile.TemporaryDirectory[str]] = []
 
 MapKind = Literal["patches", "grad-cam++", "occlusion"]
 
@@ -109,6 +114,7 @@ class Manifest(BaseModel, frozen=True, allow_inf_nan=False):
     look_alikes: dict[str, list[str]] = {}
     crop_frame: Frame | None = None
     holds_photos: bool = False
+    photos_are_open: bool | None = None  # whether every training photo may be published; None if not recorded
     model_sha256: str
     checks: list[SelfCheck] = Field(min_length=1)
 
@@ -119,61 +125,138 @@ class Manifest(BaseModel, frozen=True, allow_inf_nan=False):
         return self.holds_photos or (self.format_version == 1 and of_pixels)
 
 
-def key_folder(path: str | Path) -> Path:
-    """Return the folder that holds a key's files."""
-    files.restore(Path(path))
-    return Path(path)
+def key_id(stored: dict[str, Any]) -> str:
+    """Hash a manifest as it is stored, so that no later field changes it. An unchanged copy has its original's ID."""
+    own = hashlib.sha256(to_json({name: stored[name] for name in stored if name != _COPY_OF})).hexdigest()[:16]
+    original = stored.get(_COPY_OF)
+    return str(original.get(own, own)) if isinstance(original, dict) else own
+
+
+def manifest_to_share(key: Path) -> bytes:
+    """Return a key's manifest with the same ID, but without its command, which can name photos and specimens."""
+    stored = read_stored(KeyFiles(key))
+    return to_json(_copy_of(key_id(stored), stored | {"provenance": stored["provenance"] | {"command": ""}}), indent=1)
 
 
 def is_key(source: str | Path) -> bool:
     """Say whether a source of `train` is a key, and not photos."""
-    return os.path.isfile(Path(source) / MANIFEST)  # noqa: PTH113 - Path.is_file raises on a name that is too long
+    return os.path.exists(source) and KeyFiles(Path(source)).is_key  # noqa: PTH110 - Path.exists raises on a long name
 
 
-def damaged(folder: Path, what: str) -> FieldkeyError:
-    return FieldkeyError(f"The key {folder} is damaged: {what}. Copy it again, or train it again.")
+def key_folder(path: Path) -> Path:
+    """Return a folder with the files of a key that is to grow. That of a zip lasts until the program ends."""
+    read_features(path, read_manifest(path))
+    if path.is_dir():
+        return path
+    _unpacked.append(tempfile.TemporaryDirectory())
+    with zipfile.ZipFile(path) as archive:
+        archive.extractall(_unpacked[-1].name)
+    return next(Path(_unpacked[-1].name).rglob(MANIFEST)).parent
 
 
-def read_model(folder: Path, manifest: Manifest) -> bytes:
+def read_manifest(key: Path) -> Manifest:
+    """Read and check the manifest of a key's folder or zip."""
+    return checked_manifest(read_stored(KeyFiles(key)), key)
+
+
+def read_stored(files: KeyFiles) -> dict[str, Any]:
+    """Return a manifest's JSON, unchecked but for its version."""
+    key = files.path
+    if not key.exists():
+        raise FieldkeyError(f"There is no key at {key}. Make one with: fieldkey train PHOTOS -o KEY")
+    if not files.is_key:
+        raise FieldkeyError(
+            f"{key} is not a key: it holds no {MANIFEST}. Name first the folder that `fieldkey train` wrote, "
+            "or a key's zip."
+        )
+    name, newest = (MANIFEST, FORMAT_VERSION) if MANIFEST in files else (ABOUT, APP_FORMAT_VERSION)
     try:
-        model = (folder / MODEL).read_bytes()
-    except OSError as error:
-        raise damaged(folder, f"{MODEL} cannot be read") from error
+        stored: dict[str, Any] = json.loads(files.read(name, follow_links=True))
+        if (version := stored["format_version"]) > newest:
+            raise FieldkeyError(
+                f"The key {key} has format version {version}, and this fieldkey reads up to {newest}. "
+                "Upgrade to a newer fieldkey."
+            )
+        return stored if name == MANIFEST else _from_about(stored, files.read(MODEL))
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise damaged(key, f"{name} cannot be read") from error
+
+
+def checked_manifest(stored: dict[str, Any], key: Path) -> Manifest:
+    """Turn stored JSON into a manifest, or say what is wrong with it."""
+    try:
+        manifest = Manifest.model_validate(stored)
+    except ValidationError as error:
+        place = ".".join(map(str, error.errors()[0]["loc"]))
+        raise damaged(key, f"{MANIFEST} has no valid {place!r}") from error
+    if manifest.labels != [info.label for info in manifest.classes]:
+        raise damaged(key, f"the labels and the classes in {MANIFEST} differ")
+    return manifest
+
+
+def read_model(key: Path, manifest: Manifest) -> bytes:
+    """Return a key's graph, if it is the one that the manifest describes."""
+    model = KeyFiles(key).read(MODEL, follow_links=True)
     if hashlib.sha256(model).hexdigest() != manifest.model_sha256:
-        raise damaged(folder, f"{MODEL} is not the file that {MANIFEST} describes")
+        raise damaged(key, f"{MODEL} is not the file that {MANIFEST} describes")
     return model
 
 
 def read_fingerprints(key: Path) -> dict[str, str]:
-    """Return the names of a key's training photos, by fingerprint."""
+    """Return the names of a key's training photos, by fingerprint. The zips of the app and of Lambda have none."""
+    files = KeyFiles(key)
+    if FOLDS_TABLE not in files and (key.is_file() or ABOUT in files):
+        return {}
     try:
-        with (key / FOLDS_TABLE).open(encoding="utf-8-sig", newline="") as stream:
-            return {row["fingerprint"]: row["file"] for row in csv.DictReader(stream)}
-    except (OSError, ValueError, KeyError, csv.Error) as error:
+        table = io.StringIO(files.read(FOLDS_TABLE, follow_links=True).decode("utf-8-sig"), newline="")
+        return {row["fingerprint"]: row["file"] for row in csv.DictReader(table)}
+    except (FieldkeyError, ValueError, KeyError, csv.Error) as error:
         raise damaged(key, f"{FOLDS_TABLE}, which tells its training photos from others, cannot be read") from error
 
 
-def read_manifest(folder: Path) -> Manifest:
-    if not folder.exists():
-        raise FieldkeyError(f"There is no key at {folder}. Make one with: fieldkey train PHOTOS -o KEY")
-    if not (folder / MANIFEST).is_file():
-        raise FieldkeyError(
-            f"{folder} is not a key: it holds no {MANIFEST}. Name first the folder that `fieldkey train` wrote."
-        )
+def read_features(key: Path, manifest: Manifest) -> io.BytesIO:
+    """Return the file of a key's features, or refuse with the reason why the key cannot grow."""
+    files = KeyFiles(key)
+    if KEPT_FEATURES not in files:
+        cause, fix = "only keys of the default method keep the features of their photos, and this one has none", ""
+        if FOLDS_TABLE not in files:
+            cause = "it was exported for the app or for Lambda, with no features of its photos"
+            fix = " Or ask its maker for the file that `fieldkey export --to key` writes."
+        elif manifest.format_version == 1:
+            cause = "it has format 1, which kept no features of its photos"
+        raise FieldkeyError(f"The key {key} cannot grow: {cause}. Train it again from its photos.{fix}")
+    content = files.read(KEPT_FEATURES)
     try:
-        stored = json.loads((folder / MANIFEST).read_bytes())
-        version = stored["format_version"]
-        if version > FORMAT_VERSION:
-            raise FieldkeyError(
-                f"The key {folder} has format version {version}, and this fieldkey reads up to "
-                f"{FORMAT_VERSION}. Upgrade to a newer fieldkey."
-            )
-        manifest = Manifest.model_validate(stored)
-    except ValidationError as error:
-        place = ".".join(map(str, error.errors()[0]["loc"]))
-        raise damaged(folder, f"{MANIFEST} has no valid {place!r}") from error
-    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
-        raise damaged(folder, f"{MANIFEST} cannot be read") from error
-    if manifest.labels != [info.label for info in manifest.classes]:
-        raise damaged(folder, f"the labels and the classes in {MANIFEST} differ")
-    return manifest
+        refuse_bomb(zipfile.ZipFile(io.BytesIO(content)), len(content), KEPT_FEATURES)
+    except (FieldkeyError, zipfile.BadZipFile, ValueError, NotImplementedError) as error:
+        raise damaged(key, f"{KEPT_FEATURES} cannot be read") from error
+    return io.BytesIO(content)
+
+
+def _copy_of(original: str, stored: dict[str, Any]) -> dict[str, Any]:
+    return stored | {_COPY_OF: {key_id(stored | {_COPY_OF: None}): original}}
+
+
+def _from_about(about: dict[str, Any], model: bytes) -> dict[str, Any]:
+    """Make a manifest for a first release's `key.zip`. It names no method, so the graph's own names stand in."""
+    profile, has_maps, is_dinov2 = about["profile"], MAP_BIAS.encode() in model, b"tokens_finished" in model
+    provenance = Provenance(
+        fieldkey="",
+        created=profile["created"],
+        method=f"not recorded in {ABOUT}",
+        description="",
+        settings={"backbone": "facebook/dinov2" if is_dinov2 else "a model that the key's file did not name"},
+        runtime="",
+        seed=0,
+        photos=0,
+        command="",
+    )
+    stored = {name: about[name] for name in ("format_version", "labels", "preprocessing", "thresholds", "checks")} | {
+        "classes": [each | {"photos": [], "credits": {}} for each in profile["classes"]],
+        "provenance": provenance.model_dump(),
+        "map": "occlusion" if not has_maps else "patches" if is_dinov2 else "grad-cam++",
+        "look_alikes": {each["label"]: each["look_alikes"] for each in profile["classes"]},
+        "holds_photos": not has_maps,  # it may, as only a network's graph has maps
+        "model_sha256": hashlib.sha256(model).hexdigest(),
+    }
+    return _copy_of(profile["id"], stored)

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from fieldkey.key.gallery import Gallery
 from fieldkey.key.key import Key
+from fieldkey.key.stored import ABOUT, METRICS, damaged
 from fieldkey.sources.credits import Credit
 
 _PHOTOS_A_CLASS = 4
@@ -43,22 +44,34 @@ class Profile(BaseModel, frozen=True):
     classes: list[ClassProfile]
 
 
-class _Accuracies(BaseModel):
+class Accuracies(BaseModel):
+    """Holds the part of a key's metrics that goes with it everywhere."""
+
     accuracy: float | None = None
     accuracy_new_conditions: float | None = None
 
 
+def accuracies(key: Key) -> Accuracies:
+    """Read a key's accuracies from its metrics, or from the app's description of it."""
+    name = next((name for name in (METRICS, ABOUT) if name in key.files), None)
+    try:
+        stored = json.loads(key.files.read(name, follow_links=True)) if name else {}
+        return Accuracies.model_validate(stored["profile"] if name == ABOUT else stored)
+    except (ValueError, KeyError, TypeError) as error:
+        raise damaged(key.folder, f"{name} cannot be read") from error
+
+
 def profile(key: Key, notice: str = "", with_photos: bool = False) -> Profile:
-    manifest, metrics = key.manifest, key.folder / "metrics.json"
+    """Describe a key and its classes for the app."""
+    manifest = key.manifest
     gallery = Gallery.load(key.folder, manifest) if with_photos else None
     shown = {label: gallery.published(label, _PHOTOS_A_CLASS) if gallery else {} for label in key.labels}
-    accuracies = _Accuracies(**json.loads(metrics.read_bytes())) if metrics.is_file() else _Accuracies()
     return Profile(
         id=key.id,
-        name=key.name.removesuffix(".key").encode(errors="replace").decode(),
+        name=key.title.encode(errors="replace").decode(),
         created=manifest.provenance.created,
         notice=notice,
-        **accuracies.model_dump(),
+        **accuracies(key).model_dump(),
         knows_other_subjects=manifest.thresholds.max_subject_distance is not None,
         classes=[
             ClassProfile(

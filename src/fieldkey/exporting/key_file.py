@@ -1,0 +1,70 @@
+"""Write a key as one file for a colleague. Only what is listed here goes in, since reports name and show photos."""
+
+import io
+from collections.abc import Sequence
+
+from fieldkey.embedding.features import Features
+from fieldkey.errors import FieldkeyError
+from fieldkey.exporting.portable import shared_files, withheld_photos, write_zip
+from fieldkey.key.gallery import Gallery
+from fieldkey.key.key import Key
+from fieldkey.key.manifest import read_features, read_fingerprints, read_manifest
+from fieldkey.key.profile import accuracies
+from fieldkey.key.stored import FOLDS_TABLE, KEPT_FEATURES, METRICS, KeyFiles
+from fieldkey.listing import list_some
+from fieldkey.outputs import OutputZip
+from fieldkey.spreadsheet import write_rows
+from fieldkey.tables.classes import ClassInfo
+from fieldkey.tables.labels import label_key
+
+
+def write_key_file(key: Key, destination: OutputZip, with_photos: bool) -> list[str]:
+    """Write the zip, open it as its receiver will, and return what to tell the user."""
+    _refuse_loss(key, destination)
+    files = shared_files(key) | {METRICS: accuracies(key).model_dump_json().encode()}
+    if fingerprints := read_fingerprints(key.folder):
+        table = io.StringIO()
+        write_rows(table, ["file", "fingerprint"], ([f"number {n}", each] for n, each in enumerate(fingerprints, 1)))
+        files[FOLDS_TABLE] = table.getvalue().encode()
+    if can_grow := KEPT_FEATURES in key.files:
+        stream = io.BytesIO()
+        Features.load(read_features(key.folder, key.manifest)).save(stream, names=with_photos)
+        files[KEPT_FEATURES] = stream.getvalue()
+    if with_photos:
+        files |= Gallery.load(key.folder, key.manifest).publishable_files()
+    with destination.writing() as staged:
+        write_zip(staged, files)
+        Key.load(staged)
+    return [
+        f"It has {destination.path.stat().st_size / 1e6:.1f} MB, "
+        + ("with training photos and their names." if with_photos else "and no training photo or photo's name."),
+        *(withheld_photos(key) if with_photos else []),
+        "Every command takes it in place of the key's folder, so it need not be unpacked.",
+        "To add classes to it, give it to `fieldkey train` with the new photos."
+        if can_grow
+        else f"It cannot grow, as {key.name} keeps no features of its photos.",
+    ]
+
+
+def _refuse_loss(key: Key, destination: OutputZip) -> None:
+    """Refuse to replace a key that has a class, a mark or features which this one lacks."""
+    try:
+        old = read_manifest(destination.path).classes
+    except FieldkeyError:  # there is none; or it is damaged, and so is kept as changed
+        return
+    lost = _lost(old, key.manifest.classes)
+    if KEPT_FEATURES in KeyFiles(destination.path) and KEPT_FEATURES not in key.files:
+        lost.append("the features that let it grow")
+    if lost:
+        destination.refuse_unless_forced(f"The key {destination.path} has what {key.name} lacks: {list_some(lost)}.")
+
+
+def _lost(old: Sequence[ClassInfo], new: Sequence[ClassInfo]) -> list[str]:
+    by_label, lost = {label_key(info.label): info for info in new}, []
+    for was in old:
+        if (now := by_label.get(label_key(was.label))) is None:
+            lost.append(f"the class {was.label}")
+        else:
+            marks = [mark for mark in ("hazard", "sensitive") if getattr(was, mark) and not getattr(now, mark)]
+            lost += [f"the mark {mark!r} on {was.label}" for mark in marks]
+    return lost
