@@ -51,6 +51,7 @@ class _Output(ABC):
 
     @property
     def real(self) -> Path:
+        """Return the path with its links followed."""
         return self.path.resolve()
 
     def check(self) -> None:
@@ -71,6 +72,7 @@ class _Output(ABC):
         """Say whether replacing the result at `path` with `new` could lose something that a person typed."""
 
     def refuse_unless_forced(self, cause: str) -> None:
+        """Raise with this cause, unless `force` is set."""
         if not self.force:
             raise FieldkeyError(f"{cause} Choose another name with -o, or add --force to replace it.")
 
@@ -100,7 +102,7 @@ class _Output(ABC):
 
 @dataclass(frozen=True)
 class OutputFolder(_Output):
-    """A folder of results of one `kind`, such as `key`. It appears whole or not at all."""
+    """Writes a folder of results of one `kind`, such as `key`. It appears whole or not at all."""
 
     path: Path
     kind: str
@@ -167,7 +169,7 @@ class OutputFolder(_Output):
 
 @dataclass(frozen=True)
 class OutputFile(_Output):
-    """A file of answers or counts. Its rows grow in `PATH.partial`, which stays if the run does not end."""
+    """Writes a file of answers or counts. Its rows grow in `PATH.partial`, which stays if the run does not end."""
 
     path: Path
     force: bool = False
@@ -257,7 +259,7 @@ class OutputFile(_Output):
 
 @dataclass(frozen=True)
 class OutputZip(_Output):
-    """A zip of one `kind`, such as `key`. Its comment marks it as fieldkey's, on whichever machine it is."""
+    """Writes a zip of one `kind`, such as `key`. Its comment marks it as fieldkey's, on whichever machine it is."""
 
     path: Path
     kind: str

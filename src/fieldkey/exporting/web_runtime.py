@@ -28,7 +28,7 @@ _MOST_SECONDS = 900
 
 
 def runtime_files(archive: Path | None, progress: Progress) -> dict[str, bytes]:
-    """The files by their place in the app. `archive` is the user's own copy of the release."""
+    """Return the runtime's files by their place in the app. `archive` is the user's own copy of the release."""
     cached = cache_folder("downloads") / ARCHIVE
     if archive and not _is_pinned(archive):
         raise FieldkeyError(f"--runtime names {archive}, which is not npm's {ARCHIVE}. Download that release.")

@@ -28,7 +28,7 @@ _INDEX, _EMBEDDINGS = f"{GALLERY}/index.json", f"{GALLERY}/embeddings.safetensor
 
 
 class Exemplar(BaseModel, frozen=True):
-    """`file` lies in the key; `name` is the training photo's. The first release stored no `credit`."""
+    """Describes a kept photo. `file` lies in the key, and `name` is the original's. Format 1 may lack `credit`."""
 
     label: str
     file: str = Field(pattern=rf"^{GALLERY}/[\w-]+\.jpg$")
@@ -46,13 +46,13 @@ _EXEMPLARS = TypeAdapter(list[Exemplar])
 
 
 def comparable(embeddings: Floats) -> Floats:
-    """Of length 1. Logits may stand in for an embedding, and then an absent class must not swamp the rest."""
+    """Scale embeddings to length 1. Where logits stand in for them, an absent class must not swamp the rest."""
     return unit_rows(np.where(embeddings > ABSENT / 100, embeddings, 0))
 
 
 @dataclass(frozen=True)
 class Gallery:
-    """Each class's exemplars stand together, the most typical first."""
+    """Holds a key's exemplars. Those of a class stand together, the most typical first."""
 
     folder: Path
     exemplars: list[Exemplar]
@@ -91,6 +91,7 @@ class Gallery:
         return _index(kept, self.embeddings[rows]) | {each.file: self._files.read(each.file) for each in kept}
 
     def of(self, label: str) -> list[Exemplar]:
+        """Return a class's exemplars."""
         return [each for each in self.exemplars if each.label == label]
 
     def published(self, label: str, most: int) -> dict[str, Credit]:
@@ -105,13 +106,14 @@ class Gallery:
         return stream.getvalue()
 
     def image(self, exemplar: Exemplar) -> Image.Image:
+        """Decode an exemplar."""
         try:
             return decode(self._files.read(exemplar.file)).image
         except UnreadablePhotoError as error:
             raise damaged(self.folder, f"{exemplar.file} cannot be read") from error
 
     def nearest(self, embedding: Floats) -> list[tuple[Exemplar, float]]:
-        """Every exemplar with its cosine likeness, the nearest first."""
+        """List every exemplar with its cosine likeness, the nearest first."""
         if not self.embeddings.size:
             return []
         likeness = self.embeddings @ comparable(embedding)

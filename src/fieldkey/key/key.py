@@ -80,6 +80,7 @@ class Key:
 
     @property
     def labels(self) -> list[str]:
+        """Return the labels, in the order of the graph's outputs."""
         return self.taxonomy.labels
 
     @property
@@ -132,11 +133,11 @@ class Key:
         scheduler: str | None = None,
         progress: Progress = QUIET,
     ) -> Iterator[Answer]:
-        """Like `identify`, but yields each answer as it is ready. Bad arguments are refused at the call."""
+        """Yield each answer of `identify` as it is ready. Bad arguments are refused at the call."""
         return self._answers(requests_for(photos, together, progress), self._listed(only), scheduler, progress)
 
     def index_of(self, name: str, asker: str) -> int:
-        """The place of a label, however it is typed."""
+        """Find the place of a label, however it is typed. `asker` names the option in the error."""
         label = match_label(name, self.labels)
         if label is None:
             near = nearest_spelling(name, self.labels)
@@ -149,22 +150,27 @@ class Key:
         return self.files.read(name)
 
     def outputs(self, photo: Photo) -> dict[str, Array]:
+        """Prepare a photo and run the graph on it."""
         return self.run(self.manifest.preprocessing.prepare(photo))
 
     def run(self, prepared: Array, **optional: Array) -> dict[str, Array]:
+        """Run the graph on prepared pixels, and return its outputs by name."""
         return self._runner(prepared, **optional)
 
     def decode(self, source: Source) -> Photo:
+        """Decode a photo at the size that the key needs."""
         return decode(source, self.manifest.preprocessing.decode_size)
 
     def read(self, photo: Photo, *, surveyed: bool = False) -> Reading:
+        """Gather a photo's evidence. A `surveyed` reading can also be recognised as a copy."""
         return reading_of(Extracted(self.extraction.outputs(photo), survey(photo) if surveyed else None))
 
     def decide(self, reading: Reading, listed: Bools | None = None) -> Answer:
+        """Apply the key's rules to one reading. `listed` marks the labels that occur locally."""
         return decide(reading.evidence, self.manifest.thresholds, self.taxonomy, listed)
 
     def conclude(self, results: Sequence[Reading | UnreadablePhotoError], listed: Bools | None = None) -> Answer:
-        """One answer, with no file name, for the photos of one specimen. Several must have been read `surveyed`."""
+        """Give one answer, with no file name, for a specimen's photos. Several must have been read `surveyed`."""
         rules = self.manifest.thresholds
         readings = [result for result in results if isinstance(result, Reading)]
         if isinstance(error := results[0], UnreadablePhotoError) and not readings:

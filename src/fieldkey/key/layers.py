@@ -30,7 +30,7 @@ class LayerReader:
         self._layers, self._runner = layers, OnnxRunner(model.SerializeToString())
 
     def read(self, prepared: Array) -> dict[int, Floats]:
-        """For each block, [rows, columns, channels] of the first view or crop."""
+        """Return, for each block, [rows, columns, channels] of the first view or crop."""
         outputs = self._runner(prepared)
 
         def as_grid(layer: Layer) -> Floats:
@@ -44,7 +44,7 @@ class LayerReader:
 
 
 class PatchReader:
-    """The patch features of a default key's own backbone, for square pictures of `size` pixels."""
+    """Reads the patch features of a default key's own backbone, for square pictures of `size` pixels."""
 
     def __init__(self, key: Key) -> None:
         self._steps = key.manifest.preprocessing
@@ -53,7 +53,9 @@ class PatchReader:
 
     @classmethod
     def of(cls, key: Key) -> "PatchReader | None":
+        """Make a reader, if the key names layers of patches."""
         return cls(key) if key.manifest.map == "patches" and key.manifest.layers else None
 
     def read(self, square: Pixels) -> dict[int, Floats]:
+        """Return, for each block, [rows, columns, channels] of the first view or crop."""
         return self._reader.read(self._steps.prepare(Photo.of(Image.fromarray(square))))

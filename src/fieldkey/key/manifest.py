@@ -39,7 +39,7 @@ MapKind = Literal["patches", "grad-cam++", "occlusion"]
 
 @dataclass(frozen=True)
 class Frame:
-    """How much of the tray a crop's side spans. `px` are those of the full photo."""
+    """Tells how much of the tray a crop's side spans. `px` are those of the full photo."""
 
     side: PositiveFloat
     unit: Unit
@@ -49,11 +49,12 @@ class Frame:
 
     @property
     def suffix(self) -> str:
-        """How a crop's name ends."""
+        """Return how a crop's name ends."""
         return f"_{self.side:g}{self.unit}"
 
     @classmethod
     def in_name(cls, name: str) -> "Frame | None":
+        """Read the frame from a crop's name."""
         match = _CROP_NAME.search(name)
         if match is None or not float(match[1]):
             return None
@@ -61,18 +62,20 @@ class Frame:
 
     @classmethod
     def shared_by(cls, names: Sequence[str]) -> "Frame | None":
-        """That of the crops among these files, if they are most of them and have only one."""
+        """Return the frame of the crops among these files, if they are most of them and have only one."""
         frames = Counter(filter(None, map(cls.in_name, names)))
         return next(iter(frames)) if len(frames) == 1 and 2 * frames.total() > len(names) else None
 
     def in_pixels(self, pixels_a_millimetre: float | None) -> float | None:
-        """None where that takes a scale which the photo lacks."""
+        """Return the side in pixels, or None where that takes a scale which the photo lacks."""
         if self.unit == "px":
             return self.side
         return self.side * pixels_a_millimetre if pixels_a_millimetre else None
 
 
 class Provenance(BaseModel, frozen=True):
+    """Records how and when a key was made."""
+
     fieldkey: str
     created: str
     method: str
@@ -85,7 +88,7 @@ class Provenance(BaseModel, frozen=True):
 
 
 class SelfCheck(BaseModel, frozen=True):
-    """A drawing in the key's folder, and what the graph gave for it when the key was made."""
+    """Names a drawing in the key, and holds what the graph gave for it when the key was made."""
 
     file: str = Field(pattern=r"^checks/\w+\.jpg$")
     logits: list[float]
@@ -93,7 +96,7 @@ class SelfCheck(BaseModel, frozen=True):
 
 
 class Layer(BaseModel, frozen=True):
-    """A tensor inside the graph: a transformer's tokens [1, 1 + patches, width], or channels [n, channels, h, w]."""
+    """Names a tensor in the graph: tokens [1, 1 + patches, width], or channels [n, channels, h, w]."""
 
     block: int
     tensor: str
@@ -101,7 +104,7 @@ class Layer(BaseModel, frozen=True):
 
 
 class Manifest(BaseModel, frozen=True, allow_inf_nan=False):
-    """`labels` and `classes` are in the order of the graph's outputs. With `occlusion`, it gives no `maps`."""
+    """Describes a key. `labels` and `classes` are in the order of the graph's outputs."""
 
     format_version: int = FORMAT_VERSION
     labels: list[str] = Field(min_length=2)

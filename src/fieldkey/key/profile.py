@@ -14,7 +14,7 @@ _PHOTOS_A_CLASS = 4
 
 
 class ClassProfile(BaseModel, frozen=True):
-    """`translations` is keyed by column, such as `common_name_es`. `photos` are paths, and key `credits`."""
+    """Describes a class. `translations` goes by column, such as `common_name_es`, and `credits` by photo."""
 
     label: str
     scientific_name: str
@@ -32,7 +32,7 @@ class ClassProfile(BaseModel, frozen=True):
 
 
 class Profile(BaseModel, frozen=True):
-    """`id` changes with anything that can change an answer. `notice` is the author's own. Accuracies are fractions."""
+    """Describes a key. `id` changes with any answer, `notice` is the author's own, and accuracies are fractions."""
 
     id: str
     name: str

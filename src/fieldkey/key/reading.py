@@ -12,7 +12,7 @@ from fieldkey.embedding.extraction import Extracted
 
 @dataclass(frozen=True)
 class Reading:
-    """What the graph made of one photo.
+    """Holds what the graph made of one photo.
 
     Attributes:
         embedding: The subject's, or else the logits.
@@ -27,6 +27,7 @@ class Reading:
 
 
 def reading_of(extracted: Extracted) -> Reading:
+    """Name the parts of the graph's outputs."""
     crops = extracted.outputs.get("crop_logits")
     outputs = {name: value[0].copy() for name, value in extracted.outputs.items()}
 

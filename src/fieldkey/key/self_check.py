@@ -14,7 +14,7 @@ _LOGIT_TOLERANCE = 0.25
 
 
 def draw_checks() -> dict[str, bytes]:
-    """JPEG files by their name in the key."""
+    """Draw the JPEG files, by their name in the key."""
     from fieldkey.images.drawings import SPECIES, draw_specimen
 
     files = {}
@@ -26,6 +26,8 @@ def draw_checks() -> dict[str, bytes]:
 
 
 def record(file: str, outputs: Mapping[str, Array]) -> SelfCheck:
+    """Note what the graph gave for a drawing."""
+
     def stored(name: str) -> list[float]:
         return outputs[name][0].astype(float).round(4).tolist()
 
@@ -33,6 +35,7 @@ def record(file: str, outputs: Mapping[str, Array]) -> SelfCheck:
 
 
 def passes(check: SelfCheck, outputs: Mapping[str, Array]) -> bool:
+    """Say whether the outputs are those that were noted, but for rounding."""
     if check.subject is not None:
         return bool(outputs["subject"][0] @ check.subject >= _LOWEST_COSINE)
     allowed = _LOGIT_TOLERANCE * max(float(np.ptp(check.logits)), 4)

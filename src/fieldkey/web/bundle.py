@@ -26,16 +26,17 @@ _WORKER = "sw.js"
 
 
 def media_type(path: str) -> str:
+    """Return the media type of one of the app's files."""
     return _MEDIA_TYPES.get(PurePosixPath(path).suffix, "application/octet-stream")
 
 
 def served_app() -> dict[str, bytes]:
-    """The app that asks its own server."""
+    """Return the files of the app that asks its own server."""
     return _app("server", {})
 
 
 def offline_app(payload: Mapping[str, bytes]) -> dict[str, bytes]:
-    """The app that identifies by itself. `payload` holds the key and the runtime."""
+    """Return the files of the app that identifies by itself. `payload` holds the key and the runtime."""
     return _app("local", payload)
 
 
