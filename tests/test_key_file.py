@@ -105,7 +105,8 @@ def test_the_file_grows_and_knows_its_training_photos(trained, file, tmp_path):
 
     for number in range(5):
         save(draw_other_subject(number), tmp_path / "new" / "street" / f"{number}.jpg")
-    grown = fieldkey.train([file, tmp_path / "new"], tmp_path / "grown.key")
+    (tmp_path / "classes.csv").write_text("label,hazard\nstreet,no\n")
+    grown = fieldkey.train([file, tmp_path / "new"], tmp_path / "grown.key", classes=tmp_path / "classes.csv")
     assert set(Key.load(grown.path).labels) == {*LABELS, "street"}
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
@@ -22,6 +22,7 @@ from fieldkey.embedding.executor import Item
 from fieldkey.embedding.extraction import Extracted, Extraction, OpenGraph
 from fieldkey.errors import FieldkeyError, UnreadablePhotoError
 from fieldkey.images.decode import Photo, decode
+from fieldkey.images.in_memory import Photos
 from fieldkey.key import self_check
 from fieldkey.key.manifest import Manifest, checked_manifest, key_id, read_model, read_stored
 from fieldkey.key.reading import Reading, reading_of
@@ -100,7 +101,7 @@ class Key:
 
     def identify(
         self,
-        photos: Source | Iterable[Source],
+        photos: Photos,
         *,
         together: bool = False,
         only: Sequence[str] = (),
@@ -110,7 +111,7 @@ class Key:
         """Give one answer for each photo. A file that cannot be read gets the status `unreadable`.
 
         Args:
-            photos: Paths of photos, folders or tables; or the bytes of photo files.
+            photos: Paths of photos, folders or tables; or PIL images, arrays, open files or the bytes of photo files.
             together: Give one answer for all the photos or, with a table, one for each specimen.
             only: The labels that occur locally. Hazards outside this list still show.
             scheduler: The address of a Dask scheduler, whose workers then get the photos and read them.
@@ -126,7 +127,7 @@ class Key:
 
     def stream(
         self,
-        photos: Source | Iterable[Source],
+        photos: Photos,
         *,
         together: bool = False,
         only: Sequence[str] = (),
