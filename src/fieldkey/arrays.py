@@ -14,17 +14,17 @@ Array = NDArray[Any]
 
 
 def unit_rows(vectors: Floats) -> Floats:
-    """Each row scaled to length 1, so that dot products are cosines."""
+    """Scale each row to length 1, so that dot products are cosines."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
 def rows_by_value(values: Ints) -> Iterator[Ints]:
-    """For each distinct value in rising order, the rows that hold it."""
+    """Yield the rows that hold each distinct value, in rising order of value."""
     order = np.argsort(values, kind="stable")
     if len(order):
         yield from np.split(order, np.flatnonzero(np.diff(values[order])) + 1)
 
 
 def group_means(values: Floats, groups: Ints) -> Floats:
-    """The mean row of each distinct group, in rising order of group."""
+    """Average the rows of each distinct group, in rising order of group."""
     return np.stack([values[rows].mean(axis=0) for rows in rows_by_value(groups)])

@@ -2,11 +2,11 @@
 
 
 class FieldkeyError(Exception):
-    """A refusal. Its message names the cause and the fix."""
+    """Reports a refusal. Its message names the cause and the fix."""
 
 
 class UnreadablePhotoError(FieldkeyError):
-    """One file cannot be used as a photo. The message says why, without the file's name."""
+    """Reports that one file cannot be used as a photo. The message says why, without the file's name."""
 
     def __init__(self, reason: str, code: str) -> None:
         super().__init__(reason)

@@ -8,6 +8,6 @@ T = TypeVar("T")
 
 
 def list_some(items: Collection[T], show: Callable[[T], str] = repr, limit: int = 8) -> str:
-    """The first few items, and how many more there are."""
+    """List the first few items, and say how many more there are."""
     shown = ", ".join(show(item) for item in islice(items, limit))
     return f"{shown} and {len(items) - limit:,} more" if len(items) > limit else shown

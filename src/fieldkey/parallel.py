@@ -13,7 +13,7 @@ _QUEUED_PER_WORKER = 4
 
 
 def core_count() -> int:
-    """The cores that this process may use."""
+    """Count the cores that this process may use."""
     allowed = getattr(os, "sched_getaffinity", None)
     return len(allowed(0)) if allowed else os.cpu_count() or 1
 
@@ -21,7 +21,7 @@ def core_count() -> int:
 def map_in_order(
     work: Callable[[T], R], items: Iterable[T], workers: int | None = None, stop: Callable[[], None] = lambda: None
 ) -> Generator[R, None, None]:
-    """Like `map`, on all cores. The queue is short, so memory stays flat and Ctrl-C is prompt.
+    """Map `work` over `items` on all cores. The queue is short, so memory stays flat and Ctrl-C is prompt.
 
     `stop` is called at the end, to wake work that may wait for ever.
     """

@@ -15,17 +15,20 @@ class Progress:
     """Sends messages to the `fieldkey` logger and draws nothing. Subclass it to show bars."""
 
     def note(self, message: str) -> None:
+        """Report something that the user may like to know."""
         _log.info(message)
 
     def warn(self, message: str) -> None:
+        """Report something that the user should check."""
         _log.warning(message)
 
     @contextmanager
     def task(self, title: str, total: float) -> Iterator[Advance]:
-        """Yields a function to call with each amount of work done."""
+        """Begin a task, and yield a function to call with each amount of work done."""
         yield lambda amount: None
 
     def track(self, items: Iterable[T], title: str, total: int) -> Iterator[T]:
+        """Yield the items, and count each as one step of a task."""
         with self.task(title, total) as advance:
             for item in items:
                 yield item

@@ -18,11 +18,11 @@ _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 
 
 class PathCell(str):
-    """A path that starts no formula. It is written as it is in a workbook, and as the first cell of a CSV row."""
+    """Marks a path that starts no formula, to be written as it is in a workbook and as a CSV row's first cell."""
 
 
 def as_text(cell: object) -> str:
-    """A cell's text, behind an apostrophe where a spreadsheet would run it."""
+    """Return a cell's text, behind an apostrophe where a spreadsheet would run it."""
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return ""
     if isinstance(cell, float):
@@ -32,18 +32,18 @@ def as_text(cell: object) -> str:
 
 
 def as_path(path: str) -> PathCell:
-    """A path that is no formula, and still leads to the file."""
+    """Spell a path so that it is no formula, and still leads to the file."""
     return PathCell(f"./{path}" if _FORMULA.match(path) else path)
 
 
 def escaped(text: str) -> str:
-    """Text that `unescaped` restores after `as_text`: its own apostrophes are doubled where they could be guards."""
+    """Double a text's own apostrophes where they could be guards, so that `unescaped` restores it after `as_text`."""
     text = _APOSTROPHE_AFTER_BREAK.sub(r"\1''", text)
     return f"'{text}" if _starts_formula(text.lstrip("'")) else text
 
 
 def unescaped(cell: str) -> str:
-    """A cell without the apostrophes that kept it from running."""
+    """Remove the apostrophes that kept a cell from running."""
     if "'" not in cell:
         return cell
     cell = _APOSTROPHE_AFTER_BREAK.sub(r"\1", cell)
@@ -55,12 +55,14 @@ def _starts_formula(text: str) -> bool:
 
 
 def write_rows(stream: TextIO, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write a header and its rows as CSV."""
     write_row(stream, header)
     for row in rows:
         write_row(stream, row)
 
 
 def write_row(stream: TextIO, row: Iterable[object]) -> None:
+    """Write one row as CSV, and flush it so that an interrupted run keeps it."""
     cells = list(row)
     texts = [_csv_cell(as_text(cell)) for cell in cells]
     if cells and isinstance(first := cells[0], PathCell) and re.search(_BREAK, first):

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 from fieldkey.dataset.duplicates.copies import Copy, copy_groups, find_copies
-from fieldkey.dataset.duplicates.neighbours import nearest_of_others
+from fieldkey.dataset.duplicates.matching import nearest_of_others
 from fieldkey.dataset.survey import survey, survey_as_arrays, survey_from_arrays
 from fieldkey.images.decode import decode
 from fieldkey.images.drawings import SPECIES, draw_specimen

@@ -13,7 +13,7 @@ from support import OVATE, RED, rows_of, save, snapshot
 
 from fieldkey import Answer, FieldkeyError, Key, PhotoSorter
 from fieldkey.images.drawings import draw_other_subject, draw_specimen
-from fieldkey.records.portable_names import folder_names
+from fieldkey.records.sorting import folder_names
 from fieldkey.sources.collection import read_collection
 
 RESERVED = ["unsure", "unknown", "unreadable"]

@@ -1,6 +1,6 @@
 """Photos that one camera took moments apart."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -16,7 +16,7 @@ _Shot = tuple[datetime, int]
 
 @dataclass(frozen=True)
 class Bursts:
-    """The photos of each burst, and how many photos had times that say nothing of specimens."""
+    """Holds the photos of each burst, and how many photos had times that say nothing of specimens."""
 
     runs: list[list[int]]
     stuck: int
@@ -24,7 +24,7 @@ class Bursts:
 
 
 def find_bursts(labels: Sequence[str], facts: Sequence[PhotoFacts], copy_ids: Sequence[int]) -> Bursts:
-    """Short runs of one label from one camera. Copies share a time, so they count as one shot."""
+    """Find short runs of one label from one camera. Copies share a time, so they count as one shot."""
     shots: dict[tuple[str, str], list[_Shot]] = defaultdict(list)
     pictures: dict[tuple[str, datetime], dict[int, str]] = defaultdict(dict)
     for index, (label, fact) in enumerate(zip(labels, facts, strict=True)):
@@ -38,16 +38,16 @@ def find_bursts(labels: Sequence[str], facts: Sequence[PhotoFacts], copy_ids: Se
         if len(label_of) > _MAX_PHOTOS_A_SECOND or len(set(label_of.values())) > 1
     }
     runs = []
-    ignored: Counter[str] = Counter()
+    stuck = steady = 0
     for (_, camera), series in shots.items():
         timed = sorted(shot for shot in series if (camera, shot[0]) not in stuck_at)
-        ignored["stuck"] += len(series) - len(timed)
+        stuck += len(series) - len(timed)
         for run in _runs(timed):
             if run[-1][0] - run[0][0] > MAX_LENGTH:
-                ignored["steady"] += len(run)
+                steady += len(run)
             elif len({copy_ids[index] for _, index in run}) > 1:
                 runs.append([index for _, index in run])
-    return Bursts(runs, ignored["stuck"], ignored["steady"])
+    return Bursts(runs, stuck, steady)
 
 
 def _runs(shots: list[_Shot]) -> list[list[_Shot]]:

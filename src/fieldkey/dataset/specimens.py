@@ -1,8 +1,8 @@
 """Which photos show one tree, leaf or animal, and so must stay on one side of a split."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,14 +18,13 @@ from fieldkey.sources.labelled import LabelledPhoto
 from fieldkey.sources.subfolders import specimen_folders
 
 MIN_SPECIMENS = 5  # in all; with fewer, one specimen decides the figure
-_MAX_LISTED = 8
 
 _Sets = list[list[int]]  # the photos of each specimen, all of one label
 
 
 @dataclass(frozen=True)
 class Specimens:
-    """The groups to split by.
+    """Holds the groups to split by.
 
     Attributes:
         ids: Each photo's specimen, from 0.
@@ -43,7 +42,7 @@ class Specimens:
 
 
 def compile_pattern(text: str, photos: Sequence[LabelledPhoto]) -> re.Pattern[str]:
-    """The regular expression of `--specimen-pattern`, refused unless it finds a specimen in some name."""
+    """Compile `--specimen-pattern`, and refuse it unless it finds a specimen in some name."""
     example = r"For names such as tree12_3.jpg, use 'tree(\d+)'."
     try:
         pattern = re.compile(text)
@@ -99,7 +98,7 @@ def find_specimens(
     if lone:
         notes.append(
             f"A class with a single specimen is split by photo, so its accuracy is optimistic: "
-            f"{_listed(lone)}. Photograph more specimens."
+            f"{list_some(sorted(lone), str)}. Photograph more specimens."
         )
         ids = _join(len(photos), copies, [members for members in sets if labels[members[0]] not in lone])
     return Specimens(ids, copy_ids, notes, known=True, by_photo=bool(lone))
@@ -141,8 +140,8 @@ def _from_subfolders(photos: Sequence[LabelledPhoto]) -> tuple[_Sets, list[str]]
         notes.append(f"Subfolders such as {folders[sets[0][0]]}/ give {_tally(sets, photos)}.")
     if kinds:
         notes.append(
-            f"These subfolders look like kinds of photo, and are not taken as specimens: {_listed(kinds)}. "
-            "If each holds one specimen, put a number in its name."
+            "These subfolders look like kinds of photo, and are not taken as specimens: "
+            f"{list_some(sorted(kinds), str)}. If each holds one specimen, put a number in its name."
         )
     return sets, notes
 
@@ -174,10 +173,8 @@ def _copy_notes(labels: Sequence[str], copy_ids: Ints) -> list[str]:
         f"{int(repeated.sum()):,} photos are copies or near copies of {_counted(len(repeated), 'picture')}. "
         "Copies stay on one side of a split."
     ]
-    labels_of: dict[int, set[str]] = defaultdict(set)
-    for label, group in zip(labels, copy_ids.tolist(), strict=True):
-        labels_of[group].add(label)
-    if mixed := sum(len(found) > 1 for found in labels_of.values()):
+    label_counts = Counter(group for _, group in set(zip(labels, copy_ids.tolist(), strict=True)))
+    if mixed := sum(count > 1 for count in label_counts.values()):
         notes.append(f"Copies of {_counted(mixed, 'picture')} have different labels.")
     return notes
 
@@ -196,11 +193,8 @@ def _join(count: int, copies: Sequence[Copy], sets: _Sets) -> Ints:
     return Groups(count, links).ids()
 
 
-def _count_by_label(labels: Sequence[str], ids: Ints) -> dict[str, int]:
-    counts: dict[str, int] = defaultdict(int)
-    for label, _ in set(zip(labels, ids.tolist(), strict=True)):
-        counts[label] += 1
-    return counts
+def _count_by_label(labels: Sequence[str], ids: Ints) -> Counter[str]:
+    return Counter(label for label, _ in set(zip(labels, ids.tolist(), strict=True)))
 
 
 def _tally(sets: _Sets, photos: Sequence[LabelledPhoto]) -> str:
@@ -211,7 +205,3 @@ def _tally(sets: _Sets, photos: Sequence[LabelledPhoto]) -> str:
 
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def _listed(names: Iterable[str]) -> str:
-    return list_some(sorted(names), str, _MAX_LISTED)

@@ -12,14 +12,14 @@ _MOST_CLUSTERED = 1000  # specimens a class; Ward's method holds all their pairs
 
 
 class Split(NamedTuple):
-    """The rows to fit on, and the rows held out."""
+    """Holds the rows to fit on, and the rows held out."""
 
     fit: Ints
     held: Ints
 
 
 def assign_folds(classes: Ints, groups: Ints, count: int, seed: int) -> Ints:
-    """A fold for each photo. Groups stay whole, and each class is spread as evenly as they allow."""
+    """Give each photo a fold. Groups stay whole, and each class is spread as evenly as they allow."""
     random = np.random.default_rng(seed)
     _, first, group_of, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
     fold_of = np.zeros(len(sizes), int)
@@ -73,7 +73,7 @@ def _clusters(looks: Floats) -> Ints:
 
 
 def share_of_each_class(classes: Ints, groups: Ints, share: float, seed: int) -> Ints:
-    """The rows of about that share of each class's groups, and of one group at least."""
+    """Choose the rows of about that share of each class's groups, and of one group at least."""
     random = np.random.default_rng(seed)
     kept = []
     for rows in rows_by_value(classes):

@@ -28,7 +28,7 @@ _LUMA = (0.299, 0.587, 0.114)
 
 @dataclass(frozen=True)
 class Sketch:
-    """What a key can keep of a training photo.
+    """Holds what a key can keep of a training photo.
 
     Attributes:
         digest: A hash of the decoded pixels.
@@ -48,7 +48,7 @@ class Sketch:
 
 @dataclass(frozen=True)
 class Survey(Sketch):
-    """About 25 KB that stand for one photo, so that no later stage opens it.
+    """Stands for one photo in about 25 KB, so that no later stage opens it.
 
     Attributes:
         border: Of the outer frame only: the 10th, 50th and 90th percentile of each channel, 0 to 1.
@@ -121,7 +121,7 @@ def _border_percentiles(samples: Pixels) -> Pixels:
 
 
 def _sharpness(grey: Floats) -> float:
-    """How quickly slopes turn, relative to how steep they are: about one over the width of an edge."""
+    """Measure how quickly slopes turn, relative to how steep they are: about one over the width of an edge."""
     across, down = np.diff(grey, axis=1), np.diff(grey, axis=0)
     slope = np.square(across).sum() + np.square(down).sum()
     bend = np.square(np.diff(across, axis=1)).sum() + np.square(np.diff(down, axis=0)).sum()

@@ -60,7 +60,7 @@ def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
 
 
 def _changes_nothing(transform: ImageCms.ImageCmsTransform) -> bool:
-    """Profiles of sRGB go by many names, and "linear sRGB" is not one of them: so try it on some colours."""
+    """Tell by trying some colours whether a profile is sRGB, since its name does not tell."""
     levels = np.arange(0, 256, 17, dtype=np.uint8)
     colours = np.stack(np.meshgrid(levels, levels, levels), axis=-1).reshape(1, -1, 3)
     converted = np.asarray(transform.apply(Image.fromarray(colours)), dtype=int)

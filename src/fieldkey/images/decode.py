@@ -18,7 +18,7 @@ _PIXELS_A_STRIP = 4_000_000
 
 @dataclass(frozen=True)
 class PhotoFacts:
-    """What a file says of itself. The size is that of the whole upright photo."""
+    """Holds what a file says of itself. The size is that of the whole upright photo."""
 
     width: int
     height: int
@@ -28,7 +28,7 @@ class PhotoFacts:
 
 @dataclass(frozen=True)
 class Photo:
-    """Upright sRGB pixels on white, with no metadata; and their opacity, where some are see-through."""
+    """Holds upright sRGB pixels on white, with no metadata, and their opacity where some are see-through."""
 
     image: Image.Image
     facts: PhotoFacts
@@ -37,13 +37,13 @@ class Photo:
 
     @classmethod
     def of(cls, image: Image.Image) -> "Photo":
-        """An RGB picture that came from no file."""
+        """Wrap an RGB picture that came from no file."""
         return cls(image, PhotoFacts(*image.size, None, ""))
 
 
 @dataclass(frozen=True)
 class _Loaded:
-    """Pixels of 8 bits a sample, with the size they have in the file and the turn they still need."""
+    """Holds pixels of 8 bits a sample, with the size they have in the file and the turn they still need."""
 
     image: Image.Image
     full_size: tuple[int, int]
@@ -125,7 +125,7 @@ def _finish(loaded: _Loaded, at_least: int | None) -> Photo:
 
 
 def _shrink(image: Image.Image, factor: int) -> Image.Image:
-    """The image `factor` times smaller, in mode L, LA, RGB, RGBA or CMYK."""
+    """Make the image `factor` times smaller, in mode L, LA, RGB, RGBA or CMYK."""
     mode = "L" if image.mode in ("1", "L", "LA") else "CMYK" if image.mode == "CMYK" else "RGB"
     if image.has_transparency_data:
         mode += "A"

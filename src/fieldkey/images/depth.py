@@ -42,7 +42,7 @@ def load_as_8_bit(stream: BinaryIO, format_name: str) -> Image.Image:
 
 
 def _needs_low_bytes(image: Image.Image) -> bool:
-    """Data that fills all 16 bits is right as Pillow gives it, unless one exact colour is transparent."""
+    """Tell whether Pillow's high bytes fall short: the data has under 16 bits, or one exact colour is transparent."""
     return _highest(np.asarray(image)[..., :3]) <= _SENSOR_SCALES[-2] >> 8 or "transparency" in image.info
 
 

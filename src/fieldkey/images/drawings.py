@@ -20,7 +20,7 @@ _HAZARD_ADVICE = "Do not eat. Wash your hands after touching it."
 
 @dataclass(frozen=True)
 class Leaf:
-    """How a species' leaf looks. Lengths are fractions of the blade's length."""
+    """Describes how a species' leaf looks. Lengths are fractions of the blade's length."""
 
     colour: Colour
     vein_colour: Colour
@@ -34,7 +34,7 @@ class Leaf:
 
 @dataclass(frozen=True)
 class Species:
-    """An invented plant."""
+    """Describes an invented plant."""
 
     label: str
     common_name: str
@@ -74,12 +74,12 @@ SPECIES = (
 
 
 def draw_specimen(label: str, seed: int, size: tuple[int, int] = (256, 256)) -> Image.Image:
-    """One leaf of a species, lying on the ground. Each seed gives another individual."""
+    """Draw one leaf of a species, lying on the ground. Each seed gives another individual."""
     return _draw_specimen(_species(label), _random(label, seed), size)
 
 
 def draw_other_subject(seed: int, size: tuple[int, int] = (256, 256)) -> Image.Image:
-    """Something that is nothing like a leaf: a street, a grid, a page of writing or a chart."""
+    """Draw something that is nothing like a leaf: a street, a grid, a page of writing or a chart."""
     random = _random("other subject", seed)
     image = Image.new("RGB", size, _any_colour(random, 170, 256))
     subjects = (_draw_street, _draw_grid, _draw_writing, _draw_chart)
@@ -140,7 +140,7 @@ def _draw_specimen(species: Species, random: np.random.Generator, size: tuple[in
 
 
 def _draw_ground(random: np.random.Generator, size: tuple[int, int]) -> Image.Image:
-    """Blotchy ground strewn with grit."""
+    """Draw blotchy ground strewn with grit."""
     colour = _GROUNDS[random.integers(len(_GROUNDS))]
     cells = int(random.integers(4, 10))
     blotches = np.multiply(colour, random.normal(1, 0.08, (cells, cells, 1))) + random.normal(0, 5, 3)
@@ -153,7 +153,7 @@ def _draw_ground(random: np.random.Generator, size: tuple[int, int]) -> Image.Im
 
 
 def _draw_leaf(layer: Image.Image, leaf: Leaf, random: np.random.Generator) -> None:
-    """Points are `along` the midrib, from 0 at the base to 1 at the tip, and `across` it."""
+    """Draw a leaf from points `along` the midrib, from 0 at the base to 1 at the tip, and `across` it."""
     length = min(layer.size) * random.uniform(0.6, 0.8)
     place = _placement(random, layer.size, length)
     tint = random.uniform(0.85, 1.15) * random.uniform(0.94, 1.06, 3)
@@ -183,7 +183,7 @@ def _draw_leaf(layer: Image.Image, leaf: Leaf, random: np.random.Generator) -> N
 
 
 def _margin(leaf: Leaf, along: Floats, random: np.random.Generator) -> Floats:
-    """The distance from the midrib to the edge."""
+    """Give the distance from the midrib to the edge."""
     skew = np.log(0.5) / np.log(leaf.widest_at + random.uniform(-0.04, 0.04))
     margin = leaf.half_width * random.uniform(0.88, 1.12) * np.abs(np.sin(np.pi * along**skew)) ** 0.9
     if leaf.lobes:
@@ -196,7 +196,7 @@ def _margin(leaf: Leaf, along: Floats, random: np.random.Generator) -> Floats:
 def _placement(
     random: np.random.Generator, size: tuple[int, int], length: float
 ) -> Callable[[Floats, Floats], list[tuple[float, float]]]:
-    """A map from a leaf's own coordinates to pixels, which bends, turns and moves it."""
+    """Make a map from a leaf's own coordinates to pixels, which bends, turns and moves it."""
     bend = random.uniform(-0.35, 0.35)
     turn = np.exp(2j * np.pi * random.random())
     x, y = np.divide(size, 2) + random.uniform(-0.3, 0.3, 2) * np.subtract(size, length)

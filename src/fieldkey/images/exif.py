@@ -29,7 +29,7 @@ _UNITS_AN_INCH = {2: 1.0, 3: 2.54}  # by ResolutionUnit: inches and centimetres
 
 @dataclass(frozen=True)
 class Resolution:
-    """The dots an inch that a file claims, with what helps to judge whether they were measured."""
+    """Holds the dots an inch that a file claims, with what helps to judge whether they were measured."""
 
     dpi: float
     software: str
@@ -37,7 +37,7 @@ class Resolution:
 
 
 def read_embedded_tags(image: Image.Image) -> Image.Exif:
-    """The tags of a photo's EXIF block. Unlike `getexif`, this leaves out XMP, as browsers do."""
+    """Read the tags of a photo's EXIF block. Unlike `getexif`, this leaves out XMP, as browsers do."""
     tags = Image.Exif()
     with contextlib.suppress(Exception):
         tags.load(image.info.get("exif") or b"")
@@ -45,7 +45,7 @@ def read_embedded_tags(image: Image.Image) -> Image.Exif:
 
 
 def read_tiff_tags(stream: BinaryIO) -> Image.Exif:
-    """The tags of a TIFF's first image, even where Pillow cannot open that image."""
+    """Read the tags of a TIFF's first image, even where Pillow cannot open that image."""
     stream.seek(0)
     head = stream.read(16)
     tags = Image.Exif()
@@ -57,36 +57,36 @@ def read_tiff_tags(stream: BinaryIO) -> Image.Exif:
 
 
 def upright_turn(tags: Image.Exif) -> Image.Transpose | None:
-    """The turn or flip that sets the stored pixels upright, if they need one."""
+    """Return the turn or flip that sets the stored pixels upright, if they need one."""
     with contextlib.suppress(Exception):
         return _TURNS.get(tags[Tag.Orientation])
     return None
 
 
 def time_taken(tags: Image.Exif) -> datetime | None:
-    """When the shutter fired, by the camera's clock."""
+    """Read when the shutter fired, by the camera's clock."""
     with contextlib.suppress(Exception):
         details = {**tags.get_ifd(IFD.Exif)} or tags
-        stamp = _TIMESTAMP.match(_text(details.get(Tag.DateTimeOriginal)))
+        stamp = _TIMESTAMP.match(tag_text(details.get(Tag.DateTimeOriginal)))
         if stamp and int(stamp[1]) >= _FIRST_YEAR_OF_PHOTOGRAPHY:
             year, month, day, hour, minute, second = map(int, stamp.groups())
-            fraction = _text(details.get(Tag.SubsecTimeOriginal))
+            fraction = tag_text(details.get(Tag.SubsecTimeOriginal))
             microsecond = int(fraction.ljust(6, "0")[:6]) if fraction.isdecimal() else 0
             return datetime(year, month, day, hour, minute, second, microsecond)
     return None
 
 
 def camera_name(tags: Image.Exif) -> str:
-    """The make and the model, without saying the make twice."""
+    """Join the make and the model, without saying the make twice."""
     with contextlib.suppress(Exception):
-        make, model = _text(tags.get(Tag.Make)), _text(tags.get(Tag.Model))
+        make, model = tag_text(tags.get(Tag.Make)), tag_text(tags.get(Tag.Model))
         brand = make.partition(" ")[0].casefold()
         return model if model.casefold().startswith(brand) else f"{make} {model}".strip()
     return ""
 
 
 def claimed_resolution(tags: Image.Exif, header_dpi: tuple[float, float] | None) -> Resolution | None:
-    """The resolution in the tags and the file's header, unless it differs between the two or between the axes."""
+    """Read the resolution in the tags and the file's header, unless it differs between the two or between the axes."""
     with contextlib.suppress(Exception):
         claims = [*header_dpi] if header_dpi else []
         if Tag.XResolution in tags:
@@ -94,11 +94,12 @@ def claimed_resolution(tags: Image.Exif, header_dpi: tuple[float, float] | None)
             claims += [tags[Tag.XResolution] * units, tags[Tag.YResolution] * units]
         (dpi,) = {round(float(claim)) for claim in claims}  # a PNG counts by the metre, so its 600 reads 599.9988
         details = {**tags, **tags.get_ifd(IFD.Exif)}
-        return Resolution(float(dpi), _text(tags.get(Tag.Software)), any(tag in details for tag in _EXPOSURE_TAGS))
+        return Resolution(float(dpi), tag_text(tags.get(Tag.Software)), any(tag in details for tag in _EXPOSURE_TAGS))
     return None
 
 
-def _text(value: object) -> str:
+def tag_text(value: object) -> str:
+    """Return a tag's text without its padding, or "" for a value that is no text."""
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
     return " ".join(value.partition("\0")[0].split()) if isinstance(value, str) else ""

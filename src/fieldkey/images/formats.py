@@ -50,7 +50,7 @@ _LACKING_FEATURE = re.compile(
 
 
 def recognise_format(stream: BinaryIO, suffix: str) -> str:
-    """The name of the photo's format. The suffix serves only to tell RAW files from the TIFFs they mimic."""
+    """Name the photo's format. The suffix serves only to tell RAW files from the TIFFs they mimic."""
     head = stream.read(64)
     if not head:
         raise UnreadablePhotoError("The file is empty. Copy or download it again.", "empty_file")
@@ -70,7 +70,7 @@ def recognise_format(stream: BinaryIO, suffix: str) -> str:
 
 
 def open_photo(stream: BinaryIO, format_name: str) -> ImageFile.ImageFile:
-    """The photo with its header read and its pixels not yet decoded."""
+    """Read a photo's header, and leave its pixels to be decoded later."""
     _, module, reader = _FORMATS[format_name]
     stream.seek(0)
     image = getattr(importlib.import_module(module), reader)(stream)
@@ -117,6 +117,7 @@ def refuse_for(error: Exception) -> NoReturn:
 
 
 def refuse_variant() -> NoReturn:
+    """Refuse a photo whose format is known, but whose layout or compression cannot be read."""
     raise UnreadablePhotoError(
         "The file has a layout or a compression that fieldkey does not read. Save it as an RGB JPEG, PNG or TIFF.",
         "not_a_photo",
@@ -124,6 +125,7 @@ def refuse_variant() -> NoReturn:
 
 
 def refuse_size(description: str) -> NoReturn:
+    """Refuse a photo as too large. `description` follows "The photo is"."""
     raise UnreadablePhotoError(f"The photo is {description}. Save a smaller copy, or cut it into parts.", "too_large")
 
 
@@ -141,7 +143,7 @@ def _refuse_raw() -> NoReturn:
 
 @functools.cache
 def _prepare_pillow() -> None:
-    """Pillow has these settings only for the whole process, so they wait until a photo is decoded."""
+    """Set Pillow's limits. They hold for the whole process, so they wait until a photo is decoded."""
     if Image.MAX_IMAGE_PIXELS is not None:
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
     PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY = _MAX_PNG_METADATA

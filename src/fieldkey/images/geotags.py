@@ -1,7 +1,6 @@
 """When and where a photo was taken, from its header. The decoder never reads the place, so nothing else can keep it."""
 
 import contextlib
-import math
 import re
 import struct
 from dataclasses import dataclass
@@ -26,7 +25,7 @@ _PNG_SIGNATURE_BYTES, _PNG_CHECKSUM_BYTES, _MAX_EXIF_BYTES = 8, 4, 10_000_000
 
 @dataclass(frozen=True)
 class Place:
-    """Decimal degrees, negative in the south and the west. `error` is in metres."""
+    """Holds decimal degrees, negative in the south and the west. `error` is in metres."""
 
     latitude: float
     longitude: float
@@ -35,19 +34,19 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Whereabouts:
-    """`taken` has a time zone where the camera recorded one."""
+class Geotag:
+    """Holds when and where a photo was taken. `taken` has a time zone where the camera recorded one."""
 
     taken: datetime | None = None
     place: Place | None = None
 
 
-def read_whereabouts(path: str | Path) -> Whereabouts:
-    """No pixel is decoded. What is missing, damaged or impossible is None."""
+def read_geotag(path: str | Path) -> Geotag:
+    """Read a photo's time and place without decoding it. What is missing, damaged or impossible is None."""
     with contextlib.suppress(Exception), Path(path).open("rb") as stream:
         tags = _tags(stream, Path(path).suffix.lower())
-        return Whereabouts(_taken(tags), _place(tags))
-    return Whereabouts()
+        return Geotag(_taken(tags), _place(tags))
+    return Geotag()
 
 
 def _tags(stream: BinaryIO, suffix: str) -> Image.Exif:
@@ -63,7 +62,7 @@ def _tags(stream: BinaryIO, suffix: str) -> Image.Exif:
 
 
 def _late_png_block(stream: BinaryIO) -> bytes:
-    """Pillow finds EXIF that follows the pixels only by decoding them."""
+    """Read EXIF that follows the pixels, which Pillow finds only by decoding them."""
     stream.seek(_PNG_SIGNATURE_BYTES)
     while len(head := stream.read(8)) == 8:
         length, kind = struct.unpack(">I4s", head)
@@ -118,13 +117,10 @@ def _degrees(value: Any, most: int) -> float:
 
 
 def _error(value: Any) -> float | None:
-    metres = math.nan
     with contextlib.suppress(TypeError, ValueError):
-        metres = float(value)
-    return metres if 0 < metres < _HALF_THE_EARTH else None
+        return float(value) if 0 < float(value) < _HALF_THE_EARTH else None
+    return None
 
 
 def _word(value: object) -> str:
-    if isinstance(value, bytes):
-        value = value.decode(errors="replace")
-    return value.partition("\0")[0].strip().upper() if isinstance(value, str) else ""
+    return exif.tag_text(value).upper()

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TextIO
 
 from fieldkey.decision.answer import FIELDS, Answer
 from fieldkey.errors import FieldkeyError
@@ -15,19 +14,9 @@ _FORMATS = {"csv": "CSV", "json": "JSON", "xlsx": "a workbook"}
 
 
 def as_row(answer: Answer) -> dict[str, object]:
-    """The answer's fields as flat cells."""
+    """Flatten an answer's fields into cells."""
     candidates = "; ".join(f"{c.label} ({c.probability:.4f})" for c in answer.candidates)
     return answer.as_dict() | {"file": as_path(answer.file), "candidates": candidates}
-
-
-def write_answers_json(answers: Iterable[Answer], stream: TextIO) -> None:
-    stream.write("[")
-    try:
-        for index, answer in enumerate(answers):
-            stream.write(("," if index else "") + "\n" + json.dumps(answer.as_dict(), ensure_ascii=False))
-            stream.flush()
-    finally:  # an interrupted run leaves valid JSON
-        stream.write("\n]\n")
 
 
 def write_answers(
@@ -52,13 +41,19 @@ def write_answers(
     check_file_name(target, format)
     if format != "json":
         write_table(map(_row, answers), target, FIELDS, force, progress)
-    else:
-        with text_to(target, force, progress) as stream:
-            write_answers_json(answers, stream)
+        return
+    with text_to(target, force, progress) as stream:
+        stream.write("[")
+        try:
+            for index, answer in enumerate(answers):
+                stream.write(("," if index else "") + "\n" + json.dumps(answer.as_dict(), ensure_ascii=False))
+                stream.flush()
+        finally:  # an interrupted run leaves valid JSON
+            stream.write("\n]\n")
 
 
 def check_file_name(target: Target | None, format: str) -> None:
-    """Programs go by the suffix, so a workbook needs its own, and no file may have another format's."""
+    """Refuse a name whose suffix belongs to another format, since programs go by the suffix."""
     if format == "xlsx" and not is_workbook(target):
         raise FieldkeyError("A workbook needs a file whose name ends in .xlsx, such as -o results.xlsx.")
     if (named := _format_named(target)) and named not in (("csv", "xlsx") if format == "dwc" else (format,)):
@@ -70,10 +65,5 @@ def _format_named(target: Target | None) -> str:
     return suffix if suffix in _FORMATS else ""
 
 
-def carried_cell(heading: str, cell: str) -> str:
-    """A cell of `Answer.columns`, marked where it is a number."""
-    return figure_or_text(cell)
-
-
 def _row(answer: Answer) -> Row:
-    return {name: cell if name in FIELDS else carried_cell(name, str(cell)) for name, cell in as_row(answer).items()}
+    return {name: cell if name in FIELDS else figure_or_text(str(cell)) for name, cell in as_row(answer).items()}

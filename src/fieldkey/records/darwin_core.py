@@ -10,14 +10,14 @@ from pathlib import Path, PureWindowsPath
 from fieldkey.decision.answer import Answer
 from fieldkey.files import fingerprint
 from fieldkey.images.formats import PHOTO_SUFFIXES, RAW_SUFFIXES
-from fieldkey.images.geotags import Place, read_whereabouts
+from fieldkey.images.geotags import Place, read_geotag
 from fieldkey.key.key import Key
 from fieldkey.listing import list_some
 from fieldkey.progress import QUIET, Progress
-from fieldkey.records.answers import carried_cell, check_file_name
+from fieldkey.records.answers import check_file_name
 from fieldkey.records.scientific_names import rank_of, scientific_name
 from fieldkey.records.sensitive import DEFAULT_DEGREES, Rounding, rounded
-from fieldkey.records.tables import Row, Target, write_table
+from fieldkey.records.tables import Row, Target, figure_or_text, write_table
 from fieldkey.spreadsheet import as_path
 from fieldkey.tables.classes import ClassInfo
 
@@ -90,10 +90,10 @@ def write_darwin_core(
     """
     check_file_name(target, "dwc")
     rounding = Rounding(key, round_place, sensitive, only, progress)
-    write_table(_counted(_records(answers, key, rounding), progress), target, TERMS, force, progress)
+    write_table(_summarised(_records(answers, key, rounding), progress), target, TERMS, force, progress)
 
 
-def _counted(records: Iterable[Row], progress: Progress) -> Iterator[Row]:
+def _summarised(records: Iterable[Row], progress: Progress) -> Iterator[Row]:
     """Pass the records on, and then say what to know before publishing them."""
     total = exact = undated = changed = 0
     unnamed: Counter[object] = Counter()
@@ -147,16 +147,16 @@ def _records(answers: Iterable[Answer], key: Key, rounding: Rounding) -> Iterato
             **_taxon(answer, classes),
             **_event(files, degrees),
             # No rule can tell which names and notes give a place away, so a rounded record has none.
-            "associatedMedia": None if degrees else " | ".join(as_path(_file_name(name)) for name in files),
+            "associatedMedia": None if degrees else " | ".join(as_path(PureWindowsPath(name).name) for name in files),
             **{
-                _heading(name): None if degrees else carried_cell(name, _without_paths(cell))
+                _heading(name): None if degrees else figure_or_text(_without_paths(cell))
                 for name, cell in answer.columns.items()
             },
         }
 
 
 def _occurrence_id(files: Sequence[str], repeats: Counter[bytes]) -> str:
-    """From the photos' contents, so that it outlasts a move, a new name and a new key."""
+    """Make an ID from the photos' contents, so that it outlasts a move, a new name and a new key."""
     contents = sorted(fingerprint(Path(name)) or ascii(Path(name).name) for name in files)
     first = uuid.uuid5(_NAMESPACE, " ".join(contents))
     repeats[first.bytes] += 1
@@ -189,8 +189,8 @@ def _taxon(answer: Answer, classes: dict[str, ClassInfo]) -> Row:
 
 
 def _event(files: Sequence[str], degrees: float | None) -> Row:
-    """The first date and the first place among a specimen's photos."""
-    found = [read_whereabouts(name) for name in files]
+    """Give the first date and the first place among a specimen's photos."""
+    found = [read_geotag(name) for name in files]
     taken = next((each.taken for each in found if each.taken), None)
     place = next((each.place for each in found if each.place), None)
     if degrees is None:
@@ -225,10 +225,6 @@ def _remarks(answer: Answer, files: Sequence[str]) -> str:
     for name in sorted({*files, *answer.unreadable}, key=len, reverse=True):
         reason = reason.replace(name, "the photo")  # a rounded record may not have even the file's name
     return " | ".join([*parts, _without_paths(reason)])
-
-
-def _file_name(path: str) -> str:
-    return PureWindowsPath(path).name  # it takes both kinds of slash
 
 
 def _without_paths(text: str) -> str:

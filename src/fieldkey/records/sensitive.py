@@ -68,6 +68,7 @@ class _Watchlist:
         self._names = [re.compile(pattern) for info in classes for pattern in _name_patterns(info)]
 
     def could_be(self, answer: Answer) -> bool:
+        """Tell whether the answer, or any text that goes with it, leaves one of these classes possible."""
         if not self._classes:
             return False
         written = [*answer.columns.values(), answer.file, *answer.files]
@@ -93,7 +94,7 @@ def rounded(place: Place, degrees: float) -> Place:
 
 
 def _name_patterns(info: ClassInfo) -> Iterator[str]:
-    """The ways to name a class in `_plain` text. A false match costs only precision, so they are wide."""
+    """Yield the ways to name a class in `_plain` text. A false match costs only precision, so they are wide."""
     common = [info.common_name, *(text for name, text in info.translations.items() if name.startswith("common_name"))]
     in_label = _BETWEEN_NAMES.split(info.label)  # as in "Yew (Taxus baccata)"
     for name in {info.label, info.scientific_name, *in_label, *_BETWEEN_NAMES.split(",".join(common))}:
@@ -109,7 +110,7 @@ def _name_patterns(info: ClassInfo) -> Iterator[str]:
 
 
 def _plain(text: str) -> str:
-    """Without letter case, accents or punctuation."""
+    """Remove letter case, accents and punctuation."""
     letters = (each for each in unicodedata.normalize("NFKD", text).casefold() if not unicodedata.combining(each))
     return " ".join("".join(" " if unicodedata.category(each)[0] in "PZC" else each for each in letters).split())
 

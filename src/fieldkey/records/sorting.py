@@ -1,9 +1,11 @@
 """Copy photos into a folder for each answer."""
 
 import contextlib
+import hashlib
 import os
 import shutil
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import chain, count
 from pathlib import Path
@@ -14,9 +16,9 @@ from fieldkey.files import fingerprint, flush_to_disk, hidden_beside, locked, po
 from fieldkey.images.formats import PHOTO_SUFFIXES, RAW_SUFFIXES
 from fieldkey.key.key import Key
 from fieldkey.progress import QUIET, Progress
-from fieldkey.records.portable_names import folder_names
 from fieldkey.sources.find import expand
 from fieldkey.sources.own_outputs import SORTED_MARKER, WITHOUT_ANSWER
+from fieldkey.tables.labels import label_key
 
 _SUFFIXES = PHOTO_SUFFIXES | RAW_SUFFIXES
 _MARK_LENGTH = 8
@@ -36,7 +38,7 @@ class PhotoSorter:
         self._names = folder_names(answers, WITHOUT_ANSWER)
 
     def without_copies(self, photos: str | Path | Iterable[str | Path], progress: Progress = QUIET) -> list[str]:
-        """What to identify: `photos`, less the sorted folder wherever it lies inside one of them."""
+        """List what to identify: `photos`, less the sorted folder wherever it lies inside one of them."""
         kept: list[str] = []
         is_sorted = cache(lambda folder: Path(os.path.realpath(folder)).is_relative_to(self._real))
         for given in [photos] if isinstance(photos, str | Path) else photos:
@@ -57,7 +59,7 @@ class PhotoSorter:
         return kept
 
     def copy(self, answer: Answer) -> list[Path]:
-        """Where the answer's photos now are. One that is there already is not copied again."""
+        """Copy the answer's photos, unless they are there already, and return where they now are."""
         copies = []
         for name in filter(None, answer.files or [answer.file]):
             source = Path(name)
@@ -97,8 +99,32 @@ class PhotoSorter:
             marker.write_text("\n".join(dict.fromkeys([*WITHOUT_ANSWER, *listed, *taxa])), "utf-8")
 
 
+def folder_names(answers: Iterable[tuple[str, str]], reserved: Sequence[str]) -> dict[tuple[str, str], str]:
+    """Name a folder for each pair of a name and its rank. No two are alike, even to a disk that ignores letter case.
+
+    A name that had to change gets a mark made from its spelling, so it has the same folder with any key.
+    """
+    taken = set(map(_as_disks_compare, reserved))
+    folders = {}
+    for name, rank in answers:
+        folder = portable(name)
+        is_changed = folder != name
+        mark = f"{rank} {name}".encode(errors="backslashreplace")
+        while is_changed or _as_disks_compare(folder) in taken:
+            mark = hashlib.sha256(mark).digest()
+            folder, is_changed = f"{portable(name)} ({rank} {mark[:4].hex()})", False
+        taken.add(_as_disks_compare(folder))
+        folders[name, rank] = folder
+    return folders
+
+
+def _as_disks_compare(name: str) -> str:
+    """Fold a name as Windows does, in upper case, and as macOS does, without invisible characters."""
+    return label_key("".join(each for each in name.upper() if unicodedata.category(each) != "Cf"))
+
+
 def _copy_once(source: Path, contents: str, folder: Path) -> Path:
-    """Under its own name if that is free, or else with a mark made from its contents."""
+    """Copy a photo under its own name if that is free, or else with a mark made from its contents."""
     suffix = source.suffix if source.suffix.lower() in _SUFFIXES else ""
     stem = portable(source.name.removesuffix(suffix))
     mark = f" ({contents[:_MARK_LENGTH]})"
@@ -119,15 +145,11 @@ def _holds_or_takes(target: Path, source: Path, contents: str) -> bool:
                     with source.open("rb") as original, partial.open("xb") as copy:
                         shutil.copyfileobj(original, copy)
                     flush_to_disk(partial)
-                    _keep_times(source, partial)
+                    with contextlib.suppress(OSError):  # some drives cannot keep the times
+                        times = source.stat()
+                        os.utime(partial, ns=(times.st_atime_ns, times.st_mtime_ns))
                     partial.replace(target)
                     return True
             finally:
                 partial.unlink(missing_ok=True)
     return fingerprint(target) == contents
-
-
-def _keep_times(source: Path, copy: Path) -> None:
-    with contextlib.suppress(OSError):  # some drives cannot
-        times = source.stat()
-        os.utime(copy, ns=(times.st_atime_ns, times.st_mtime_ns))

@@ -24,15 +24,16 @@ _PLAIN_NUMBER = re.compile(r"0|-?[1-9][0-9]*|-?(0|[1-9][0-9]*)\.[0-9]*[1-9]")
 
 
 class Figure(str):
-    """Text that a workbook holds as a number."""
+    """Marks text that a workbook holds as a number."""
 
 
 def figure_or_text(cell: str) -> str:
-    """A `Figure` where nothing is lost by it. `007`, `1.10` and a long barcode stay text."""
+    """Mark a cell as a `Figure` where nothing is lost by it. `007`, `1.10` and a long barcode stay text."""
     return Figure(cell) if _PLAIN_NUMBER.fullmatch(cell) and sum(map(str.isdigit, cell)) <= _DIGITS_A_NUMBER else cell
 
 
 def is_workbook(target: Target | None) -> bool:
+    """Tell whether a target is a path that ends in `.xlsx`."""
     return isinstance(target, str | Path) and Path(target).suffix.lower() == ".xlsx"
 
 

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,7 @@ _TRANSLATION = re.compile(r"(common_name|group|hazard|advice|notes)_[a-z]{2,3}(_
 
 @dataclass(frozen=True)
 class ClassInfo:
-    """What is known of one label. `translations` is keyed by column, such as `common_name_es`."""
+    """Holds what is known of one label. `translations` is keyed by column, such as `common_name_es`."""
 
     label: str
     scientific_name: str = ""
@@ -104,9 +105,8 @@ def join_classes(
     if given:
         tables.append(table := _read_given(given, set(known)))
         in_keys = match_labels((info.label for _, classes in inherited for info in classes), known).values()
-        need_a_row = [label for label in labels if _has_hazards(table) or label not in described]
-        need_a_row = [label for label in need_a_row if label not in in_keys]
-        joined = _add_table(joined, table, need_a_row, known)
+        excused = set(in_keys) if _has_hazards(table) else described.union(in_keys)
+        joined = _add_table(joined, table, [label for label in labels if label not in excused], known)
     _check_all_assessed(tables, labels)
     harmless = {label for label, info in joined.classes.items() if not info.hazard}
     doubts = []
@@ -188,7 +188,7 @@ def _hazard_of(row: Row) -> str:
 
 
 def _translation_columns(table: Table) -> list[str]:
-    """`hazard_es` translates nothing unless there is a `hazard`."""
+    """List the columns that translate another. `hazard_es` is one only beside a `hazard`."""
     return [
         column
         for column in table.columns
@@ -224,13 +224,12 @@ def _check_columns(table: Table) -> list[str]:
 
 def _check_hazard_cells(table: Table) -> list[str]:
     translated = [column for column in _translation_columns(table) if column.startswith("hazard")]
-    for row in table.rows:
-        for column in translated:
-            if not row.cells["hazard"] and read_hazard(row.cells[column]):
-                raise FieldkeyError(
-                    f"{table.path}, line {row.line}: {table.headings[column]!r} says {row.cells[column]!r}, "
-                    "but 'hazard' is empty. Write the hazard there, or 'no'."
-                )
+    for row, column in product(table.rows, translated):
+        if not row.cells["hazard"] and read_hazard(row.cells[column]):
+            raise FieldkeyError(
+                f"{table.path}, line {row.line}: {table.headings[column]!r} says {row.cells[column]!r}, "
+                "but 'hazard' is empty. Write the hazard there, or 'no'."
+            )
     uncertain = [row for row in table.rows if is_uncertain(row.cells.get("hazard", ""))]
     if not uncertain:
         return []

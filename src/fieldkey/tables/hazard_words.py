@@ -60,7 +60,7 @@ _NOT_TYPOS = {"endangered", "range", "ranger", "topic"}
 
 
 def read_hazard(cell: str) -> str:
-    """The hazard that a cell states, or "" if it says that there is none."""
+    """Return the hazard that a cell states, or "" if it says that there is none."""
     word = _squeezed(cell)
     if _NO.fullmatch(word):
         return ""
@@ -70,7 +70,7 @@ def read_hazard(cell: str) -> str:
 
 
 def is_uncertain(cell: str) -> bool:
-    """Whether a cell says that the hazard is not known, as `?` and `n/a` do."""
+    """Tell whether a cell says that the hazard is not known, as `?` and `n/a` do."""
     return cell in MISSING_WORDS or bool(_UNCERTAIN.fullmatch(_squeezed(cell)))
 
 
@@ -117,7 +117,7 @@ def _claims(cell: str) -> list[str]:
 
 
 def is_hazard_heading(column: str) -> bool:
-    """Whether a normalised column name is another word for `hazard`, or a slip for one."""
+    """Tell whether a normalised column name is another word for `hazard`, or a slip for one."""
     return bool(_HEADING_STEMS.search(column)) or any(
         difflib.get_close_matches(word, _HEADING_WORDS, cutoff=_TYPO_SIMILARITY)
         for word in column.split("_")
@@ -134,7 +134,7 @@ def is_sensitive_heading(column: str) -> bool:
 
 
 def is_safety_heading(column: str) -> bool:
-    """Whether `yes` under this heading would mean that there is no hazard, as under `edible`."""
+    """Tell whether `yes` under this heading would mean that there is no hazard, as under `edible`."""
     return bool(_SAFETY_STEMS.search(column))
 
 

@@ -10,17 +10,17 @@ _GAPS = re.compile(r"[\s_]+")
 
 
 def normalise_label(text: str) -> str:
-    """Trim, and compose accents: macOS decomposes them in file names."""
+    """Trim a label and compose its accents, which macOS decomposes in file names."""
     return unicodedata.normalize("NFC", text).strip()
 
 
 def label_key(text: str) -> str:
-    """What is left of a label without letter case, accents' composition, or runs of space and underscore."""
+    """Reduce a label to what is left without letter case, accents' composition, or runs of space and underscore."""
     return _GAPS.sub(" ", normalise_label(normalise_label(text).casefold())).strip()
 
 
 def match_labels(names: Iterable[str], known: Sequence[str]) -> dict[str, str]:
-    """`match_label` for many names in linear time. Names without a match are left out."""
+    """Do `match_label` for many names in linear time. Names without a match are left out."""
     exact = set(known)
     alike = defaultdict(list)
     for label in exact:
@@ -34,12 +34,12 @@ def match_labels(names: Iterable[str], known: Sequence[str]) -> dict[str, str]:
 
 
 def match_label(name: str, known: Sequence[str]) -> str | None:
-    """The known label that `name` is: itself, or else the only one with the same `label_key`."""
+    """Find the known label that `name` is: itself, or else the only one with the same `label_key`."""
     return match_labels([name], known).get(name)
 
 
 def nearest_spelling(name: str, known: Sequence[str]) -> str | None:
-    """The known label that `name` may be a slip for. It is for messages, never for matching."""
+    """Find the known label that `name` may be a slip for. It is for messages, never for matching."""
     by_key = {label_key(label): label for label in known}
     close = difflib.get_close_matches(label_key(name), by_key, n=1)
     return by_key[close[0]] if close else None

@@ -11,17 +11,16 @@ _LONGEST_CELL = 30_000  # within what Excel and the csv module take
 
 
 def as_csv(columns: Sequence[str], rows: Sequence[Mapping[str, str]]) -> bytes:
+    """Return the bytes of a CSV file that `read_own_table` reads back unchanged."""
     stream = io.StringIO()
-    write_rows(stream, columns, ([_guarded(row.get(column, "")) for column in columns] for row in rows))
+    cells = ([escaped(row.get(column, "")[:_LONGEST_CELL].replace("\r", "\n")) for column in columns] for row in rows)
+    write_rows(stream, columns, cells)
     return stream.getvalue().encode("utf-8-sig", errors="replace")  # without the mark, Excel garbles accents
 
 
 def read_own_table(path: Path, required: Sequence[str]) -> Table:
+    """Read a table that `as_csv` made, without the apostrophes that guard its cells."""
     _, table = read_any_table(path, [Layout(required)])
     for row in table.rows:
         row.cells.update({column: unescaped(cell) for column, cell in row.cells.items()})
     return table
-
-
-def _guarded(cell: str) -> str:
-    return escaped(cell[:_LONGEST_CELL].replace("\r", "\n"))

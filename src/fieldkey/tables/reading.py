@@ -29,7 +29,7 @@ _MAX_LINES_IN_HEADER = 10  # headings may be wrapped
 
 @dataclass(frozen=True)
 class Row:
-    """`cells` holds trimmed text for every column, by normalised name. Lines count from 1.
+    """Holds trimmed text for every column, by normalised name. Lines count from 1.
 
     `absent` names the columns that a short row does not reach. Their cells are empty.
     """
@@ -41,7 +41,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
-    """`columns` holds normalised names, and `headings` maps each to the heading as typed."""
+    """Holds a table's rows. `columns` has normalised names, and `headings` maps each to the heading as typed."""
 
     path: Path
     columns: list[str]
@@ -51,7 +51,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Layout:
-    """A kind of table, known by its `required` columns.
+    """Describes a kind of table, which is known by its `required` columns.
 
     Attributes:
         optional: Where given, all other columns are dropped as they are read, so a text file may be of any size.
@@ -63,16 +63,17 @@ class Layout:
     refusal: str = ""
 
     def keeps(self, column: str) -> bool:
+        """Tell whether a column is kept when the table is read."""
         return self.optional is None or column in self.required or column in self.optional
 
 
 def is_table(path: str | Path) -> bool:
-    """Whether `path` is named like a table, and is not a folder."""
+    """Tell whether `path` is named like a table, and is not a folder."""
     return Path(path).suffix.lower() in _SUFFIXES and not Path(path).is_dir()
 
 
 def normalise_column(heading: str) -> str:
-    """`Common name`, `common-name` and R's `common.name` are all `common_name`."""
+    """Turn `Common name`, `common-name` and R's `common.name` alike into `common_name`."""
     return label_key(re.sub(r"[-.]", " ", trim(heading))).replace(" ", "_")
 
 
@@ -95,7 +96,7 @@ def read_any_table(path: Path, layouts: Sequence[Layout]) -> tuple[Layout, Table
 
 
 def read_text_table(path: Path, stream: TextIO, size: int, layouts: Sequence[Layout]) -> tuple[Layout, Table]:
-    """`read_any_table` for text that is open already, such as a file in a zip."""
+    """Do `read_any_table` for text that is open already, such as a file in a zip."""
     if all(layout.optional is None for layout in layouts):
         _check_size(path, size)
     rest = lines_of(path, stream)
@@ -103,15 +104,18 @@ def read_text_table(path: Path, stream: TextIO, size: int, layouts: Sequence[Lay
     tops = {delimiter: _top_rows(head, delimiter) for delimiter in _DELIMITERS}
     layout, starts = _find_headers(path, tops, layouts)
     delimiter = min(starts, key=lambda d: (starts[d], -len(tops[d][starts[d]])))
-    lines: Iterator[str] = chain(head, rest)
+    lines: Iterable[str] = chain(head, rest)
     if layout.optional is None:
         _check_size(path, size)
-        lines = _within_limit(path, lines)
+        lines = list(islice(lines, MAX_LINES + 1))  # counted before any is split, so that too many are refused at once
+        if len(lines) > MAX_LINES:
+            raise FieldkeyError(f"{path} has more than the limit of {MAX_LINES:,} lines. Split it.")
     return layout, _build_table(path, _split_lines(path, lines, starts[delimiter], delimiter), layout)
 
 
 @contextmanager
 def explaining_errors(path: Path) -> Iterator[None]:
+    """Turn a failure to open or decode `path` into advice."""
     try:
         yield
     except UnicodeDecodeError as error:
@@ -123,7 +127,7 @@ def explaining_errors(path: Path) -> Iterator[None]:
 
 
 def lines_of(path: Path, stream: TextIO) -> Iterator[str]:
-    """The lines, refusing one that could fill the memory: a small zip may unpack to any length."""
+    """Yield the lines, and refuse one that could fill the memory: a small zip may unpack to any length."""
     while line := stream.readline(MAX_LINE_LENGTH):
         if len(line) == MAX_LINE_LENGTH:
             raise FieldkeyError(
@@ -138,14 +142,6 @@ def _check_size(path: Path, size: int) -> None:
             f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB. "
             "Remove the columns that are not needed, or split it."
         )
-
-
-def _within_limit(path: Path, lines: Iterator[str]) -> Iterator[str]:
-    """Counted before any is split, so that too many are refused at once."""
-    kept = list(islice(lines, MAX_LINES + 1))
-    if len(kept) > MAX_LINES:
-        raise FieldkeyError(f"{path} has more than the limit of {MAX_LINES:,} lines. Split it.")
-    return iter(kept)
 
 
 def _read_workbook(path: Path, layouts: Sequence[Layout]) -> tuple[Layout, Table]:
@@ -168,7 +164,7 @@ def _read_workbook(path: Path, layouts: Sequence[Layout]) -> tuple[Layout, Table
 def _find_headers(
     path: Path, tops: dict[str, list[list[str]]], layouts: Sequence[Layout]
 ) -> tuple[Layout, dict[str, int]]:
-    """The first layout that fits, and its header's row for each sheet or separator where it does."""
+    """Find the first layout that fits, and its header's row for each sheet or separator where it does."""
     for layout in layouts:
         starts = {key: at for key, rows in tops.items() if (at := _first_header(rows, layout.required)) is not None}
         if starts and layout.refusal:
@@ -181,7 +177,7 @@ def _find_headers(
 
 
 def _top_rows(lines: list[str], delimiter: str) -> list[list[str]]:
-    """Each line is split afresh, so that a stray quote in a title cannot swallow the header."""
+    """Split each line afresh, so that a stray quote in a title cannot swallow the header."""
     rows = []
     for start in range(min(len(lines), HEADER_WITHIN_LINES)):
         window = lines[start : start + _MAX_LINES_IN_HEADER]
@@ -192,7 +188,7 @@ def _top_rows(lines: list[str], delimiter: str) -> list[list[str]]:
     return rows
 
 
-def _split_lines(path: Path, lines: Iterator[str], start: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _split_lines(path: Path, lines: Iterable[str], start: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     # Strict reading catches unclosed quotes, but would also object to padding after a closed one.
     padding = re.compile(rf'" +(?={re.escape(delimiter)}|$)')
     record: list[str] = []
@@ -286,11 +282,12 @@ def _repeats_header(cells: list[str], names: list[str]) -> bool:
 
 
 def trim(cell: str) -> str:
+    """Strip spaces and invisible characters from the ends of a cell."""
     return cell.replace("\u00a0", " ").strip().strip(_INVISIBLE).strip()
 
 
 def with_missing_emptied(table: Table, columns: Container[str]) -> Table:
-    """The table as a clean file would give it. Other columns stay as typed: there, `NA` may be Namibia."""
+    """Empty the cells of `columns` that say `NA` or the like. Others stay as typed: there, `NA` may be Namibia."""
     rows = []
     for row in table.rows:
         emptied = {name: "" for name, cell in row.cells.items() if cell in MISSING_WORDS and name in columns}

@@ -25,7 +25,7 @@ _LEAST_MATCHES = {2: (0.4, 0.6, 0.75, 0.8, 0.85), 1: (0.75, 0.8, 0.85)}
 
 
 class Overlay(NamedTuple):
-    """Two thumbnails, and the matrix that takes the (row, column, 1) of the one with coarser pixels to the other's."""
+    """Holds two thumbnails, and the matrix that takes the coarser one's (row, column, 1) to the other's."""
 
     coarse: Thumbnail
     fine: Thumbnail
@@ -43,6 +43,7 @@ class Overlay(NamedTuple):
         return shared
 
     def zoom(self) -> float:
+        """Return how many pixels of `fine` span one of `coarse`."""
         return math.sqrt(abs(self.placement[0, 0] * self.placement[1, 1] - self.placement[0, 1] * self.placement[1, 0]))
 
     def greys(self) -> Floats:

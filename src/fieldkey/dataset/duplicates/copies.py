@@ -9,9 +9,9 @@ import numpy as np
 from fieldkey.arrays import Array, Ints
 from fieldkey.dataset.duplicates.alignment import align
 from fieldkey.dataset.duplicates.groups import Groups
-from fieldkey.dataset.duplicates.guesses import likely_pairs, rough_placement
 from fieldkey.dataset.duplicates.landmarks import find_landmarks
 from fieldkey.dataset.duplicates.likeness import same_picture
+from fieldkey.dataset.duplicates.matching import likely_pairs, rough_placement
 from fieldkey.dataset.duplicates.thumbnails import Thumbnail
 
 _CHECKS_A_PHOTO = 2  # a guess is checked while either of its photos has had fewer
@@ -20,7 +20,7 @@ _MAX_ROUNDS = 4
 
 
 class Picture(Protocol):
-    """What copies are recognised by."""
+    """Offers what copies are recognised by."""
 
     @property
     def digest(self) -> bytes: ...
@@ -31,7 +31,7 @@ class Picture(Protocol):
 
 @dataclass(frozen=True)
 class Copy:
-    """Two photos, by position, that show one picture. `exact` means the same decoded pixels."""
+    """Links two photos, by position, that show one picture. `exact` means the same decoded pixels."""
 
     first: int
     second: int
@@ -39,7 +39,7 @@ class Copy:
 
 
 def find_copies(surveys: Sequence[Picture]) -> list[Copy]:
-    """Enough links to join every group of copies: n - 1 for a group of n, not every pair."""
+    """Find enough links to join every group of copies: n - 1 for a group of n, not every pair."""
     first_with: dict[bytes, int] = {}
     firsts = [first_with.setdefault(each.digest, index) for index, each in enumerate(surveys)]
     copies = [Copy(first, index, exact=True) for index, first in enumerate(firsts) if first != index]
@@ -50,7 +50,7 @@ def find_copies(surveys: Sequence[Picture]) -> list[Copy]:
 
 
 def copy_groups(count: int, copies: Iterable[Copy]) -> Ints:
-    """For each of `count` photos, the number of its group of copies, from 0."""
+    """Number each of `count` photos by its group of copies, from 0."""
     return Groups(count, ((copy.first, copy.second) for copy in copies)).ids()
 
 

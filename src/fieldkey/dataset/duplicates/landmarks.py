@@ -85,7 +85,7 @@ def _level_samplers(length: int) -> Floats:
 
 
 def _peaks(levels: Floats) -> Floats:
-    """The strongest spots, as fractional (level, row, column)."""
+    """Find the strongest spots, as fractional (level, row, column)."""
     twice = 2 * levels[:, 1:-1, 1:-1]
     down = levels[:, 2:, 1:-1] + levels[:, :-2, 1:-1] - twice
     across = levels[:, 1:-1, 2:] + levels[:, 1:-1, :-2] - twice
@@ -109,7 +109,7 @@ def _peaks(levels: Floats) -> Floats:
 
 
 def _offsets_to_peak(strength: Floats, cells: Ints) -> Floats:
-    """Where a parabola through each cell and its two neighbours peaks, along each axis."""
+    """Find where a parabola through each cell and its two neighbours peaks, along each axis."""
     steps = np.array([strength[0].size, strength.shape[2], 1])
     flat, index = strength.ravel(), (cells @ steps)[:, None]
     before, after = flat[index - steps], flat[index + steps]

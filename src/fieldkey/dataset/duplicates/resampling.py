@@ -12,7 +12,7 @@ _LEAST_EXPONENT = -20  # smaller weights would make denormal numbers, which are 
 
 @lru_cache(maxsize=256)
 def centres(length: int) -> Floats:
-    """The pixels' positions along an axis, measured from its middle."""
+    """Give the pixels' positions along an axis, measured from its middle."""
     return np.arange(length, dtype=np.float32) - (length - 1) / 2
 
 

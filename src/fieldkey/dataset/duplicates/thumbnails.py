@@ -25,7 +25,7 @@ _LEAST_SIDE = 0.3  # of the photo's; any closer, and a smaller copy would show o
 
 @dataclass(frozen=True)
 class Thumbnail:
-    """A photo without its plain surroundings, so that a small subject keeps its detail.
+    """Holds a photo without its plain surroundings, so that a small subject keeps its detail.
 
     Attributes:
         grey: With the proportions of the part that it shows.
@@ -64,7 +64,7 @@ def make_thumbnail(grey: Image.Image, reduced: Image.Image, colour: Image.Image,
 
 
 def size_with_area(width: float, height: float, area: int) -> tuple[int, int]:
-    """A width and height of that area and of the same proportions, unless those are extreme."""
+    """Give a width and height of that area and of the same proportions, unless those are extreme."""
     stretch = math.sqrt(min(max(width / height, 1 / _MAX_ASPECT), _MAX_ASPECT))
     return round(math.sqrt(area) * stretch), round(math.sqrt(area) / stretch)
 
