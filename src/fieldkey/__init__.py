@@ -3,114 +3,82 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fieldkey.errors import FieldkeyError
-from fieldkey.progress import Progress
-from fieldkey.version import __version__
+from fieldkey.errors import FieldkeyError as FieldkeyError
+from fieldkey.progress import Progress as Progress
+from fieldkey.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from fieldkey.api.audit import audit
-    from fieldkey.api.cache import cache_use, clear_cache
-    from fieldkey.api.compare import compare
-    from fieldkey.api.count import count
-    from fieldkey.api.demo import demo
-    from fieldkey.api.embed import embed
-    from fieldkey.api.embedder import Embedder
-    from fieldkey.api.evaluate import evaluate
-    from fieldkey.api.explain import explain
-    from fieldkey.api.export import export
-    from fieldkey.api.fetch import fetch
-    from fieldkey.api.mask import mask
-    from fieldkey.api.outcome import Outcome
-    from fieldkey.api.train import build_key, train
-    from fieldkey.backbones.backbone import Backbone
-    from fieldkey.backbones.catalogue import load_backbone
-    from fieldkey.counting.results import CountedObject, Counts, PhotoCount
-    from fieldkey.dataset.dataset import Dataset
-    from fieldkey.decision.answer import Answer, Answers, Candidate
-    from fieldkey.embedding.features import Features
-    from fieldkey.heads.head import Head
-    from fieldkey.key.key import Key
-    from fieldkey.records.answers import write_answers
-    from fieldkey.records.darwin_core import write_darwin_core
-    from fieldkey.records.sorting import PhotoSorter
-    from fieldkey.server.serving import serve
-    from fieldkey.studies.settings import Settings
-
-__all__ = [
-    "Answer",
-    "Answers",
-    "Backbone",
-    "Candidate",
-    "CountedObject",
-    "Counts",
-    "Dataset",
-    "Embedder",
-    "Features",
-    "FieldkeyError",
-    "Head",
-    "Key",
-    "Outcome",
-    "PhotoCount",
-    "PhotoSorter",
-    "Progress",
-    "Settings",
-    "__version__",
-    "audit",
-    "build_key",
-    "cache_use",
-    "clear_cache",
-    "compare",
-    "count",
-    "demo",
-    "embed",
-    "evaluate",
-    "explain",
-    "export",
-    "fetch",
-    "load_backbone",
-    "mask",
-    "serve",
-    "train",
-    "write_answers",
-    "write_darwin_core",
-]
+    from fieldkey.api.audit import audit as audit
+    from fieldkey.api.cache import cache_use as cache_use
+    from fieldkey.api.cache import clear_cache as clear_cache
+    from fieldkey.api.compare import compare as compare
+    from fieldkey.api.count import count as count
+    from fieldkey.api.demo import demo as demo
+    from fieldkey.api.embed import embed as embed
+    from fieldkey.api.embedder import Embedder as Embedder
+    from fieldkey.api.evaluate import evaluate as evaluate
+    from fieldkey.api.explain import explain as explain
+    from fieldkey.api.export import export as export
+    from fieldkey.api.fetch import fetch as fetch
+    from fieldkey.api.mask import mask as mask
+    from fieldkey.api.outcome import Outcome as Outcome
+    from fieldkey.api.train import build_key as build_key
+    from fieldkey.api.train import train as train
+    from fieldkey.backbones.backbone import Backbone as Backbone
+    from fieldkey.backbones.catalogue import load_backbone as load_backbone
+    from fieldkey.counting.results import CountedObject as CountedObject
+    from fieldkey.counting.results import Counts as Counts
+    from fieldkey.counting.results import PhotoCount as PhotoCount
+    from fieldkey.dataset.dataset import Dataset as Dataset
+    from fieldkey.decision.answer import Answer as Answer
+    from fieldkey.decision.answer import Answers as Answers
+    from fieldkey.decision.answer import Candidate as Candidate
+    from fieldkey.embedding.features import Features as Features
+    from fieldkey.heads.head import Head as Head
+    from fieldkey.key.key import Key as Key
+    from fieldkey.records.answers import write_answers as write_answers
+    from fieldkey.records.darwin_core import write_darwin_core as write_darwin_core
+    from fieldkey.records.sorting import PhotoSorter as PhotoSorter
+    from fieldkey.server.serving import serve as serve
+    from fieldkey.studies.settings import Settings as Settings
 
 # Imported on first use, so that identifying does not pay for training's libraries.
 _HOMES = {
-    "Backbone": "backbones.backbone",
-    "Dataset": "dataset.dataset",
-    "Features": "embedding.features",
-    "Head": "heads.head",
-    "build_key": "api.train",
-    "load_backbone": "backbones.catalogue",
     "Answer": "decision.answer",
     "Answers": "decision.answer",
-    "Counts": "counting.results",
-    "Embedder": "api.embedder",
-    "embed": "api.embed",
+    "Backbone": "backbones.backbone",
     "Candidate": "decision.answer",
     "CountedObject": "counting.results",
+    "Counts": "counting.results",
+    "Dataset": "dataset.dataset",
+    "Embedder": "api.embedder",
+    "Features": "embedding.features",
+    "Head": "heads.head",
     "Key": "key.key",
     "Outcome": "api.outcome",
     "PhotoCount": "counting.results",
     "PhotoSorter": "records.sorting",
+    "Settings": "studies.settings",
     "audit": "api.audit",
+    "build_key": "api.train",
+    "cache_use": "api.cache",
+    "clear_cache": "api.cache",
     "compare": "api.compare",
     "count": "api.count",
     "demo": "api.demo",
+    "embed": "api.embed",
     "evaluate": "api.evaluate",
     "explain": "api.explain",
     "export": "api.export",
     "fetch": "api.fetch",
-    "cache_use": "api.cache",
-    "clear_cache": "api.cache",
+    "load_backbone": "backbones.catalogue",
     "mask": "api.mask",
     "serve": "server.serving",
-    "Settings": "studies.settings",
     "train": "api.train",
     "write_answers": "records.answers",
     "write_darwin_core": "records.darwin_core",
 }
+__all__ = ["FieldkeyError", "Progress", "__version__", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

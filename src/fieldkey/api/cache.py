@@ -19,7 +19,7 @@ PARTS = {
 
 @dataclass(frozen=True)
 class CacheUse:
-    """`sizes` has the bytes of each of `PARTS`. `limit` is that of the features, and `entries` their number."""
+    """What the cache holds: the bytes of each of `PARTS`, and the features' number and limit in bytes."""
 
     path: Path
     sizes: dict[str, int]
@@ -28,13 +28,14 @@ class CacheUse:
 
 
 def cache_use(progress: Progress = QUIET) -> CacheUse:
+    """Measure what the cache holds."""
     with closing(store.Store(progress)) as features:
         entries = features.count()
     return CacheUse(cache_root(), {name: _size(cache_path(name)) for name in PARTS}, entries, store.size_limit())
 
 
 def clear_cache(progress: Progress = QUIET) -> None:
-    """Nothing is lost but time. Downloaded weights stay, in the Hugging Face cache."""
+    """Empty the cache, which loses only time. Downloaded weights stay, in the Hugging Face cache."""
     with closing(store.Store(progress)) as features:
         features.clear()
     for name in PARTS:

@@ -37,12 +37,13 @@ class Outcome(Tabular):
 
 
 def check_seed(seed: int) -> None:
+    """Refuse a seed that NumPy cannot take."""
     if not 0 <= seed < 2**32:
         raise FieldkeyError(f"The seed is {seed}. Use a whole number from 0 to {2**32 - 1}.")
 
 
 def command_line(command: str, paths: Iterable[str | Path], options: Mapping[str, object]) -> str:
-    """The command to repeat a run. Keys are shared, so a path that leads out of the folder keeps only its name."""
+    """Write the command that repeats a run. Keys are shared, so a path out of the folder keeps only its name."""
 
     def shown(value: object) -> str:
         if not isinstance(value, Path):

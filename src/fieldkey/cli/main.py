@@ -62,6 +62,7 @@ def _options(
 
 
 def main() -> None:
+    """Run the program, and turn each failure into a message and an exit code."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

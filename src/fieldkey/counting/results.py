@@ -19,7 +19,9 @@ ANSWER_FIELDS = tuple(name for name in FIELDS if name != "file")
 
 @dataclass(frozen=True)
 class CountedObject:
-    """Pixels are those of the whole upright photo, from its top left corner. Millimetres are None without a scale.
+    """One object's place and measures.
+
+    Pixels are those of the whole upright photo, from its top left corner. Millimetres are None without a scale.
 
     Attributes:
         object: The number that the overlay shows, from 1.
@@ -45,6 +47,7 @@ class CountedObject:
     answer: Answer | None = None
 
     def as_dict(self) -> dict[str, Any]:
+        """Return the JSON form: the measures, and then any answer."""
         values = {name: getattr(self, name) for name in OBJECT_FIELDS}
         answer = self.answer.as_dict() if self.answer else {}
         return values | {name: answer[name] for name in ANSWER_FIELDS if answer}
@@ -80,14 +83,16 @@ class PhotoCount(Tabular):
 
     @property
     def count(self) -> int | None:
-        """None, never 0, where the photo could not be counted."""
+        """Return the number of objects. It is None, never 0, where the photo could not be counted."""
         return len(self.objects) if self.found_by else None
 
     @property
     def totals(self) -> list[Total]:
+        """Count the objects by their answers."""
         return totals_of(self.objects)
 
     def as_dict(self) -> dict[str, Any]:
+        """Return the JSON form, with the totals and the objects."""
         return self._summary() | {
             "totals": [asdict(total) for total in self.totals],
             "objects": [each.as_dict() for each in self.objects],
@@ -118,7 +123,7 @@ class Counts(list[PhotoCount], Tabular):
 
 
 def totals_of(objects: tuple[CountedObject, ...]) -> list[Total]:
-    """Labels first, then genera and families, then `unsure` and `unknown`. Empty without a key."""
+    """Count objects by answer: labels, then genera and families, then `unsure` and `unknown`. It needs a key."""
     counts = Counter((each.answer.status, each.answer.answer) for each in objects if each.answer)
     order = sorted(counts, key=lambda pair: (not pair[1], pair[0] != "identified", pair[1], pair[0] == "unknown"))
     return [Total(status, answer, counts[status, answer]) for status, answer in order]

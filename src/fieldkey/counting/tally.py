@@ -44,7 +44,7 @@ class Sighting:
 
 @dataclass(frozen=True)
 class Tally:
-    """`blobs` and `disc` lie in `image`. `cutouts` is empty unless they were needed."""
+    """A photo's result, with the `blobs` and `disc` that lie in `image`, and `cutouts` if they were needed."""
 
     result: PhotoCount
     image: Image.Image | None = None
@@ -55,7 +55,7 @@ class Tally:
 
 
 class TrayReader:
-    """`look` may run on several photos at once. `tally` uses all cores for one."""
+    """Count, measure and name the objects in one photo after another."""
 
     def __init__(self, key: Key | None, scale: float | None, disc: float | None, *, cuts: bool) -> None:
         self._key, self._scale, self._disc, self._cuts = key, scale, disc, cuts or key is not None
@@ -63,6 +63,7 @@ class TrayReader:
         self._rough_ground = RoughGround(key, self._samples) if key else None
 
     def look(self, file: str) -> Sighting:
+        """Find the objects on a plain background. It may run on several photos at once."""
         try:
             photo = decode(file, WORKING_SIZE)
         except UnreadablePhotoError as error:
@@ -73,6 +74,7 @@ class TrayReader:
             return Sighting(file, photo if isinstance(error, NotPlain) else None, problem=str(error))
 
     def tally(self, sighting: Sighting) -> Tally:
+        """Measure and name what `look` found. It uses all cores for one photo."""
         file, photo = sighting.file, sighting.photo
         if photo and not sighting.problem:
             return self._tally(PhotoCount(file, found_by="plain_background"), photo, sighting.blobs)

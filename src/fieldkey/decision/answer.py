@@ -25,13 +25,17 @@ FIELDS = (
 
 @dataclass(frozen=True)
 class Candidate:
+    """A label that a photo may show, with its calibrated probability."""
+
     label: str
     probability: float
 
 
 @dataclass(frozen=True)
 class Answer(Tabular):
-    """Act on `answer`. `best_match` is only the likeliest label, and an empty `hazard` is no all-clear.
+    """What a key says of a photo or a specimen.
+
+    Act on `answer`. `best_match` is only the likeliest label, and an empty `hazard` is no all-clear.
 
     Attributes:
         confidence: The calibrated probability of `best_match`; None when unreadable.
@@ -60,7 +64,7 @@ class Answer(Tabular):
     seen_labels: tuple[str, ...] = field(default=(), compare=False)
 
     def as_dict(self) -> dict[str, Any]:
-        """The JSON form: the fields, and then any carried columns."""
+        """Return the JSON form: the fields, and then any carried columns."""
         values = {name: getattr(self, name) for name in FIELDS}
         values["candidates"] = [asdict(candidate) for candidate in self.candidates]
         carried = {f"table_{name}" if name in values else name: cell for name, cell in self.columns.items()}

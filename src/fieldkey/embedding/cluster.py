@@ -25,6 +25,8 @@ _open_jobs: dict[str, Job] = {}  # on a worker
 
 
 class Cluster:
+    """Send a job to a Dask scheduler once, and then batches of photos."""
+
     batch = 6
 
     def __init__(self, address: str, job: Job, signature: str, progress: Progress) -> None:
@@ -47,6 +49,7 @@ class Cluster:
             self._job = self._client.submit(bytes, pickle.dumps(job), pure=False)
 
     def run(self, items: Sequence[Any]) -> list[Any]:
+        """Do the job on a worker, and wait for its results."""
         if not items:
             return []
         try:
@@ -60,6 +63,7 @@ class Cluster:
             raise self._failed(f"The work stopped ({cause}). Check the scheduler and the workers") from error
 
     def close(self) -> None:
+        """Disconnect, which cancels the work that is left."""
         log = logging.getLogger("distributed.client")
         log.addFilter(_is_news)
         try:

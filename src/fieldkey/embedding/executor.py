@@ -27,7 +27,7 @@ class Item(NamedTuple):
 
 
 class Job(Protocol):
-    """It can be pickled, and its `signature` changes with all that affects its results."""
+    """The work on one photo. It can be pickled, and its `signature` changes with all that affects its results."""
 
     @property
     def signature(self) -> str: ...
@@ -35,48 +35,25 @@ class Job(Protocol):
     def __call__(self, item: Item) -> Result: ...
 
 
-class Workers(Protocol):
-    """They take `batch` items at a time, from as many as `lanes` threads."""
-
-    batch: int
-    lanes: int
-
-    def run(self, items: Sequence[Item]) -> list[Result]: ...
-
-    def close(self) -> None: ...
-
-
-class _Here:
-    batch = 1
-
-    def __init__(self, job: Job) -> None:
-        self._job, self.lanes = job, core_count()
-
-    def run(self, items: Sequence[Item]) -> list[Result]:
-        return [self._job(item) for item in items]
-
-    def close(self) -> None:
-        """Nothing is held."""
-
-
 def execute(
     job: Job, items: Iterable[Item], scheduler: str | None, progress: Progress
 ) -> Generator[Result, None, None]:
-    """Results in order. What is done is kept even if the caller stops early. Photos given as bytes are not kept."""
+    """Yield each item's result in order. That of a file is cached even if the caller stops early; of bytes, never."""
     with ExitStack() as stack:
-        workers: Workers = _Here(job)
+        cluster = None
         if scheduler is not None:
             require_extra("cluster", "--scheduler")
             from fieldkey.embedding.cluster import Cluster
 
-            workers = stack.enter_context(closing(Cluster(scheduler, job, job.signature, progress)))
+            cluster = stack.enter_context(closing(Cluster(scheduler, job, job.signature, progress)))
         store, signature = stack.enter_context(closing(Store(progress))), job.signature
 
         def work(batch: Sequence[Item]) -> list[tuple[Result, bool]]:
             loaded = [_loaded(item, signature) for item in batch]
             kept = [store.get(digest) if digest else None for _, digest in loaded]
             wanted = [item for (item, _), value in zip(loaded, kept, strict=True) if value is None]
-            done = iter(workers.run([item for item in wanted if isinstance(item.source, bytes)]))
+            held = [item for item in wanted if isinstance(item.source, bytes)]
+            done = iter(cluster.run(held)) if cluster else map(job, held)
             results: list[tuple[Result, bool]] = []
             for (item, digest), value in zip(loaded, kept, strict=True):
                 result = value or (next(done) if isinstance(item.source, bytes) else job(item))
@@ -86,8 +63,11 @@ def execute(
             return results
 
         pending, from_cache, total = iter(items), 0, 0
-        batches = iter(lambda: list(islice(pending, workers.batch)), [])
-        for results in stack.enter_context(closing(map_in_order(work, batches, workers.lanes, workers.close))):
+        size, lanes, stop = (
+            (cluster.batch, cluster.lanes, cluster.close) if cluster else (1, core_count(), lambda: None)
+        )
+        batches = iter(lambda: list(islice(pending, size)), [])
+        for results in stack.enter_context(closing(map_in_order(work, batches, lanes, stop))):
             for result, was_kept in results:
                 from_cache, total = from_cache + was_kept, total + 1
                 yield result
@@ -96,7 +76,7 @@ def execute(
 
 
 def _loaded(item: Item, signature: str) -> tuple[Item, bytes | None]:
-    """The item with its file's bytes, and their digest. They are read once, so the two cannot come apart."""
+    """Return the item with its file's bytes, and their digest. They are read once, so the two cannot come apart."""
     if isinstance(item.source, bytes):
         return item, None
     path = Path(item.source)

@@ -52,6 +52,7 @@ class OpenGraph:
 
     @classmethod
     def of(cls, model: bytes, runtime: str | None = None) -> "OpenGraph":
+        """Open a serialised ONNX model."""
         return cls(open_runner(model, runtime), hashlib.sha256(model).hexdigest(), lambda: model)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -60,12 +61,14 @@ class OpenGraph:
 
 @dataclass(frozen=True)
 class Extracted:
+    """A graph's outputs for one photo, and its survey if that was asked for."""
+
     outputs: dict[str, Array]
     survey: Survey | None
 
 
 class Extraction:
-    """Without a network, the one output is the prepared photo itself, as `FEATURES`."""
+    """Decode, prepare and run one photo. Without a network, the one output is the prepared photo, as `FEATURES`."""
 
     def __init__(self, preprocessing: Preparation, network: OpenGraph | None) -> None:
         self.preprocessing, self._network = preprocessing, network
@@ -76,12 +79,14 @@ class Extraction:
 
     @cached_property
     def signature(self) -> str:
+        """Digest all that affects the outputs, for the cache and for workers."""
         network = self._network and (self._network.sha256, self._network.runner.name, self._network.runner.version)
         versions = [_code_digest(), PIL.features.version("pil"), pillow_heif.libheif_version()]
         versions += [simplejpeg.__version__, *map(importlib.metadata.version, self.preprocessing.libraries)]
         return hashlib.sha256(repr((self.preprocessing, network, versions)).encode()).hexdigest()
 
     def outputs(self, photo: Photo) -> dict[str, Array]:
+        """Return the graph's outputs for a decoded photo."""
         prepared = self.preprocessing.prepare(photo)
         return self._network.runner(prepared) if self._network else {FEATURES: prepared}
 
@@ -98,6 +103,7 @@ class Extraction:
     def of_files(
         self, items: Iterable[Item], scheduler: str | None, progress: Progress
     ) -> Generator[Extracted | UnreadablePhotoError, None, None]:
+        """Yield each photo's outputs in order, or why it cannot be read, through the cache and any cluster."""
         with closing(execute(self, items, scheduler, progress)) as results:
             for result in results:
                 yield _unpacked(result) if isinstance(result, bytes) else result

@@ -41,7 +41,7 @@ CREATE INDEX IF NOT EXISTS uses_by_rank ON uses (used);
 
 
 def size_limit() -> int:
-    """In bytes. At 0, nothing is kept or looked up."""
+    """Return the cache's limit in bytes. At 0, nothing is kept or looked up."""
     typed = os.environ.get(LIMIT_VARIABLE) or str(_DEFAULT_GIGABYTES)
     with suppress(ValueError, OverflowError):
         if (limit := int(float(typed.replace(",", ".")) * 1e9)) >= 0:
@@ -67,7 +67,7 @@ _SHARED_RUN: ContextVar[_Run | None] = ContextVar("run", default=None)
 
 @contextmanager
 def one_run() -> Iterator[None]:
-    """Stores opened inside count as one run, so that a command's later readings do not push out its earlier ones."""
+    """Count the stores opened inside as one run, so that a command's later readings spare its earlier ones."""
     token = _SHARED_RUN.set(_Run())
     try:
         yield
@@ -76,7 +76,7 @@ def one_run() -> Iterator[None]:
 
 
 class Store:
-    """Safe to share between threads. A cache that fails is done without: it may cost time, and never a result."""
+    """Keep values by digest, for several threads. A cache that fails may cost time, and never a result."""
 
     def __init__(self, progress: Progress) -> None:
         self._progress, self._limit = progress, size_limit()
@@ -96,6 +96,7 @@ class Store:
                     [(self._run.top_before,)] = self._database.execute(_HIGHEST).fetchall()
 
     def get(self, digest: bytes) -> bytes | None:
+        """Return the value of a digest, if it is kept and whole."""
         with self._guarded():
             if self._database:
                 found = self._database.execute("SELECT checksum, value FROM entries WHERE digest = ?", [digest])
@@ -107,6 +108,7 @@ class Store:
         return None
 
     def put(self, digest: bytes, value: bytes) -> None:
+        """Keep a value. It reaches the disk with the next batch."""
         with self._lock:
             if self._database:
                 self._new[digest] = value
@@ -115,19 +117,21 @@ class Store:
                     self._write()
 
     def count(self) -> int:
+        """Count the values that are kept."""
         with self._guarded():
             if self._database:
                 return self._database.execute("SELECT count(*) FROM uses").fetchone()[0]
         return 0
 
     def clear(self) -> None:
-        """Rows go and the file stays, since another run may have it open."""
+        """Delete every value. The file stays, since another run may have it open."""
         with self._guarded():
             if self._database:
                 with self._database:
                     self._database.execute("DELETE FROM entries")
 
     def close(self) -> None:
+        """Write what is pending, and warn if the run outgrew the cache."""
         with self._lock:
             self._write()
             if self._database:

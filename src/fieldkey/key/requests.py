@@ -22,11 +22,14 @@ _PLACE = re.compile(r"(?<![a-z])(sub)?(site|plot)(id|name|code|no|number)?(?![a-
 
 @dataclass(frozen=True)
 class Request:
+    """The photos that get one answer, with the other cells of their table rows."""
+
     sources: Sequence[Source]
     columns: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
+        """Return each photo's path, which is empty where it has none."""
         return [name_of(source) for source in self.sources]
 
 
