@@ -144,7 +144,10 @@ def test_such_a_key_grows_and_exports_without_its_file_or_pytorch(kind, run, tin
     run("train", old, tmp_path / "more", "-o", new, env=variables)
     run("export", new, "--to", "onnx", "-o", tmp_path / "exported", env=variables)
 
-    assert [answer.best_match for answer in fieldkey.Key.load(new).identify(tmp_path / "more")] == [LOBED] * 5
+    earlier, grown = (fieldkey.Key.load(key) for key in (old, new))
+    np.testing.assert_array_equal(grown.outputs(PHOTO)["subject"], earlier.outputs(PHOTO)["subject"])
+    if kind == "timm":  # the other network sees only the mean colour, which two green leaves share
+        assert [answer.best_match for answer in grown.identify(tmp_path / "more")] == [LOBED] * 5
     before, after = (json_of(key / "key.json") for key in (old, new))
     assert (after["map"], len(after["labels"])) == ("occlusion", 3)
     assert after["provenance"]["settings"]["revision"] == before["provenance"]["settings"]["revision"]
