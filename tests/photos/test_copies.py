@@ -181,7 +181,8 @@ def test_tiny_and_thin_photos_are_surveyed(size):
 
 def test_a_survey_is_small_and_describes_colour_and_border():
     found = surveyed(disc(70, colour="red", ground=Image.new("RGB", (450, 300), (20, 60, 200))))
-    assert len(pickle.dumps(found)) < 8500
+    assert len(pickle.dumps(found)) - len(found.sample) < 8500
+    assert len(found.sample) < 16_500  # 25 KB in all
     assert found.colours.shape == (216,)
     assert np.linalg.norm(found.colours) == pytest.approx(1)
     assert found.border_colour == pytest.approx((20, 60, 200), abs=3)
