@@ -108,10 +108,10 @@ if __name__ == "__main__":
     session = onnxruntime.InferenceSession(HERE / "model.onnx", providers=["CPUExecutionProvider"])
     names = [output.name for output in session.get_outputs()]
     for path in sys.argv[1:] or [str(HERE / ABOUT["checks"][0]["file"])]:
+        outputs = None
         try:
             values = session.run(names, {"pixels": prepare(path)})
             outputs = {name: value[0] for name, value in zip(names, values, strict=True)}
         except OSError as error:
             print(f"{path} cannot be read: {error}", file=sys.stderr)
-            outputs = None
         print(json.dumps({"file": path} | answer(outputs)))
