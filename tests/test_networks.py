@@ -52,9 +52,14 @@ def test_every_method_trains_exports_and_identifies(method, tiny, tmp_path):
     pretrained = None if method in (*DOWNLOADED, "small-cnn", "shallow-net") else False
     settings = Settings(epochs=1, size=80 if method == "inceptionv3" else 32, pretrained=pretrained)
     outcome = train(tiny, tmp_path / "a.key", method=method, settings=settings)
-    answers = Key.load(outcome.path).identify(tiny)
-    assert {answer.best_match for answer in answers} <= {OVATE, RED}
-    assert [answer.status != "unreadable" and 0.5 <= answer.confidence <= 1 for answer in answers] == [True] * 10
+    key, held_out = Key.load(outcome.path), rows_of(outcome.path / "predictions.csv")
+    assert len(held_out) >= 2
+    for row in held_out:  # the key must give what the network gave when it was scored
+        [answer] = key.identify(tiny / row["file"])
+        shown = {each.label: each.probability for each in answer.candidates}
+        assert shown[row["best_match"]] == pytest.approx(float(row["confidence"]), abs=0.001)
+    embeddings = {key.read(key.decode(photo.read_bytes())).embedding.tobytes() for photo in tiny.glob("*/*.jpg")}
+    assert len(embeddings) == 10, "the graph does not depend on the photo"
     assert settings_of(outcome)["epochs"] == 1
     assert (outcome.path / "figures" / "loss.svg").exists()
 
