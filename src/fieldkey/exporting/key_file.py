@@ -56,7 +56,9 @@ def _refuse_loss(key: Key, destination: OutputZip) -> None:
     if KEPT_FEATURES in KeyFiles(destination.path) and KEPT_FEATURES not in key.files:
         lost.append("the features that let it grow")
     if lost:
-        destination.refuse_unless_forced(f"The key {destination.path} has what {key.name} lacks: {list_some(lost, str)}.")
+        destination.refuse_unless_forced(
+            f"The key {destination.path} has what {key.name} lacks: {list_some(lost, str)}."
+        )
 
 
 def _lost(old: Sequence[ClassInfo], new: Sequence[ClassInfo]) -> list[str]:
