@@ -29,8 +29,7 @@ def test_the_onnx_example_answers_as_the_key_does(run, trained, tmp_path, monkey
     photos = [save(image, tmp_path / f"{number}.jpg") for number, image in enumerate(images)]
     lines = subprocess.check_output([sys.executable, tmp_path / "out" / "example.py", *photos]).splitlines()
     for found, wanted in zip(map(json.loads, lines), key.identify(photos), strict=True):
-        if wanted.status != "higher_taxon":
-            assert (found["status"], found["hazard"]) == (wanted.status, wanted.hazard)
+        assert all(found[n] == getattr(wanted, n) for n in ("status", "answer", "rank", "reason_code", "hazard"))
         assert found["best_match"] == wanted.best_match or wanted.status == "unknown"
         assert found["notice"].startswith("Call 112. This key knows")
         assert ["Do not eat." in each for each in found["advice"]] == [True] * bool(found["hazard"])

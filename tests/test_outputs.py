@@ -120,7 +120,7 @@ def test_an_explanation_of_no_photo_leaves_the_earlier_one(trained, photo, tmp_p
 def test_a_key_with_classes_that_the_new_one_lacks_is_refused(run, tiny, spare_key):
     before = snapshot(spare_key.parent)
     process = run("train", tiny, "-o", spare_key, code=2)
-    assert "has classes that these photos lack" in process.stderr
+    assert "has the class" in process.stderr
     assert "--force" in process.stderr
     assert snapshot(spare_key.parent) == before
     run("train", tiny, "--effort", "fast", "-o", spare_key, "--force")
@@ -140,9 +140,9 @@ def test_not_even_force_deletes_a_photo(tiny, tmp_path, photo):
 @pytest.mark.parametrize("mark", ["hazard", "sensitive"])
 def test_a_key_is_not_replaced_by_one_that_forgets_a_mark(tiny, spare_key, mark):
     manifest = json_of(spare_key / "key.json")
-    manifest["classes"] = [{"label": OVATE}, {"label": RED, mark: "yes"}]
+    manifest |= {"labels": [OVATE, RED], "classes": [{"label": OVATE}, {"label": RED, mark: "yes"}]}
     (spare_key / "key.json").write_text(json.dumps(manifest))
-    with pytest.raises(FieldkeyError, match=rf"'{mark}' set for .*--classes.*--force"):
+    with pytest.raises(FieldkeyError, match=rf"mark '{mark}' on .*--classes.*--force"):
         fieldkey.train(tiny, spare_key)
 
 

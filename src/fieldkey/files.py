@@ -129,5 +129,5 @@ def explained(target: Path) -> Iterator[None]:
         advice = "Check that you may write there" if isinstance(error, PermissionError) else "Free some space"
         raise FieldkeyError(
             f"{target} cannot be written: {error.strerror or error}. Nothing was changed there. "
-            f"{advice}, or choose another place with -o."
+            f"{advice}, or choose another place."
         ) from error

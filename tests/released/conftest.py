@@ -20,7 +20,7 @@ CHECKOUT = Path(__file__).parents[2]
 DRAW = """
 from pathlib import Path
 from fieldkey.counting.drawn_trays import draw_tray
-from fieldkey.images import drawings
+from fieldkey.photos import drawings
 
 assert Path(drawings.__file__).is_relative_to(Path.cwd()), "this is not the released code"
 drawings.draw_collection(Path("photos"), 8, seed=1)

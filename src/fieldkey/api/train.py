@@ -1,6 +1,5 @@
 """Make a key, with its report, from labelled photos, earlier keys or features."""
 
-import json
 import math
 import time
 from collections.abc import Sequence
@@ -19,7 +18,8 @@ from fieldkey.embedding.store import one_run
 from fieldkey.errors import FieldkeyError
 from fieldkey.images.decode import Photo
 from fieldkey.images.drawings import draw_other_subject
-from fieldkey.key.manifest import KEPT_FEATURES, MANIFEST, Frame, is_key
+from fieldkey.key.manifest import Frame, is_key, read_manifest
+from fieldkey.key.stored import KEPT_FEATURES
 from fieldkey.listing import list_some
 from fieldkey.outputs import OutputFolder
 from fieldkey.parallel import core_count, map_in_order
@@ -30,8 +30,7 @@ from fieldkey.report.sheets import passes_for_sheets, write_sheets
 from fieldkey.report.words import verdict
 from fieldkey.studies.catalogue import create_method, is_network, method_name
 from fieldkey.studies.settings import DEFAULTS, MethodOptions, Settings, deadline_for
-from fieldkey.tables.classes import ClassInfo
-from fieldkey.tables.labels import label_key
+from fieldkey.tables.classes import ClassInfo, lost_from
 from fieldkey.training.building import new_key, write_folds
 from fieldkey.training.calibration import Calibrated
 from fieldkey.training.frozen import DEFAULT_METHOD, FrozenMethod
@@ -96,7 +95,8 @@ def train(
     grower = _method_to_grow(earlier, options, hold_out, progress) if earlier else None
     inherited = [(key.path, key.manifest.classes) for key in earlier]
     plan = make_plan(others, test, classes, hold_out, specimen_pattern, progress, inherited)
-    _refuse_loss(destination, [plan.classes[label] for label in plan.labels], is_edit=classes is not None)
+    is_edit = any(key.path.resolve() == destination.real for key in earlier)
+    _refuse_loss(destination, [plan.classes[label] for label in plan.labels], is_edit=is_edit)
 
     learner = grower or create_method(options, plan, scheduler, progress)
     reader = learner.reader(scheduler, progress)
@@ -174,24 +174,16 @@ def _method_to_grow(
 
 
 def _refuse_loss(destination: OutputFolder, classes: Sequence[ClassInfo], is_edit: bool) -> None:
-    """Refuse to replace a key that has a class which `classes` lack, or that marks one which no table now marks."""
-    new, path = {label_key(info.label): info for info in classes}, destination.path
+    """Refuse to replace a key with one that knows less, unless that key is among the sources (`is_edit`)."""
     try:
-        stored = json.loads((path / MANIFEST).read_bytes())["classes"]
-        old = {each["label"]: (each, new.get(label_key(each["label"]))) for each in stored}
-    except (OSError, ValueError, KeyError, TypeError):  # there is none; or it is damaged, and so is kept as changed
+        old = read_manifest(destination.path).classes
+    except FieldkeyError:  # there is none; or it is damaged, and so is kept as changed
         return
-    if lost := [label for label, (_, info) in old.items() if info is None]:
+    if not is_edit and (lost := lost_from(old, classes)):
         destination.refuse_unless_forced(
-            f"The key {path} has classes that these photos lack: {list_some(lost)}. To add to it, give it as a source."
+            f"The key {destination.path} has {list_some(lost, str)}, which the new key would lack. To add to that "
+            "key, give it as a source; to keep its marks, give their table with --classes."
         )
-    for mark in ("hazard", "sensitive"):
-        lost = [label for label, (each, info) in old.items() if each.get(mark) and not getattr(info, mark, True)]
-        if lost and not (is_edit and any(getattr(info, mark) for info in classes)):
-            destination.refuse_unless_forced(
-                f"The key {path} has {mark!r} set for {list_some(lost)}, and the new key would not. Give its table "
-                "with --classes."
-            )
 
 
 def _write_key(

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-KeyFolder = Annotated[Path, Argument(metavar="KEY", help="A folder that `fieldkey train` wrote.")]
+KeyFolder = Annotated[Path, Argument(metavar="KEY", help="A folder that `fieldkey train` wrote, or a key's zip.")]
 Photos = Annotated[
     list[str],
     Argument(metavar="PHOTO_OR_FOLDER...", help="Photos, folders (read recursively) or tables with `file`."),
@@ -37,7 +37,7 @@ Classes = Annotated[Path | None, Option(metavar="TABLE", help="Names, genus, fam
 HoldOut = Annotated[
     str | None, Option(metavar="COLUMN", help="Measure new conditions by holding out each site, season or camera.")
 ]
-WithPhotos = Annotated[bool, Option("--with-photos", help="Show a few training photos on the app's class pages.")]
+WithPhotos = Annotated[bool, Option("--with-photos", help="Pass on a few training photos, in the app or a key's zip.")]
 Notice = Annotated[str, Option(metavar="TEXT", help="Your own words, such as whom to call, shown with the answers.")]
 Minutes = Annotated[
     float | None, Option(metavar="N", help="The time that the whole run may take. Networks fit their schedule to it.")

@@ -7,8 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from fieldkey.errors import FieldkeyError
-from fieldkey.files import short_stem
-from fieldkey.sources.find import is_ignored
+from fieldkey.files import is_ignored, short_stem
 from fieldkey.tables.labels import normalise_label
 
 _SAYS_NOTHING = re.compile(r"(?:[\W\d_]|img|image|dsc[nf]?|pxl|p|photo|scan|tray|whatsapp|wa|at)*", re.IGNORECASE)

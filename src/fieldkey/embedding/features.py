@@ -20,6 +20,7 @@ from fieldkey.errors import FieldkeyError
 from fieldkey.progress import Progress
 from fieldkey.sources.find import natural_key
 from fieldkey.sources.labelled import with_unique_names
+from fieldkey.tables.classes import ClassInfo
 from fieldkey.tables.labels import label_key
 
 _ROWS_AT_ONCE = 1024
@@ -117,6 +118,7 @@ class Features(Tabular):
             "origin": asdict(self.origin),
             "specimens_known": dataset.specimens_known,
             "by_photo": dataset.by_photo,
+            "classes": [asdict(info) for info in dataset.classes.values() if info.label in dataset.class_labels],
         }
         np.savez(
             file,
@@ -140,6 +142,7 @@ class Features(Tabular):
                 texts = (arrays[name].tolist() for name in ("files", "names", "labels", "specimen_names"))
                 rows = list(zip(*texts, arrays["digests"], arrays["colours"], specimens, values, strict=True))
             origin = Origin(**about.pop("origin"))
+            about["classes"] = {each["label"]: ClassInfo(**each) for each in about["classes"]}
             if values.ndim != 2 or not np.isfinite(values).all():
                 raise ValueError("not a table of numbers")
             photos = [

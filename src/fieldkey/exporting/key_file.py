@@ -1,7 +1,6 @@
 """Write a key as one file for a colleague. Only what is listed here goes in, since reports name and show photos."""
 
 import io
-from collections.abc import Sequence
 
 from fieldkey.embedding.features import Features
 from fieldkey.errors import FieldkeyError
@@ -14,8 +13,7 @@ from fieldkey.key.stored import FOLDS_TABLE, KEPT_FEATURES, METRICS, KeyFiles
 from fieldkey.listing import list_some
 from fieldkey.outputs import OutputZip
 from fieldkey.spreadsheet import write_rows
-from fieldkey.tables.classes import ClassInfo
-from fieldkey.tables.labels import label_key
+from fieldkey.tables.classes import lost_from
 
 
 def write_key_file(key: Key, destination: OutputZip, with_photos: bool) -> list[str]:
@@ -52,21 +50,10 @@ def _refuse_loss(key: Key, destination: OutputZip) -> None:
         old = read_manifest(destination.path).classes
     except FieldkeyError:  # there is none; or it is damaged, and so is kept as changed
         return
-    lost = _lost(old, key.manifest.classes)
+    lost = lost_from(old, key.manifest.classes)
     if KEPT_FEATURES in KeyFiles(destination.path) and KEPT_FEATURES not in key.files:
         lost.append("the features that let it grow")
     if lost:
         destination.refuse_unless_forced(
             f"The key {destination.path} has what {key.name} lacks: {list_some(lost, str)}."
         )
-
-
-def _lost(old: Sequence[ClassInfo], new: Sequence[ClassInfo]) -> list[str]:
-    by_label, lost = {label_key(info.label): info for info in new}, []
-    for was in old:
-        if (now := by_label.get(label_key(was.label))) is None:
-            lost.append(f"the class {was.label}")
-        else:
-            marks = [mark for mark in ("hazard", "sensitive") if getattr(was, mark) and not getattr(now, mark)]
-            lost += [f"the mark {mark!r} on {was.label}" for mark in marks]
-    return lost

@@ -6,7 +6,6 @@ import io
 import json
 import os
 import re
-import tempfile
 import zipfile
 from collections import Counter
 from collections.abc import Sequence
@@ -23,8 +22,6 @@ from fieldkey.errors import FieldkeyError
 from fieldkey.key.stored import ABOUT, FOLDS_TABLE, KEPT_FEATURES, MANIFEST, MODEL, KeyFiles, damaged, refuse_bomb
 from fieldkey.tables.classes import ClassInfo
 
-__all__ = ["FOLDS_TABLE", "KEPT_FEATURES", "MANIFEST", "MODEL", "damaged"]  # at home in `stored`
-
 Unit = Literal["mm", "px"]
 
 _CROP_NAME = re.compile(r"-[0-9a-f]{4}_\d+_(\d+(?:\.\d+)?)(mm|px)(?:-\d+)?\.png$")
@@ -32,7 +29,6 @@ FORMAT_VERSION = 2
 APP_FORMAT_VERSION = 1
 MAP_BIAS = "map_bias"  # an optional input, added to the logits only to choose the labels that get a map
 _COPY_OF = "copy_of"  # in an exported manifest: the original's ID, by the hash of all the rest
-_unpacked: list[tempfile.TemporaryDirectory[str]] = []
 
 MapKind = Literal["patches", "grad-cam++", "occlusion"]
 
@@ -144,17 +140,6 @@ def manifest_to_share(key: Path) -> bytes:
 def is_key(source: str | Path) -> bool:
     """Say whether a source of `train` is a key, and not photos."""
     return os.path.exists(source) and KeyFiles(Path(source)).is_key  # noqa: PTH110 - Path.exists raises on a long name
-
-
-def key_folder(path: Path) -> Path:
-    """Return a folder with the files of a key that is to grow. That of a zip lasts until the program ends."""
-    read_features(path, read_manifest(path))
-    if path.is_dir():
-        return path
-    _unpacked.append(tempfile.TemporaryDirectory())
-    with zipfile.ZipFile(path) as archive:
-        archive.extractall(_unpacked[-1].name)
-    return next(Path(_unpacked[-1].name).rglob(MANIFEST)).parent
 
 
 def read_manifest(key: Path) -> Manifest:

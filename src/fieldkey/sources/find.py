@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fieldkey.errors import FieldkeyError, UnreadablePhotoError
-from fieldkey.files import is_ignored as is_ignored
-from fieldkey.files import kind_of
+from fieldkey.files import is_ignored, kind_of
 from fieldkey.images.formats import PHOTO_SUFFIXES, RAW_SUFFIXES, recognise_format
 from fieldkey.listing import list_some
 from fieldkey.progress import QUIET, Progress

@@ -22,7 +22,7 @@ from fieldkey.tables.hazard_words import (
     read_hazard,
     read_sensitive,
 )
-from fieldkey.tables.labels import commonest_spellings, match_labels, nearest_spelling, normalise_label
+from fieldkey.tables.labels import commonest_spellings, label_key, match_labels, nearest_spelling, normalise_label
 from fieldkey.tables.own_tables import read_own_table
 from fieldkey.tables.reading import Row, Table, read_table, with_missing_emptied
 from fieldkey.tables.slipped_cells import check_harmless_rows, check_short_rows
@@ -305,3 +305,15 @@ def _genera_in_two_families(path: Path, classes: dict[str, ClassInfo]) -> list[s
         for genus, names in families.items()
         if len(names) > 1
     ]
+
+
+def lost_from(old: Sequence[ClassInfo], new: Sequence[ClassInfo]) -> list[str]:
+    """Name the classes, hazards and sensitive marks that `old` has and `new` lacks."""
+    by_label, lost = {label_key(info.label): info for info in new}, []
+    for was in old:
+        if (now := by_label.get(label_key(was.label))) is None:
+            lost.append(f"the class {was.label}")
+        else:
+            marks = [mark for mark in ("hazard", "sensitive") if getattr(was, mark) and not getattr(now, mark)]
+            lost += [f"the mark {mark!r} on {was.label}" for mark in marks]
+    return lost

@@ -15,9 +15,11 @@ from fieldkey.embedding.features import as_rows
 from fieldkey.images.decode import Photo, decode
 from fieldkey.key import self_check
 from fieldkey.key.key import Key
-from fieldkey.key.manifest import FOLDS_TABLE, FORMAT_VERSION, MANIFEST, MODEL, Frame, Manifest, Provenance
+from fieldkey.key.manifest import FORMAT_VERSION, Frame, Manifest, Provenance
+from fieldkey.key.stored import FOLDS_TABLE, MANIFEST, MODEL
 from fieldkey.parallel import map_in_order
 from fieldkey.runtime.runners import OnnxRunner
+from fieldkey.sources.credits import credit_of
 from fieldkey.spreadsheet import write_csv
 from fieldkey.training.calibration import Calibrated
 from fieldkey.training.tail import finish_graph
@@ -85,6 +87,7 @@ def new_key(calibrated: Calibrated, seed: int, command: str, crop_frame: Frame |
         look_alikes=_look_alikes(calibrated),
         crop_frame=crop_frame,
         holds_photos=method.holds_photos,
+        photos_are_open=all(map(credit_of, calibrated.dataset.photos)) if method.holds_photos else None,
         model_sha256=hashlib.sha256(model).hexdigest(),
         checks=[self_check.record(name, runner(steps.prepare(photo))) for name, photo in checks.items()],
     )

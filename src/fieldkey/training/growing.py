@@ -1,6 +1,5 @@
 """Keys that grow: the features that a key keeps of its photos, and what changes when others join them."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,7 +15,8 @@ from fieldkey.dataset.splits import Split
 from fieldkey.embedding.features import Features, Origin
 from fieldkey.errors import FieldkeyError
 from fieldkey.key.gallery import Gallery
-from fieldkey.key.manifest import KEPT_FEATURES, Manifest, damaged, key_folder, read_manifest, read_model
+from fieldkey.key.manifest import Manifest, read_features, read_manifest, read_model
+from fieldkey.key.stored import KEPT_FEATURES, damaged
 from fieldkey.progress import Progress
 from fieldkey.tables.labels import label_key
 from fieldkey.training.assessment import Tally, tally
@@ -34,7 +34,6 @@ class EarlierKey:
     """A key among the sources of `train`, which stands for the photos that it was made of."""
 
     path: Path
-    folder: Path
     manifest: Manifest
     features: Features
     origin: Origin
@@ -47,24 +46,20 @@ class EarlierKey:
     @classmethod
     def read(cls, path: Path) -> "EarlierKey":
         """Read a key's features, or refuse it with the reason why it cannot grow."""
-        folder = key_folder(path)
-        manifest = read_manifest(folder)
-        if not (folder / KEPT_FEATURES).is_file():
-            cause = (
-                "it has format 1, which kept no features of its photos"
-                if manifest.format_version == 1
-                else "only keys of the default method keep the features of their photos, and this one has none"
-            )
-            raise FieldkeyError(f"The key {path} cannot grow: {cause}. Train it again from its photos.")
+        manifest = read_manifest(path)
+        stored = read_features(path, manifest)
         try:
-            features = Features.load(io.BytesIO((folder / KEPT_FEATURES).read_bytes()))
+            features = Features.load(stored)
         except FieldkeyError as error:
             raise damaged(path, f"{KEPT_FEATURES} cannot be read") from error
         if features.origin is None or set(features.dataset.class_labels) != set(manifest.labels):
             raise damaged(path, f"{KEPT_FEATURES} belongs to another key")
-        photos = _with_samples(features.dataset.photos, Gallery.load(folder, manifest))
+        photos = _with_samples(features.dataset.photos, Gallery.load(path, manifest))
         return cls(
-            path, folder, manifest, replace(features, dataset=replace(features.dataset, photos=photos)), features.origin
+            path,
+            manifest,
+            replace(features, dataset=replace(features.dataset, photos=photos, classes={})),
+            features.origin,
         )
 
 
@@ -87,7 +82,7 @@ def method_to_grow(
         )
     own_effort = str(first.manifest.provenance.settings.get("effort"))
     # A network that a user brought is whole in the key, so neither its file nor PyTorch is needed again.
-    loaded = None if backbone or weights else backbone_in(read_model(first.folder, first.manifest), origin)
+    loaded = None if backbone or weights else backbone_in(read_model(first.path, first.manifest), origin)
     loaded = loaded or load_backbone(
         backbone or origin.backbone, size or origin.size, weights=weights, progress=progress
     )

@@ -1,4 +1,4 @@
-// Labels as folder names, by the rules of fieldkey/sources/find.py and labels.py.
+// Labels as folder names, by the rules of fieldkey/files.py and tables/labels.py.
 
 export const MAX_NAME_LENGTH = 60; // four bytes a character still fit a file system's 255
 const MAX_BYTES = 240;
