@@ -12,9 +12,9 @@ from support import LABELS, LOBED, OVATE, RED, rows_of, save, snapshot
 import fieldkey
 from fieldkey import FieldkeyError, Key
 from fieldkey.backbones.patches import PatchFeatures
-from fieldkey.explaining import windows
 from fieldkey.explaining.background import find_subject
 from fieldkey.explaining.explanation import Explainer
+from fieldkey.explaining.maps import aggregated_maps
 from fieldkey.explaining.pictures import resized
 from fieldkey.images.decode import Photo
 from fieldkey.images.drawings import draw_other_subject, draw_specimen
@@ -140,8 +140,8 @@ def test_windows_find_a_small_mark_on_a_long_photo(marks_key, tmp_path):
 
 @pytest.mark.parametrize("size", [(100, 100), (333, 1000), (500, 41), (3, 2)])
 def test_windows_cover_every_pixel_equally_often(monkeypatch, size):
-    monkeypatch.setattr(windows, "maps_of", lambda key, photo, classes: np.full((2, 7, 7), 5.0))
-    maps = windows.aggregated_maps(Mock(), Photo.of(Image.new("RGB", size, "grey")), (0, 1))
+    monkeypatch.setattr("fieldkey.explaining.maps.maps_of", lambda key, photo, classes: np.full((2, 7, 7), 5.0))
+    maps = aggregated_maps(Mock(), Photo.of(Image.new("RGB", size, "grey")), (0, 1))
     assert np.allclose(maps[0], 1) and np.allclose(maps[1], 5)  # the contrast has a unit, and keeps it
 
 

@@ -24,7 +24,6 @@ from fieldkey.records.answers import as_row
 from fieldkey.report.page import write_page
 from fieldkey.spreadsheet import write_csv
 from fieldkey.tables.labels import label_key, match_label
-from fieldkey.tables.reading import is_table
 
 PAGE = "explain.html"
 
@@ -35,7 +34,8 @@ _MOST_PHOTOS = 5000
 
 @dataclass(frozen=True)
 class Explained:
-    """
+    """Says what `explain` wrote.
+
     Attributes:
         report: The page to open.
         answers: The first key's, for the photos that could be read.
@@ -52,7 +52,7 @@ class Explained:
 
 @dataclass(frozen=True)
 class _Shown:
-    """`truth` is the label that the photo's folder or table row gives it, if any."""
+    """Holds what the page shows of one photo. `truth` is the label that its folder or table row gives it."""
 
     file: str
     stem: str
@@ -140,23 +140,18 @@ def explain(
 
 
 def _requests(given: Sequence[str | Path], target: Path, progress: Progress) -> list[Request]:
-    """Less the pictures of an earlier run, where `target` lies in a folder of photos."""
-
-    def is_inside(path: str | Path) -> bool:
-        return Path(path).resolve().is_relative_to(target.resolve())
-
-    found = requests_for(given, together=False, progress=progress)
-    requests = [request for request in found if not is_inside(request.names[0])]
-    named = [*given, *(request.names[0] for request in found if not requests or any(map(is_table, given)))]
-    if inside := next(filter(is_inside, named), None):
-        raise FieldkeyError(f"{inside} lies in {target}, which would be replaced. Name another folder with -o.")
+    """List the photos to explain, and refuse any input that writing `target` would replace."""
+    requests, replaced = requests_for(given, together=False, progress=progress), target.resolve()
+    for path in (*given, *(request.names[0] for request in requests)):
+        if Path(path).resolve().is_relative_to(replaced):
+            raise FieldkeyError(f"{path} lies in {target}, which would be replaced. Name another folder with -o.")
     if len(requests) > _MOST_PHOTOS:
         raise FieldkeyError(f"These are {len(requests):,} photos, and one page holds {_MOST_PHOTOS:,}. Name fewer.")
     return requests
 
 
 def _stems(files: Sequence[str]) -> Iterator[str]:
-    """Each file's own stem; or `STEM-2` and so on where that is taken, on a disk that ignores letter case too."""
+    """Yield each file's stem, or `STEM-2` and so on where that is taken in any letter case."""
     stems = [short_stem(file) for file in files]
     taken, uses = set(map(label_key, stems)), Counter[str]()
     for stem in stems:

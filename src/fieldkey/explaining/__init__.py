@@ -1,1 +1,1 @@
-"""What a key looked at."""
+"""Show what a key looked at."""

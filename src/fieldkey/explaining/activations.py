@@ -1,12 +1,11 @@
-"""What each block of a network responds to, as the snake study shows it."""
+"""Show what each block of a network responds to, as the snake study does."""
 
 import numpy as np
 from PIL import Image
 
 from fieldkey.arrays import Floats
 from fieldkey.backbones.preprocessing import Crops
-from fieldkey.explaining.maps import stretched
-from fieldkey.explaining.pictures import coloured, fitted
+from fieldkey.explaining.pictures import coloured, fitted, stretched
 from fieldkey.images.decode import Photo
 from fieldkey.key.key import Key
 from fieldkey.key.layers import LayerReader
@@ -17,26 +16,27 @@ _TILE, _GAP = 150, 4
 
 
 class Activations:
-    """A column for each block, and in it the patterns that vary most over the photo."""
+    """Draws the patterns that vary most over a photo, for up to six of a key's blocks."""
 
     def __init__(self, key: Key) -> None:
         layers = key.manifest.layers
         self._steps = key.manifest.preprocessing
-        self.layers = layers[::-1][:: -(-len(layers) // _MOST_BLOCKS)][::-1]
-        self._reader = LayerReader(key, self.layers)
+        self._layers = layers[::-1][:: -(-len(layers) // _MOST_BLOCKS)][::-1]
+        self._reader = LayerReader(key, self._layers)
 
-    def draw(self, photo: Photo) -> list[Image.Image]:
+    def draw(self, photo: Photo) -> dict[int, Image.Image]:
+        """Return a column of patterns for each block, by the block's number."""
         grids = self._reader.read(self._steps.prepare(photo)[: 1 if isinstance(self._steps, Crops) else None])
         size = (_TILE, _TILE) if isinstance(self._steps, Crops) else fitted(photo.image, _TILE).size
-        columns = []
-        for layer in self.layers:
+        columns = {}
+        for layer in self._layers:
             grid = grids[layer.block]
             patterns = _components(grid) if layer.kind == "tokens" else _channels(grid)
             column = Image.new("RGB", (size[0], len(patterns) * (size[1] + _GAP) - _GAP), "white")
             for row, pattern in enumerate(patterns):
                 tile = coloured(stretched(pattern)).resize(size, Image.Resampling.NEAREST)
                 column.paste(tile, (0, row * (size[1] + _GAP)))
-            columns.append(column)
+            columns[layer.block] = column
         return columns
 
 
@@ -45,7 +45,7 @@ def _channels(grid: Floats) -> Floats:
 
 
 def _components(grid: Floats) -> Floats:
-    """A transformer's single channels mean nothing, so its tokens' principal components stand in."""
+    """Return the tokens' principal components, since a transformer's single channels mean nothing."""
     tokens = grid.reshape(-1, grid.shape[2])
     components = np.linalg.svd(tokens - tokens.mean(axis=0), full_matrices=False)[0].T[:_PATTERNS]
     rare_side_bright = np.where((components**3).sum(axis=1, keepdims=True) < 0, -components, components)

@@ -17,7 +17,7 @@ _GREY = (128, 128, 128)
 
 
 def find_subject(image: Image.Image, features: PatchFeatures) -> Bools:
-    """True where a patch is more like what DINOv2 attends to near the middle than like what it ignores at the rim.
+    """Mark the patches that are more like what DINOv2 attends to near the middle than what it ignores at the rim.
 
     Whatever resembles that is kept too, so a trunk that fills the photo stays whole.
     """
@@ -37,4 +37,5 @@ def find_subject(image: Image.Image, features: PatchFeatures) -> Bools:
 
 
 def without_background(image: Image.Image, features: PatchFeatures) -> Image.Image:
+    """Return the photo with everything but its subject greyed out."""
     return Image.composite(image, Image.new("RGB", image.size, _GREY), Image.fromarray(find_subject(image, features)))

@@ -1,4 +1,4 @@
-"""All that is worked out about one photo, before anything is drawn."""
+"""Work out why a key gave its answer for one photo, before anything is drawn."""
 
 from dataclasses import dataclass
 
@@ -7,8 +7,8 @@ import numpy as np
 from fieldkey.arrays import Floats
 from fieldkey.backbones.preprocessing import Crops
 from fieldkey.decision.answer import Answer
-from fieldkey.explaining.maps import maps_of, stretched, two_likeliest
-from fieldkey.explaining.windows import WINDOW, aggregated_maps
+from fieldkey.explaining.maps import WINDOW, aggregated_maps, maps_of, two_likeliest
+from fieldkey.explaining.pictures import stretched
 from fieldkey.images.decode import Photo, decode
 from fieldkey.key.gallery import Exemplar, Gallery
 from fieldkey.key.key import Key
@@ -19,7 +19,7 @@ _NEAREST = 4
 
 @dataclass(frozen=True)
 class Explanation:
-    """Maps are coarse, and cover the whole upright photo.
+    """Holds an answer and the evidence for it. Its maps are coarse, and cover the whole upright photo.
 
     Attributes:
         labels: The label that is explained, and its closest rival.
@@ -37,7 +37,7 @@ class Explanation:
 
 
 class Explainer:
-    """`label` is explained in place of each photo's best match. A key that reads crops always slides windows."""
+    """Explains each photo's best match, or else `label`. A key that reads crops always slides windows."""
 
     def __init__(self, key: Key, *, windows: bool = False, label: str | None = None) -> None:
         self.key, self.gallery = key, Gallery.load(key.folder, key.manifest)
@@ -46,11 +46,12 @@ class Explainer:
         self._first = None if label is None else key.index_of(label, "--label")
 
     def __call__(self, source: Source) -> Explanation:
+        """Decode a photo, and explain it."""
         detail = round(self.key.manifest.preprocessing.decode_size / WINDOW)
         return self.of_photo(self.key.decode(source), decode(source, detail) if self.windows else None)
 
     def of_photo(self, photo: Photo, detailed: Photo | None = None) -> Explanation:
-        """Windows are cut from `detailed`, where that is given."""
+        """Explain a decoded photo. Windows are cut from `detailed`, where that is given."""
         key = self.key
         reading = key.read(photo)
         first, second = classes = two_likeliest(reading.evidence.logits, self._first)
