@@ -21,6 +21,7 @@ _MARKED = {"train": 240, "test": 60}
 
 
 def explaining(bench: Bench) -> Iterator[Row]:
+    """Measure whether maps point at what decides, on real and on marked photos, and what they cost."""
     for name in ("leaves", "snakes"):
         files = bench.files(name, "test")
         yield _greying_out(name, Key.load(bench.existing_key(name)), files[:: len(files) // _PHOTOS])

@@ -12,7 +12,7 @@ import numpy as np
 from fieldkey.arrays import Array, Floats
 from fieldkey.backbones.backbone import PatchGrid, Tap
 from fieldkey.parallel import map_in_order
-from fieldkey.runtime.graph import Graph, int64s
+from fieldkey.runtime.graph import Graph, Shape, int64s
 from fieldkey.runtime.runners import OnnxRunner
 
 _BLUR = 0.7  # patches
@@ -66,7 +66,7 @@ def _usual_votes_and_credits(
     The credit grows with how much better those patches foretell a photo's mean vote than its mean patch does: much
     for a mark that decides, and nothing for a tag that every photo has.
     """
-    shapes = {name: [1, f"{name}_tokens", f"{name}_width"] for name in (early, *weights)}
+    shapes: dict[str, Shape] = {name: [1, f"{name}_tokens", f"{name}_width"] for name in (early, *weights)}
     runner = OnnxRunner(graph.model({**shapes, unusual: [1, 1, side, side]}).SerializeToString())
 
     def read(pixels: Array) -> tuple[Floats, Floats, Floats]:
