@@ -30,7 +30,8 @@ class Job(Protocol):
     """The work on one photo. It can be pickled, and its `signature` changes with all that affects its results."""
 
     @property
-    def signature(self) -> str: ...
+    def signature(self) -> str:
+        """Digest all that affects the results."""
 
     def __call__(self, item: Item) -> Result: ...
 

@@ -34,12 +34,15 @@ class Preparation(Protocol):
     """The steps from a decoded photo to a graph's input. `libraries` names those, beyond Pillow, that they use."""
 
     @property
-    def decode_size(self) -> int: ...
+    def decode_size(self) -> int:
+        """Return the least size at which photos are decoded."""
 
     @property
-    def libraries(self) -> Sequence[str]: ...
+    def libraries(self) -> Sequence[str]:
+        """Name the libraries that the steps need."""
 
-    def prepare(self, photo: Photo) -> Array: ...
+    def prepare(self, photo: Photo) -> Array:
+        """Return the graph's input for a photo."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from fieldkey.backbones.preprocessing import Leaf
 from fieldkey.errors import FieldkeyError
 from fieldkey.exporting.portable import shared_files, withheld_photos, write_zip
 from fieldkey.exporting.weights_licence import LICENCE_FILE
@@ -30,10 +29,10 @@ Key.load(sys.argv[2])
 
 def write_lambda(key: Key, folder: Path, notice: str, with_photos: bool) -> list[str]:
     """Write the SAM project and the key's archive, and return what to tell the user."""
-    if isinstance(steps := key.manifest.preprocessing, Leaf):
+    if libraries := key.manifest.preprocessing.libraries:
         raise FieldkeyError(
-            f"{key.name} ({key.manifest.provenance.method}) reads {steps.extractor.upper()} descriptors, whose "
-            "libraries do not fit in Lambda's 250 MB. Use `fieldkey serve`, or train with another method."
+            f"{key.name} ({key.manifest.provenance.method}) reads descriptors from {libraries[-1]}, which "
+            "does not fit in Lambda's 250 MB. Use `fieldkey serve`, or train with another method."
         )
     files = _key_files(key, notice, with_photos)
     archive = _write_archive(files, folder)

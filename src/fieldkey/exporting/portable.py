@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
-from fieldkey.backbones.preprocessing import Leaf
 from fieldkey.errors import FieldkeyError
 from fieldkey.exporting.weights_licence import LICENCE_FILE, weights_licence
 from fieldkey.key import self_check
@@ -71,9 +70,9 @@ def withheld_photos(key: Key) -> list[str]:
 
 def require_portable(key: Key) -> None:
     """Refuse a key that cannot run without fieldkey."""
-    if isinstance(steps := key.manifest.preprocessing, Leaf):
+    if libraries := key.manifest.preprocessing.libraries:
         raise FieldkeyError(
-            f"{key.name} ({key.manifest.provenance.method}) reads {steps.extractor.upper()} descriptors, which ONNX "
+            f"{key.name} ({key.manifest.provenance.method}) reads descriptors from {libraries[-1]}, which ONNX "
             "cannot compute, so it cannot be exported this way. Use `fieldkey serve`, or train with another method."
         )
 

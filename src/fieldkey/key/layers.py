@@ -37,8 +37,8 @@ class LayerReader:
             values = outputs[layer.tensor][0]
             if layer.kind == "channels":
                 return values.transpose(1, 2, 0)
-            side = round((len(values) - 1) ** 0.5)
-            return values[1:].reshape(side, side, -1)
+            side = int((len(values) - 1) ** 0.5)  # any registers follow the patches
+            return values[1 : 1 + side**2].reshape(side, side, -1)
 
         return {layer.block: as_grid(layer) for layer in self._layers}
 

@@ -15,12 +15,16 @@ from fieldkey.training.testing import Testing
 
 @dataclass(frozen=True)
 class PhotoMap:
+    """Holds each photo's embedding and label, for the map of the collection."""
+
     embeddings: Floats
     labels: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Findings:
+    """Holds all that the report of a key or an evaluation tells."""
+
     name: str
     manifest: Manifest
     command: str
@@ -33,33 +37,35 @@ class Findings:
 
     @property
     def test(self) -> Assessment | None:
+        """Return the answers on the test photos, if any were scored."""
         return self.testing.scored if self.testing else None
 
     @property
     def main(self) -> Assessment | None:
-        """The answers that the tables by class describe."""
+        """Return the answers that the tables by class describe."""
         return self.test or (self.training.familiar if self.training else None)
 
     @property
     def decisive(self) -> Assessment | None:
-        """The answers that the verdict rests on: `main`, unless the test photos are too few and others are not."""
+        """Return the answers that the verdict rests on: `main`, unless the test photos are too few and others are not."""
         parts = (self.test, self.training and self.training.familiar)
         return next((part for part in parts if part and part.standing != "too_few"), self.main)
 
     @property
     def is_doubtful(self) -> bool:
-        """Whether the key was scored, and was not shown to beat chance."""
+        """Say whether the key was scored, and was not shown to beat chance."""
         return self.decisive is not None and self.decisive.standing != "above_chance"
 
     @property
     def assessments(self) -> dict[str, Assessment]:
+        """Return each set of answers by its name in `metrics.json`."""
         found = {}
         if self.training:
             found = {"familiar": self.training.familiar, "new_conditions": self.training.new}
         return found | ({"test": self.test} if self.test else {})
 
     def metrics(self) -> dict[str, Any]:
-        """The content of `metrics.json`."""
+        """Return the content of `metrics.json`."""
         parts = {name: assessment.figures() for name, assessment in self.assessments.items()}
 
         def accuracy(*names: str) -> float | None:

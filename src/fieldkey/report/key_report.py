@@ -25,6 +25,7 @@ _MISTAKES_SHOWN = 12
 
 
 def write_report(folder: Path, findings: Findings) -> None:
+    """Write the page, `metrics.json`, the tables and the figures."""
     metrics = json.dumps(findings.metrics(), indent=1, allow_nan=False)
     (folder / "metrics.json").write_text(metrics + "\n", encoding="utf-8")
     _write_tables(folder, findings)

@@ -19,10 +19,12 @@ _THUMBNAIL = 160
 
 
 def data_url(content: bytes, media_type: str) -> str:
+    """Return an address that holds the content itself."""
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
 def image_url(image: Image.Image) -> str:
+    """Return an address that holds a picture as JPEG."""
     stream = io.BytesIO()
     image.save(stream, "JPEG", quality=80)
     return data_url(stream.getvalue(), "image/jpeg")
@@ -51,5 +53,6 @@ def _environment() -> Environment:
 
 
 def write_page(path: Path, template: str, **values: object) -> None:
+    """Render a template to a file. Users' text is escaped."""
     html = _environment().get_template(template).render(values)
     path.write_text(html, encoding="utf-8", errors="backslashreplace")

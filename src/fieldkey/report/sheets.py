@@ -27,7 +27,7 @@ _OCCLUSION_PATCHES, _OCCLUSION_CELLS = 1, 4
 
 
 def passes_for_sheets(classes: int) -> int:
-    """About how many photos' worth of time the sheets take."""
+    """Estimate how many photos' worth of time the sheets take."""
     return classes * _PATCHES_A_CLASS
 
 

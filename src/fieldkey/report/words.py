@@ -20,6 +20,7 @@ _PAIRS_NAMED, _CLASSES_NAMED = 3, 60
 
 
 def percent(share: float | None, digits: int = 1) -> str:
+    """Write a share as a percentage, or a dash where there is none."""
     return "–" if share is None or math.isnan(share) else f"{share:.{digits}%}"
 
 
@@ -55,7 +56,7 @@ def _warning(findings: Findings, decisive: Assessment) -> str:
 
 
 def verdict(findings: Findings) -> list[str]:
-    """The sentences to read if one reads nothing else. Of a key that may be guessing, they promise nothing."""
+    """Write the sentences to read if one reads nothing else. Of a key that may be guessing, they promise nothing."""
     main, decisive, training, testing = findings.main, findings.decisive, findings.training, findings.testing
     doubtful = findings.is_doubtful
     lines = [_warning(findings, decisive)] if decisive and doubtful else []
@@ -185,7 +186,7 @@ def _untrained(untrained: Untrained) -> str:
 
 
 def photograph_next(training: Training) -> list[str]:
-    """A short list, the most useful first."""
+    """List what to photograph next, the most useful first."""
     advice = []
     counts = training.specimens_a_class
     enough = enough_specimens(list(counts.values()))

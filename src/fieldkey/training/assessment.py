@@ -30,21 +30,25 @@ def standing_of(accuracy: Share, chance: float) -> Standing:
 
 @dataclass(frozen=True)
 class Tally:
+    """Counts the hits among some photos."""
+
     count: int
     of: int
 
     @property
     def share(self) -> float | None:
+        """Return the hits as a fraction, or None of no photos."""
         return self.count / self.of if self.of else None
 
 
 def tally(hits: Sequence[bool] | Bools) -> Tally:
+    """Count the hits."""
     return Tally(int(np.sum(hits)), len(hits))
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """At least one photo, and every photo's label is one of the key's.
+    """Sums up answers on at least one photo, whose labels the key all has.
 
     `crop_matches` holds, for a key that votes over crops, the likeliest class of each crop of each photo.
     """
@@ -64,36 +68,44 @@ class Assessment:
 
     @cached_property
     def truth(self) -> Ints:
+        """Return each photo's true class."""
         return self._indices([photo.label for photo in self.photos])
 
     @cached_property
     def predicted(self) -> Ints:
+        """Return each photo's best match."""
         return self._indices([answer.best_match for answer in self.answers])
 
     @cached_property
     def right(self) -> Bools:
+        """Mark the photos whose best match is right."""
         return self.truth == self.predicted
 
     @cached_property
     def confidence(self) -> Floats:
+        """Return each best match's confidence."""
         return np.array([answer.confidence for answer in self.answers], float)
 
     @cached_property
     def accuracy(self) -> Share:
+        """Return the share of right best matches, with its interval."""
         return metrics.share(self.right, self.specimens)
 
     @property
     def crops_right(self) -> Tally:
+        """Count the crops whose likeliest class is right."""
         return tally(
             [crop == true for crops, true in zip(self.crop_matches, self.truth, strict=False) for crop in crops]
         )
 
     @cached_property
     def confusion(self) -> Ints:
+        """Return the confusion matrix."""
         return metrics.confusion_matrix(self.truth, self.predicted, len(self.taxonomy.labels))
 
     @cached_property
     def scores(self) -> ClassScores:
+        """Return each class's precision, recall and F1."""
         return metrics.class_scores(self.confusion)
 
     @property
@@ -103,37 +115,45 @@ class Assessment:
 
     @property
     def standing(self) -> Standing:
+        """Say whether the accuracy is shown to beat chance."""
         return standing_of(self.accuracy, self.chance)
 
     @cached_property
     def statuses(self) -> Counter[str]:
+        """Count the answers of each status."""
         return Counter(answer.status for answer in self.answers)
 
     @property
     def identified(self) -> Tally:
+        """Count the photos that were `identified`."""
         return tally(self._with_status("identified"))
 
     @property
     def identified_right(self) -> Tally:
+        """Count the right answers among those that were `identified`."""
         return tally(self.right[self._with_status("identified")])
 
     @property
     def higher_taxon_right(self) -> Tally:
+        """Count the right answers among those that name a genus or family."""
         rows = np.flatnonzero(self._with_status("higher_taxon")).tolist()
         pairs = [(self.taxonomy.classes[self.truth[row]], self.answers[row]) for row in rows]
         return tally([getattr(info, answer.rank) == answer.answer for info, answer in pairs])
 
     @property
     def coverage(self) -> Tally:
+        """Count the photos whose true label is a candidate."""
         pairs = zip(self.photos, self.answers, strict=True)
         return tally([any(c.label == photo.label for c in answer.candidates) for photo, answer in pairs])
 
     @property
     def mean_candidates(self) -> float:
+        """Return the mean number of candidates."""
         return float(np.mean([len(answer.candidates) for answer in self.answers]))
 
     @property
     def calibration_error(self) -> float:
+        """Return how far confidence lies from accuracy, on average."""
         return metrics.calibration_error(self.confidence, self.right)
 
     @cached_property
@@ -142,20 +162,22 @@ class Assessment:
 
     @property
     def hazard_misses(self) -> Tally:
+        """Count the hazardous photos that got no warning."""
         return tally(~self._warned[self.taxonomy.hazardous[self.truth]])
 
     @property
     def false_alarms(self) -> Tally:
+        """Count the harmless photos that got a warning."""
         return tally(self._warned[~self.taxonomy.hazardous[self.truth]])
 
     def worst_mistakes(self, count: int) -> list[int]:
-        """Rows of wrong best matches: unwarned hazards first, then those that the key stood behind."""
+        """List the rows of wrong best matches: unwarned hazards first, then those that the key stood behind."""
         missed = self.taxonomy.hazardous[self.truth] & ~self._warned
         order = np.lexsort((-self.confidence, ~self._with_status("identified"), ~missed))
         return order[~self.right[order]][:count].tolist()
 
     def figures(self) -> dict[str, Any]:
-        """For `metrics.json`. Shares are fractions."""
+        """Return the figures for `metrics.json`. Shares are fractions."""
         scores = self.scores
         figures = {
             "accuracy": self.accuracy.value,
@@ -196,15 +218,17 @@ class Untrained:
 
     @property
     def identified(self) -> Tally:
+        """Count the photos that were `identified`."""
         return tally([answer.status == "identified" for answer in self.answers])
 
     @property
     def hazard_misses(self) -> Tally:
+        """Count the hazardous photos that got no warning."""
         pairs = zip(self.photos, self.answers, strict=True)
         return tally([not answer.hazard for photo, answer in pairs if self.classes[photo.label].hazard])
 
     def lands_in(self, rank: str) -> Tally:
-        """How often the best match has the right genus or family, of the photos for which the key has it."""
+        """Count how often the best match has the right genus or family, of the photos for which the key has it."""
         taxon_of = {info.label: getattr(info, rank).casefold() for info in self.taxonomy.classes}
         known = set(taxon_of.values()) - {""}
         pairs = zip(self.photos, self.answers, strict=True)
@@ -213,12 +237,14 @@ class Untrained:
 
     @cached_property
     def landings(self) -> dict[str, Counter[str]]:
+        """Count each lacking label's best matches."""
         landings: dict[str, Counter[str]] = {photo.label: Counter() for photo in self.photos}
         for photo, answer in zip(self.photos, self.answers, strict=True):
             landings[photo.label][answer.best_match] += 1
         return landings
 
     def figures(self) -> dict[str, Any]:
+        """Return the figures for `metrics.json`."""
         return {
             "photos": len(self.photos),
             "identified": self.identified.share,

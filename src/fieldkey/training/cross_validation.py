@@ -30,6 +30,7 @@ class QuickMethod(Method):
     refits = True
 
     def train(self, data: TrainingSet, seed: int, progress: Progress, budget: Budget = UNLIMITED) -> "CrossValidated":
+        """Fit on all rows, and cross-validate by specimen and by condition."""
         return CrossValidated(self, data, seed, progress)
 
 
@@ -50,10 +51,12 @@ class CrossValidated(Trained):
         self.new = self._trial(new_splits, "Holding out conditions", progress)
 
     def without(self, left_out: Sequence[Bools]) -> list[HeldOut]:
+        """Fit again without each set of classes."""
         marked = [classes[self.data.classes] for classes in left_out]
         return list(self.side_by_side(self.refitted, [Split(self.rows[~own], self.rows[own]) for own in marked]))
 
     def learning_curve(self) -> list[tuple[int, float]]:
+        """Fit each fold again on a quarter and on half of its specimens."""
         data = self.data
 
         def point(share: float) -> tuple[int, float]:

@@ -70,9 +70,11 @@ class FrozenMethod(QuickMethod):
         )
 
     def read(self, photo: Photo) -> Array:
+        """Return a photo's features."""
         return kept_features(self.backbone.extraction.outputs(photo))
 
     def reader(self, scheduler: str | None, progress: Progress) -> Reader[Array]:
+        """Make a reader that goes through the cache and any cluster."""
         return self.backbone.reader(scheduler, progress)
 
     def columns(self, inputs: Array, taps: Sequence[Tap], rows: Ints | None = None) -> Floats:
@@ -83,6 +85,7 @@ class FrozenMethod(QuickMethod):
         return vectors[rows[:, None], places].reshape(len(rows), -1).astype(np.float32)
 
     def fit(self, data: TrainingSet, rows: Ints, like: Model | None = None, budget: Budget = UNLIMITED) -> "HeadModel":
+        """Fit a head on the taps of `like`, or on those that cross-validation chooses."""
         choice = like.choice if isinstance(like, HeadModel) else self._choose(data, rows)
         option = tuple(self.backbone.taps[place] for place in choice.vectors)
         head = Head(choice.ridge, copy=False).fit(self.columns(data.inputs, option, rows), data.classes[rows])
@@ -118,6 +121,7 @@ class HeadModel:
 
     @property
     def settings(self) -> dict[str, JsonValue]:
+        """Return what was chosen."""
         backbone = self.method.backbone
         return {
             "backbone": f"{backbone.source} at {backbone.origin.size} px",
@@ -136,12 +140,14 @@ class HeadModel:
         return [subject, *filter(None, [self.method.backbone.conditions])]
 
     def outputs(self, inputs: Array) -> Outputs:
+        """Run the head on features."""
         logits = np.full((len(inputs), self.classes), ABSENT, np.float32)
         logits[:, self.head.classes_] = self.head.logits(self.method.columns(inputs, self.option))
         subject, *conditions = (self.method.columns(inputs, [tap]) for tap in self._embeddings)
         return Outputs(logits, subject, conditions[0] if conditions else None)
 
     def body(self) -> Body:
+        """Build the backbone's graph, with the head on it."""
         head, width, taps = (
             self.head,
             self.method.backbone.width,

@@ -134,16 +134,21 @@ UNLIMITED = Budget()
 
 
 class Model(Protocol):
+    """A fitted model, of any method."""
+
     @property
     def settings(self) -> dict[str, JsonValue]:
         """What was chosen while fitting, for the key's provenance."""
 
     @property
-    def record(self) -> Record: ...
+    def record(self) -> Record:
+        """Return how fitting went."""
 
-    def outputs(self, inputs: Array) -> Outputs: ...
+    def outputs(self, inputs: Array) -> Outputs:
+        """Run the model on what `Method.read` kept of some photos."""
 
-    def body(self) -> Body: ...
+    def body(self) -> Body:
+        """Build the graph that computes the same outputs."""
 
 
 class Method(ABC):

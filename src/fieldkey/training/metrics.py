@@ -27,7 +27,7 @@ class Share:
 
 
 def share(hits: Bools, specimens: Ints) -> Share:
-    """Wilson's interval, taking each specimen's photos as one observation (Kish's effective size)."""
+    """Measure a share with Wilson's interval, taking each specimen's photos as one observation (Kish's effective size)."""
     sizes = np.unique(specimens, return_counts=True)[1].astype(float)
     effective = sizes.sum() ** 2 / (sizes**2).sum()
     value, pull = float(hits.mean()), _Z_95**2 / effective
@@ -38,7 +38,7 @@ def share(hits: Bools, specimens: Ints) -> Share:
 
 
 def confusion_matrix(truth: Ints, predicted: Ints, classes: int) -> Ints:
-    """Rows are true classes, and columns are predicted ones."""
+    """Count the photos of each true class, in rows, by their class as predicted."""
     return np.bincount(truth * classes + predicted, minlength=classes**2).reshape(classes, classes)
 
 
@@ -52,41 +52,42 @@ class ClassScores:
     f1: Floats
 
     def macro(self, values: Floats) -> float:
-        """The mean over classes that have photos. A class that was never predicted counts as 0."""
+        """Average over classes that have photos. A class that was never predicted counts as 0."""
         return float(np.nan_to_num(values[self.photos > 0]).mean())
 
 
 def class_scores(confusion: Ints) -> ClassScores:
+    """Score each class from a confusion matrix."""
     right, true, said = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
     with np.errstate(invalid="ignore"):
         return ClassScores(true, right / said, right / true, 2 * right / (true + said))
 
 
 def confused_pairs(confusion: Ints) -> list[tuple[int, int]]:
-    """Pairs of classes that were taken for each other, the commonest first."""
+    """List the pairs of classes that were taken for each other, the commonest first."""
     both_ways = np.triu(confusion + confusion.T, 1)
     pairs = [(int(a), int(b)) for a, b in np.argwhere(both_ways)]
     return sorted(pairs, key=lambda pair: -both_ways[pair])
 
 
 def calibration_error(confidence: Floats, right: Bools) -> float:
-    """Expected calibration error over bins of equal width."""
+    """Return the expected calibration error over bins of equal width."""
     bins = np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
     return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
 
 
 def chance_accuracy(confusion: Ints) -> float:
-    """What the same answers would score if they were dealt out to the photos at random."""
+    """Return what the same answers would score if they were dealt out to the photos at random."""
     return float(confusion.sum(axis=1) @ confusion.sum(axis=0) / confusion.sum() ** 2)
 
 
 def enough_specimens(counts: list[int]) -> float:
-    """A class with fewer is thin, among classes of these sizes."""
+    """Return the number below which a class is thin, among classes of these sizes."""
     return max(_THIN_SPECIMENS, _THIN_SHARE * float(np.median(counts)))
 
 
 def paired_p_value(differences: Floats, specimens: Ints) -> float:
-    """A two-sided sign-flip test of each photo's difference in being right, flipping whole specimens.
+    """Run a two-sided sign-flip test of each photo's difference in being right, flipping whole specimens.
 
     With one photo a specimen and one split, this is McNemar's exact test.
     """
@@ -103,7 +104,7 @@ def paired_p_value(differences: Floats, specimens: Ints) -> float:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Corrected for their number, so that comparing many methods does not find differences by luck."""
+    """Correct p-values for their number, so that comparing many methods does not find differences by luck."""
     order, adjusted = np.argsort(p_values), np.zeros(len(p_values))
     adjusted[order] = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
     return np.minimum(adjusted, 1).tolist()

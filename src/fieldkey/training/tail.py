@@ -20,7 +20,9 @@ def finish_graph(
     crop_logits: str | None = None,
     draw_maps: Callable[[str], str] | None = None,
 ) -> onnx.ModelProto:
-    """`embeddings` maps `subject` and `conditions`, where the method has them, to a tensor and exemplars.
+    """Add the outputs that every key has.
+
+    `embeddings` maps `subject` and `conditions`, where the method has them, to a tensor and exemplars.
 
     `draw_maps` takes the name of two class indices, and gives that of their maps.
     """

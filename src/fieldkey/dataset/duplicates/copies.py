@@ -23,10 +23,12 @@ class Picture(Protocol):
     """Offers what copies are recognised by."""
 
     @property
-    def digest(self) -> bytes: ...
+    def digest(self) -> bytes:
+        """Return a hash of the pixels."""
 
     @property
-    def thumbnail(self) -> Thumbnail: ...
+    def thumbnail(self) -> Thumbnail:
+        """Return the small grey copy."""
 
 
 @dataclass(frozen=True)

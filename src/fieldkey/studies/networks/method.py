@@ -13,6 +13,7 @@ from pydantic import JsonValue
 
 from fieldkey.arrays import Array, Bools, Ints
 from fieldkey.backbones.preprocessing import Crops, Whole
+from fieldkey.backbones.timm_models import check_name
 from fieldkey.cache import cache_folder
 from fieldkey.dataset.splits import set_aside
 from fieldkey.decision.calibration import ABSENT
@@ -30,7 +31,7 @@ from fieldkey.studies.networks.examples import Examples
 from fieldkey.studies.networks.grad_cam import grad_cam_maps
 from fieldkey.studies.networks.loop import State, Trainer, choose_device
 from fieldkey.studies.networks.pictures import Pictures
-from fieldkey.studies.networks.pretrained import check_name, find_pretrained
+from fieldkey.studies.networks.pretrained import find_pretrained
 from fieldkey.studies.networks.recipes import Recipe
 from fieldkey.studies.networks.search import Search, choose_units
 from fieldkey.studies.settings import MethodOptions

@@ -4,12 +4,10 @@ from pathlib import Path
 
 import timm
 
-from fieldkey.backbones.timm_models import check_name, fetch_weights, outline
+from fieldkey.backbones.timm_models import fetch_weights, outline
 from fieldkey.backbones.weights import FILE_NAME
 from fieldkey.errors import FieldkeyError
 from fieldkey.progress import Progress
-
-__all__ = ["check_name", "find_pretrained"]
 
 _WAYS_OUT = "Pass a copy with --weights FILE, or start from random weights with --no-pretrained."
 
