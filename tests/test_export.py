@@ -90,7 +90,7 @@ def test_an_export_replaces_neither_a_key_nor_other_files(spare_key, tmp_path):
 def test_a_method_that_onnx_cannot_express_is_refused_with_the_reason(tiny, tmp_path):
     key = fieldkey.train(tiny, tmp_path / "leaf.key", method="fosvm").path
     for to in ("web", "onnx"):
-        with pytest.raises(FieldkeyError, match="SIFT descriptors, which ONNX cannot compute"):
+        with pytest.raises(FieldkeyError, match="descriptors from scikit-image, which ONNX cannot compute"):
             fieldkey.export(key, tmp_path / "out", to=to)
 
 

@@ -212,5 +212,5 @@ def test_a_key_that_cannot_run_there_is_refused(spare_key, tmp_path):
         write_lambda(key, tmp_path, "", False)
 
     key.manifest = key.manifest.model_copy(update={"preprocessing": Leaf(size=256, extractor="sift")})
-    with pytest.raises(fieldkey.FieldkeyError, match=r"SIFT.*250 MB"):
+    with pytest.raises(fieldkey.FieldkeyError, match=r"scikit-image.*250 MB"):
         write_lambda(key, tmp_path, "", False)

@@ -47,7 +47,7 @@ class Findings:
 
     @property
     def decisive(self) -> Assessment | None:
-        """Return the answers that the verdict rests on: `main`, unless the test photos are too few and others are not."""
+        """Return the answers that the verdict rests on: `main`, unless only the test photos are too few."""
         parts = (self.test, self.training and self.training.familiar)
         return next((part for part in parts if part and part.standing != "too_few"), self.main)
 

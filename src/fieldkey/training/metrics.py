@@ -27,7 +27,7 @@ class Share:
 
 
 def share(hits: Bools, specimens: Ints) -> Share:
-    """Measure a share with Wilson's interval, taking each specimen's photos as one observation (Kish's effective size)."""
+    """Measure a share with Wilson's interval, in which a specimen counts once (Kish's effective size)."""
     sizes = np.unique(specimens, return_counts=True)[1].astype(float)
     effective = sizes.sum() ** 2 / (sizes**2).sum()
     value, pull = float(hits.mean()), _Z_95**2 / effective
