@@ -74,7 +74,7 @@ def test_a_network_learns_and_its_key_needs_no_pytorch(run, drawn, tmp_path):
     held = [row for row in rows_of(tmp_path / "a.key" / "folds.csv") if row["fold"] or row["new_conditions_fold"]]
     assert len(held) == metrics["familiar"]["photos"] + metrics["new_conditions"]["photos"]
 
-    without_torch = "import sys; sys.modules['torch'] = None; from fieldkey.cli.main import main; main()"
+    without_torch = "import sys, scipy.stats; sys.modules['torch'] = None; from fieldkey.cli.main import main; main()"
 
     def call(*words):
         command = [sys.executable, "-c", without_torch, *map(str, words)]

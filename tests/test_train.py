@@ -104,7 +104,7 @@ def test_leaked_test_photos_are_named_and_left_out(messy):
 
 def test_five_photos_a_class_train_with_a_plain_word_and_replace_a_key(tiny, spare_key, weights, tmp_path):
     shutil.copy(weights, tmp_path / "model.safetensors")
-    outcome = train(tiny, spare_key, effort="fast", weights=tmp_path)
+    outcome = train(tiny, spare_key, effort="fast", weights=tmp_path, force=True)
     summary = " ".join(outcome.summary)
     assert "So few photos show little" in summary
     assert "has not been tested in the field" in summary
