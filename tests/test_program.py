@@ -59,7 +59,7 @@ def test_the_demo_does_the_whole_job(run, weights, tmp_path):
 def test_ctrl_c_stops_cleanly_and_leaves_the_old_key(drawn, spare_key):
     before = snapshot(spare_key.parent)
     with subprocess.Popen(
-        [*FIELDKEY, "train", drawn, "--effort", "fast", "-o", spare_key],
+        [*FIELDKEY, "train", drawn, "--effort", "fast", "--force", "-o", spare_key],
         stderr=subprocess.PIPE,
         text=True,
         env=environment(),
