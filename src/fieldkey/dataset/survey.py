@@ -5,7 +5,7 @@ import io
 import json
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TypeVar
 
@@ -34,11 +34,13 @@ class Sketch:
         digest: A hash of the decoded pixels.
         colours: The square root of the normalised 6×6×6 RGB histogram.
         sample: A small JPEG with no metadata, for maps, sheets and reports. It is empty where a key kept none.
+        looks: The features from each later look that was taken at it, by the look's name.
     """
 
     digest: bytes
     colours: Floats
     sample: bytes
+    looks: Mapping[str, Array] = field(default_factory=dict, kw_only=True)
 
     @property
     def fingerprint(self) -> str:

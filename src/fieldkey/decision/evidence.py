@@ -20,10 +20,15 @@ class Evidence:
     hazard_probability: float
     subject_distance: float
     conditions_distance: float
+    match_distances: Floats | None = None
 
 
 def evidence_of(
-    logits: Floats, taxonomy: Taxonomy, subject_distance: float = 0, conditions_distance: float = 0
+    logits: Floats,
+    taxonomy: Taxonomy,
+    subject_distance: float = 0,
+    conditions_distance: float = 0,
+    match_distances: Floats | None = None,
 ) -> Evidence:
     """Compute what the end of a key's graph does, for logits that did not come from one photo."""
     probabilities = softmax(logits)
@@ -34,6 +39,7 @@ def evidence_of(
         float(probabilities @ taxonomy.hazardous),
         float(subject_distance),
         float(conditions_distance),
+        match_distances,
     )
 
 

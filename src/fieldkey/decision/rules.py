@@ -28,6 +28,7 @@ _OWN_CONDITIONS_KEPT = 0.98
 _SMALL_SAMPLE_SLACK = 1.15
 _HAZARD_MISSES = 0.005
 _ALWAYS_A_HAZARD = 0.02
+_ALWAYS_A_DANGER = 0.25
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,15 @@ class Rules:
     Attributes:
         min_confidence: The probability that a label needs.
         min_taxon_confidence: The summed probability that a genus or family needs.
-        min_margin: The margin in logits that either needs over every label outside it.
+        min_margin: The margin in logits that a genus or family needs over every label outside it. In a key of
+            format 1, which has no match distances, a label needs it too.
         min_candidate: The probability from which a label cannot be ruled out.
         min_hazard: The summed probability of hazardous classes from which the warning shows.
+        max_match_distance: How atypical of its best match an `identified` photo may be.
+        max_harmless_distance: The same, for a photo that goes without a warning.
+        min_danger: The summed probability of hazardous classes from which a warning is a `danger`.
+        precision_proven: Held-out photos were enough to show that `identified` is as precise as promised.
+        usually_unlike: The share of the key's own held-out photos that lie beyond one of the distance limits.
     """
 
     min_confidence: float
@@ -49,6 +56,11 @@ class Rules:
     min_hazard: float
     max_subject_distance: float | None
     max_conditions_distance: float | None
+    max_match_distance: float | None = None
+    max_harmless_distance: float | None = None
+    min_danger: float = _ALWAYS_A_DANGER
+    precision_proven: bool = False
+    usually_unlike: float | None = None
 
 
 @dataclass(frozen=True)

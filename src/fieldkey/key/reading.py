@@ -41,6 +41,7 @@ def reading_of(extracted: Extracted) -> Reading:
         number("hazard_probability"),
         number("subject_distance"),
         number("conditions_distance"),
+        outputs.get("match_distances"),
     )
     return Reading(
         evidence,
