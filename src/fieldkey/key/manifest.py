@@ -16,7 +16,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, JsonValue, PositiveFloat, ValidationError
 from pydantic_core import to_json
 
-from fieldkey.backbones.preprocessing import Preprocessing
+from fieldkey.backbones.preprocessing import LARGEST_SIZE, Preprocessing
 from fieldkey.decision.rules import Rules
 from fieldkey.errors import FieldkeyError
 from fieldkey.key.stored import ABOUT, FOLDS_TABLE, KEPT_FEATURES, MANIFEST, MODEL, KeyFiles, damaged, refuse_bomb
@@ -26,7 +26,7 @@ Unit = Literal["mm", "px"]
 
 _CROP_NAME = re.compile(r"-[0-9a-f]{4}_\d+_(\d+(?:\.\d+)?)(mm|px)(?:-\d+)?\.png$")
 FORMAT_VERSION = 2
-APP_FORMAT_VERSION = 1
+APP_FORMAT_VERSION = 2
 MAP_BIAS = "map_bias"  # an optional input, added to the logits only to choose the labels that get a map
 _COPY_OF = "copy_of"  # in an exported manifest: the original's ID, by the hash of all the rest
 
@@ -99,6 +99,21 @@ class Layer(BaseModel, frozen=True):
     kind: Literal["tokens", "channels"]
 
 
+class Look(BaseModel, frozen=True):
+    """Describes a later look, which is taken while a photo is not `identified`.
+
+    Attributes:
+        view: The `whole` photo, for a larger network; or a crop round the `subject`, from the full-size photo.
+        max_area: The share of the photo above which a subject needs no crop.
+    """
+
+    view: Literal["whole", "subject"]
+    model: str = Field(pattern=r"^model(-\d)?\.onnx$")
+    sha256: str
+    size: int = Field(gt=0, le=LARGEST_SIZE)
+    max_area: float = 1
+
+
 class Manifest(BaseModel, frozen=True, allow_inf_nan=False):
     """Describes a key. `labels` and `classes` are in the order of the graph's outputs."""
 
@@ -109,6 +124,7 @@ class Manifest(BaseModel, frozen=True, allow_inf_nan=False):
     thresholds: Rules
     provenance: Provenance
     map: MapKind = "occlusion"
+    looks: list[Look] = Field(default=[], max_length=8)
     layers: list[Layer] = []
     look_alikes: dict[str, list[str]] = {}
     crop_frame: Frame | None = None
@@ -116,6 +132,11 @@ class Manifest(BaseModel, frozen=True, allow_inf_nan=False):
     photos_are_open: bool | None = None  # whether every training photo may be published; None if not recorded
     model_sha256: str
     checks: list[SelfCheck] = Field(min_length=1)
+
+    @property
+    def models(self) -> dict[str, str]:
+        """Return the checksum of each graph, by its file's name."""
+        return {look.model: look.sha256 for look in self.looks} | {MODEL: self.model_sha256}
 
     @property
     def graph_holds_photos(self) -> bool:
@@ -182,12 +203,17 @@ def checked_manifest(stored: dict[str, Any], key: Path) -> Manifest:
     return manifest
 
 
-def read_model(key: Path, manifest: Manifest) -> bytes:
-    """Return a key's graph, if it is the one that the manifest describes."""
-    model = KeyFiles(key).read(MODEL, follow_links=True)
-    if hashlib.sha256(model).hexdigest() != manifest.model_sha256:
-        raise damaged(key, f"{MODEL} is not the file that {MANIFEST} describes")
+def read_model(key: Path, manifest: Manifest, name: str = MODEL) -> bytes:
+    """Return one of a key's graphs, if it is the one that the manifest describes."""
+    model = KeyFiles(key).read(name, follow_links=True)
+    if hashlib.sha256(model).hexdigest() != manifest.models[name]:
+        raise damaged(key, f"{name} is not the file that {MANIFEST} describes")
     return model
+
+
+def read_models(key: Path, manifest: Manifest) -> dict[str, bytes]:
+    """Return every graph of a key, by its file's name."""
+    return {name: read_model(key, manifest, name) for name in manifest.models}
 
 
 def read_fingerprints(key: Path) -> dict[str, str]:
