@@ -1,6 +1,7 @@
 """Each stage alone, as from a notebook."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,24 @@ from support import OVATE, RED
 
 import fieldkey
 from fieldkey import Dataset, Features, FieldkeyError, Head, Key
+from fieldkey.dataset.dataset import SurveyedPhoto
+from fieldkey.dataset.survey import Sketch
+from fieldkey.embedding.features import Origin
+
+
+def features_of(values, labels, looks=None):
+    """Make features from an array, with one specimen a row."""
+    values, colours = np.asarray(values, np.float16), np.ones(216, np.float32)
+    sketches = [Sketch(row[:8].tobytes(), colours, b"", looks=(looks or {}).get(n, {})) for n, row in enumerate(values)]
+    photos = [SurveyedPhoto(Path(), f"{n}.jpg", label, survey=sketches[n]) for n, label in enumerate(labels)]
+    return Features(Dataset(photos, np.arange(len(photos))), values, Origin("none", 1, ""))
+
+
+def test_later_looks_are_saved_for_the_photos_that_have_them(tmp_path):
+    looks = {1: {"subject": [1, 2], "whole/2": [3, 4, 5]}, 3: {"subject": [6, 7]}}
+    features_of(np.eye(4), "aabb", looks).save(tmp_path / "looks.npz")
+    loaded = [photo.survey.looks for photo in Features.load(tmp_path / "looks.npz").dataset.photos]
+    assert [{name: seen.tolist() for name, seen in each.items()} for each in loaded] == [{}, looks[1], {}, looks[3]]
 
 
 def test_the_stages_give_the_key_that_train_does_and_open_no_photo_after_embedding(tiny, weights, tmp_path):

@@ -114,7 +114,13 @@ class Features(Tabular):
         if self.origin is None:
             raise FieldkeyError("Only a backbone's features can be saved.")
         dataset, photos = self.dataset, self.dataset.photos
+        look_names = sorted({name for photo in photos for name in photo.survey.looks})
+        looks = dict[str, Any]()
+        for place, name in enumerate(look_names):  # few photos have a later look, so only their rows are stored
+            looks[f"look_{place}_rows"] = rows = [row for row, photo in enumerate(photos) if name in photo.survey.looks]
+            looks[f"look_{place}_values"] = np.array([photos[row].survey.looks[name] for row in rows], np.float16)
         about = {
+            "looks": look_names,
             "origin": asdict(self.origin),
             "specimens_known": dataset.specimens_known,
             "by_photo": dataset.by_photo,
@@ -131,6 +137,7 @@ class Features(Tabular):
             digests=np.array([list(photo.survey.digest) for photo in photos], np.uint8),
             colours=np.array([photo.survey.colours for photo in photos], np.float32),
             about=json.dumps(about),
+            **looks,
         )
 
     @classmethod
@@ -141,21 +148,25 @@ class Features(Tabular):
                 about, values, specimens = json.loads(arrays["about"].item()), arrays["features"], arrays["specimens"]
                 texts = (arrays[name].tolist() for name in ("files", "names", "labels", "specimen_names"))
                 rows = list(zip(*texts, arrays["digests"], arrays["colours"], specimens, values, strict=True))
+                looks = {row: dict[str, Array]() for row in range(len(rows))}
+                for place, look in enumerate(about.pop("looks", ())):
+                    for row, seen in zip(
+                        arrays[f"look_{place}_rows"], _table(arrays[f"look_{place}_values"]), strict=True
+                    ):
+                        looks[row][look] = seen
             origin = Origin(**about.pop("origin"))
             about["classes"] = {each["label"]: ClassInfo(**each) for each in about["classes"]}
-            if values.ndim != 2 or not np.isfinite(values).all():
-                raise ValueError("not a table of numbers")
             photos = [
                 SurveyedPhoto(
                     Path(path),
                     name or f"photo {number}",
                     label,
                     specimen=specimen,
-                    survey=Sketch(bytes(digest), colours, b""),
+                    survey=Sketch(bytes(digest), colours, b"", looks=looks[number - 1]),
                 )
                 for number, (path, name, label, specimen, digest, colours, *_) in enumerate(rows, 1)
             ]
-            return cls(Dataset(photos, specimens, **about), values, origin)
+            return cls(Dataset(photos, specimens, **about), _table(values), origin)
         except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise FieldkeyError(f"{getattr(file, 'name', file)} holds no features that fieldkey saved.") from error
 
@@ -203,6 +214,12 @@ def as_rows(values: Sequence[Array]) -> Array:
     if len({value.shape for value in values}) == 1:
         return np.stack(values)
     return np.fromiter(values, object, len(values))
+
+
+def _table(values: Array) -> Array:
+    if values.ndim != 2 or not np.isfinite(values).all():
+        raise ValueError("not a table of numbers")
+    return values
 
 
 def _joined_specimens(photos: Sequence[SurveyedPhoto], part_of: Ints, own_ids: Ints, values: Array) -> Ints:
