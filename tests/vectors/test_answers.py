@@ -71,6 +71,8 @@ def outputs_of(photo, about):
         "taxon_probabilities": list((sums | photo.get("taxon_probabilities", {})).values()),
         "copy_of": None,
     }
+    if "match_distances" in photo:
+        outputs["match_distances"] = [photo["match_distances"].get(label, 1) for label in labels]
     return {name: np.array(value, float) for name, value in outputs.items() if value is not None}
 
 

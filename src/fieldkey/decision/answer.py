@@ -8,6 +8,7 @@ from typing import Any, Literal
 from fieldkey.display import Rows, Tabular
 
 Status = Literal["identified", "higher_taxon", "unsure", "unknown", "unreadable"]
+HazardLevel = Literal["", "caution", "danger"]
 STATUSES: tuple[Status, ...] = ("identified", "higher_taxon", "unsure", "unknown", "unreadable")
 FIELDS = (
     "file",
@@ -20,6 +21,7 @@ FIELDS = (
     "reason",
     "reason_code",
     "rank",
+    "hazard_level",
 )
 
 
@@ -40,11 +42,13 @@ class Answer(Tabular):
     Attributes:
         confidence: The calibrated probability of `best_match`; None when unreadable.
         rank: What `answer` names: `label`, `genus`, `family`, or nothing.
-        hazard_labels: The classes behind `hazard`. They may share its text and differ in their advice.
+        hazard_labels: The classes behind `hazard`, gravest first. They may share its text and differ in their advice.
         columns: The other cells of the table row that named the photo.
         unreadable: For each file behind this answer that could not be read, the reason.
         files: Every file behind this answer, of which `file` is the first.
         seen_labels: Of several photos, the labels that any one of them could show.
+        hazard_level: `danger` where a hazardous class is named or likely, and `caution` where one only cannot be
+            ruled out. It is empty exactly when `hazard` is.
     """
 
     file: str
@@ -62,6 +66,7 @@ class Answer(Tabular):
     unreadable: Mapping[str, str] = field(default_factory=dict, hash=False)
     files: tuple[str, ...] = field(default=(), compare=False)
     seen_labels: tuple[str, ...] = field(default=(), compare=False)
+    hazard_level: HazardLevel = ""
 
     def as_dict(self) -> dict[str, Any]:
         """Return the JSON form: the fields, and then any carried columns."""

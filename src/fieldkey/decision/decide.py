@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldkey.arrays import Bools, Floats, Ints
-from fieldkey.decision.answer import Answer, Candidate, Status
+from fieldkey.decision.answer import Answer, Candidate, HazardLevel, Status
 from fieldkey.decision.evidence import Evidence, evidence_of, pooled
 from fieldkey.decision.rules import Rules
 from fieldkey.decision.taxonomy import Taxonomy
@@ -44,10 +44,11 @@ class _Ruling(NamedTuple):
 
 
 class _Judgement(NamedTuple):
-    """An answer that still lacks its warning, and the hazardous classes that it cannot rule out."""
+    """An answer that still lacks its warning, the hazardous classes that it cannot rule out, and if one is likely."""
 
     answer: Answer
     suspects: Bools
+    likely: bool
 
 
 def decide(evidence: Evidence, rules: Rules, taxonomy: Taxonomy, listed: Bools | None = None) -> Answer:
@@ -62,7 +63,7 @@ def decide_together(
     singly = [_judge(photo, rules, taxonomy, None) for photo in photos]
     rows = [row for row, each in enumerate(singly) if each.answer.status != "unknown"] or list(range(len(photos)))
     evidence = pooled([photos[row] for row in rows], copy_ids[rows], taxonomy)
-    answer, suspects = _judge(evidence, rules, taxonomy, listed, [photos[row] for row in rows])
+    answer, suspects, likely = _judge(evidence, rules, taxonomy, listed, [photos[row] for row in rows])
     if len({each.answer.answer for each in singly if each.answer.status == "identified"}) > 1:
         reason = _reason(REASONS["photos_disagree"], rules, taxonomy)
         answer = replace(answer, status="unsure", answer="", rank="", reason=reason, reason_code="photos_disagree")
@@ -71,7 +72,8 @@ def decide_together(
     seen = np.isin(taxonomy.labels, [each.answer.best_match for each in singly])
     for row in rows:
         seen |= photos[row].probabilities >= rules.min_candidate
-    answer = _with_hazard(answer, suspects | (seen & taxonomy.hazardous), taxonomy)
+        likely |= singly[row].likely
+    answer = _with_hazard(answer, suspects | (seen & taxonomy.hazardous), likely, taxonomy)
     for each in singly:
         if each.answer.status == "higher_taxon":
             seen |= _members(each.answer, taxonomy)
@@ -81,7 +83,7 @@ def decide_together(
 def unreadable(reason: str, code: str, rules: Rules, taxonomy: Taxonomy) -> Answer:
     """Return the answer for a file that cannot be read, which rules out no hazard."""
     answer = Answer("", "unreadable", "", "", None, (), "", _reason(reason, rules, taxonomy), code)
-    return _with_hazard(answer, taxonomy.hazardous, taxonomy)
+    return _with_hazard(answer, taxonomy.hazardous, False, taxonomy)
 
 
 def _judge(
@@ -100,7 +102,9 @@ def _judge(
             return everywhere
         return _judgement(evidence, best, _Ruling("unsure", "not_on_list"), rules, taxonomy)
     logits = evidence.logits + np.where(listed, 0, np.log(_ODDS_OF_UNLISTED))
-    local = evidence_of(logits, taxonomy, evidence.subject_distance, evidence.conditions_distance)
+    local = evidence_of(
+        logits, taxonomy, evidence.subject_distance, evidence.conditions_distance, evidence.match_distances
+    )
     local_best = int(np.where(listed, logits, -np.inf).argmax())
     ruling = _rule(local, local_best, rules, taxonomy)
     # A list settles doubt. It does not overrule what the key would stand behind without it.
@@ -108,9 +112,9 @@ def _judge(
         ruling = _Ruling("unsure", "not_on_list")
     elif ruling.answer and ruling != unaided:
         ruling = ruling._replace(reason_code="decided_by_list")
-    answer, suspects = _judgement(local, local_best, ruling, rules, taxonomy)
+    answer, suspects, likely = _judgement(local, local_best, ruling, rules, taxonomy)
     shown = tuple(each for each in answer.candidates if listed[taxonomy.labels.index(each.label)])
-    return _Judgement(replace(answer, candidates=shown), suspects | everywhere.suspects)
+    return _Judgement(replace(answer, candidates=shown), suspects | everywhere.suspects, likely or everywhere.likely)
 
 
 def _judgement(evidence: Evidence, best: int, ruling: _Ruling, rules: Rules, taxonomy: Taxonomy) -> _Judgement:
@@ -130,12 +134,17 @@ def _judgement(evidence: Evidence, best: int, ruling: _Ruling, rules: Rules, tax
         reason_code=ruling.reason_code,
         rank=ruling.rank,
     )
+    # A genus or family that is named holds the best match, so one of only hazardous classes needs no rule.
+    likely = bool(taxonomy.hazardous[best] or evidence.hazard_probability >= rules.min_danger)
     suspects = taxonomy.hazardous & possible
     if not ruling.answer or (evidence.hazard_probability >= rules.min_hazard and not suspects.any()):
-        return _Judgement(answer, taxonomy.hazardous)
+        return _Judgement(answer, taxonomy.hazardous, likely)
     if ruling.status == "higher_taxon":
         suspects |= taxonomy.hazardous & _members(answer, taxonomy)
-    return _Judgement(answer, suspects)
+    # Only a photo that is typical of a harmless class goes unwarned: an odd one may be a hazard that the key lacks.
+    if not suspects.any() and _beyond(_match_distance(evidence, best), rules.max_harmless_distance):
+        suspects = taxonomy.hazardous
+    return _Judgement(answer, suspects, likely)
 
 
 def _rule(evidence: Evidence, best: int, rules: Rules, taxonomy: Taxonomy) -> _Ruling:
@@ -147,7 +156,11 @@ def _rule(evidence: Evidence, best: int, rules: Rules, taxonomy: Taxonomy) -> _R
     if evidence.logits[best] < evidence.logits.max():
         return _Ruling("unsure", "not_on_list")
     confident = evidence.probabilities[best] >= rules.min_confidence
-    if confident and _margin(evidence.logits, best, [best]) >= rules.min_margin:
+    if rules.max_match_distance is None:
+        clear = _margin(evidence.logits, best, [best]) >= rules.min_margin
+    else:
+        clear = _match_distance(evidence, best) <= rules.max_match_distance
+    if confident and clear:
         return _Ruling("identified", "clear_match", taxonomy.labels[best], "label")
     for column in np.flatnonzero(taxonomy.membership[best]):
         taxon = taxonomy.taxa[column]
@@ -161,6 +174,11 @@ def _beyond(distance: float, limit: float | None) -> bool:
     return limit is not None and not distance <= limit  # NaN is beyond too
 
 
+def _match_distance(evidence: Evidence, best: int) -> float:
+    """Return how atypical the photo is of a class, or NaN where the key does not measure it."""
+    return np.nan if evidence.match_distances is None else float(evidence.match_distances[best])
+
+
 def _margin(logits: Floats, best: int, members: Ints | list[int]) -> float:
     """Return how far the best logit lies above every one outside `members`."""
     return float(logits[best] - np.delete(logits, members).max())
@@ -171,10 +189,14 @@ def _members(answer: Answer, taxonomy: Taxonomy) -> Bools:
     return np.array([getattr(info, answer.rank) == answer.answer for info in taxonomy.classes])
 
 
-def _with_hazard(answer: Answer, suspects: Bools, taxonomy: Taxonomy) -> Answer:
-    classes = [taxonomy.classes[index] for index in np.flatnonzero(suspects)]
+def _with_hazard(answer: Answer, suspects: Bools, likely: bool, taxonomy: Taxonomy) -> Answer:
+    """Add the warning for the suspects, gravest first. `likely` makes it a danger, unless the subject is unknown."""
+    classes = sorted((taxonomy.classes[index] for index in np.flatnonzero(suspects)), key=lambda c: -c.hazard_grade)
+    if not classes:
+        return answer
+    level: HazardLevel = "danger" if likely and answer.status != "unknown" else "caution"
     text = "; ".join(dict.fromkeys(info.hazard for info in classes))
-    return replace(answer, hazard=text, hazard_labels=tuple(info.label for info in classes))
+    return replace(answer, hazard=text, hazard_level=level, hazard_labels=tuple(info.label for info in classes))
 
 
 def _reason(text: str, rules: Rules, taxonomy: Taxonomy) -> str:

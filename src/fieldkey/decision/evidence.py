@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,10 @@ from fieldkey.decision.taxonomy import Taxonomy
 
 @dataclass(frozen=True)
 class Evidence:
-    """One photo's outputs of a key's graph. Logits are calibrated; a distance is 0 where the key has none."""
+    """One photo's outputs of a key's graph. Logits are calibrated; a distance is 0 where the key has none.
+
+    `match_distances` tells how atypical the photo is of each class. It is None for a key of format 1.
+    """
 
     logits: Floats
     probabilities: Floats
@@ -48,9 +52,13 @@ def pooled(photos: Sequence[Evidence], copy_ids: Ints, taxonomy: Taxonomy) -> Ev
 
     Photos of one specimen are far from independent, so their logits are averaged, never added.
     """
-    values = np.stack([np.r_[p.logits, p.subject_distance, p.conditions_distance] for p in photos])
-    mean = group_means(values, copy_ids).mean(axis=0)
+
+    def mean(rows: Sequence[Any]) -> Floats:
+        return group_means(np.array(rows, float), copy_ids).mean(axis=0)
+
+    subject, conditions = mean([(photo.subject_distance, photo.conditions_distance) for photo in photos])
+    matches = None if photos[0].match_distances is None else mean([photo.match_distances for photo in photos])
     return replace(
-        evidence_of(mean[:-2], taxonomy, mean[-2], mean[-1]),
+        evidence_of(mean([photo.logits for photo in photos]), taxonomy, subject, conditions, matches),
         hazard_probability=max(photo.hazard_probability for photo in photos),
     )

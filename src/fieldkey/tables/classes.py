@@ -30,7 +30,7 @@ from fieldkey.tables.slipped_cells import check_harmless_rows, check_short_rows
 _FIELDS = ("scientific_name", "common_name", "genus", "family", "kingdom", "group", "hazard", "advice", "notes")
 _COLUMNS = (*_FIELDS, "sensitive")
 _TAXA = ("genus", "family", "kingdom", "group")
-_STORED_ONLY_IF_SET = ("kingdom", "sensitive")
+_STORED_ONLY_IF_SET = ("kingdom", "sensitive", "hazard_grade")
 _TRANSLATION = re.compile(r"(common_name|group|hazard|advice|notes)_[a-z]{2,3}(_[a-z0-9]{2,4})?")
 
 
@@ -50,6 +50,7 @@ class ClassInfo:
     translations: dict[str, str] = field(default_factory=dict, hash=False)
     kingdom: str = ""
     sensitive: bool = False
+    hazard_grade: float = 0  # higher is graver; 0 is ungraded
 
     @model_serializer(mode="wrap")
     def _stored(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:

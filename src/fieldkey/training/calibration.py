@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -31,6 +31,8 @@ class Training:
         fitted_once: The key itself was scored, on photos that it is never trained on.
         unknown_hazards: For each hazardous genus, its photos without a warning when it is not trained on.
         learning_curve: Photos fitted on, and the accuracy reached.
+        lacking_identified: Photos called `identified` while their class was left out. `of` is 0 where the classes
+            are too few to try. Where `fitted_once`, the classes were only struck from the outputs.
     """
 
     familiar: Assessment
@@ -44,6 +46,7 @@ class Training:
     fitted_once: bool
     unknown_hazards: Mapping[str, Tally]
     learning_curve: Sequence[tuple[int, float]]
+    lacking_identified: Tally = field(default_factory=lambda: Tally(0, 0))
 
 
 class Calibrated:
