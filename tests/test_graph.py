@@ -26,6 +26,7 @@ from fieldkey.runtime.choice import choose_runtime, open_runner
 from fieldkey.runtime.cuda import gpu_works
 from fieldkey.runtime.graph import Graph
 from fieldkey.runtime.runners import FEATURES, OnnxRunner, import_onnxruntime
+from fieldkey.training.method import Body
 from fieldkey.training.tail import finish_graph
 
 SIZE = 224
@@ -194,7 +195,9 @@ def test_the_end_of_the_graph_equals_pythons_evidence(key, drawn):
 def test_the_graphs_distances_equal_those_that_thresholds_are_fitted_on(key):
     random = np.random.default_rng(0)
     vector, exemplars = random.normal(size=(1, 6)).astype(np.float32), unit_rows(random.normal(size=(4, 6)))
-    model = finish_graph(Graph("x", np.float32, [1, 6]), "x", 0.5, key.taxonomy, {"subject": ("x", exemplars)})
+    model = finish_graph(
+        Body(Graph("x", np.float32, [1, 6]), "x"), (0.5, 1), key.taxonomy, {"subject": ("x", exemplars)}
+    )
     outputs = OnnxRunner(model.SerializeToString())(vector)
     np.testing.assert_allclose(outputs["subject_distance"][0], novelty.distances(vector, exemplars), atol=1e-6)
     np.testing.assert_allclose(outputs["logits"], vector * 0.5)

@@ -93,7 +93,9 @@ def choose_backbone(
     if effort not in EFFORTS:
         raise FieldkeyError(f"There is no effort {effort!r}. The efforts are: {', '.join(EFFORTS)}.")
     usual = EFFORTS[effort]
-    return load_backbone(str(name or usual.backbone), size or usual.size, weights=weights, progress=progress)
+    return load_backbone(
+        str(name or usual.larger or usual.backbone), size or usual.size, weights=weights, progress=progress
+    )
 
 
 def read_features(

@@ -6,22 +6,26 @@ from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
 from fieldkey.arrays import Array, Floats
+from fieldkey.backbones.locating import add_subject_box
 from fieldkey.backbones.preprocessing import Whole
 from fieldkey.dataset.dataset import Dataset, read_photos
 from fieldkey.dataset.survey import Reader
-from fieldkey.embedding.extraction import Extraction, OpenGraph, kept_features
+from fieldkey.embedding.extraction import SUBJECT_BOX, Extraction, OpenGraph, kept_features
 from fieldkey.embedding.features import Features, Origin, as_rows
 from fieldkey.errors import FieldkeyError
 from fieldkey.progress import QUIET, Progress
-from fieldkey.runtime.graph import Graph
+from fieldkey.runtime.graph import Graph, Shape, int64s
 from fieldkey.runtime.runners import FEATURES
 
 
 class Tap(NamedTuple):
-    """One vector read from a block, counted from 1: its class token, or the mean of its patch tokens."""
+    """One vector read from a block, counted from 1: its class token, or the mean of its patch tokens.
+
+    An `attended` mean weighs each patch by how much the last block's class token attends to it.
+    """
 
     block: int
-    token: Literal["class", "patches"]
+    token: Literal["class", "patches", "attended"]
 
     def __str__(self) -> str:
         return f"block{self.block}.{self.token}"
@@ -42,6 +46,9 @@ class PatchGrid(Protocol):
     side: int
     blocks: list[str]
     unturn: Floats
+
+    def patches(self, block: int) -> str:
+        """Add a block's patch tokens as they are published, [patches, width]."""
 
     def class_attention(self) -> str:
         """Add how much the class token takes from each token in the last block built, [1, tokens, 1]."""
@@ -82,10 +89,27 @@ class Backbone:
         """List every tap that is extracted, in the order of the features' columns."""
         return sorted({*(tap for option in self.options for tap in option), *filter(None, [self.conditions])})
 
+    def depth(self, taps: Sequence[Tap]) -> int:
+        """Return how many blocks these taps cost."""
+        return max(self.taps[-1].block if tap.token == "attended" else tap.block for tap in taps)
+
+    def subject_tap(self, depth: int) -> Tap | None:
+        """Choose the tap whose patches best find the subject in a graph of that depth, if it has patches."""
+        taps = [tap for tap in self.taps if tap.token != "class" and self.depth([tap]) <= depth]
+        return max(taps, key=lambda tap: (tap.block, tap.token == "attended"), default=None)
+
     @cached_property
     def extraction(self) -> Extraction:
         """Open the graph, which takes a second or two."""
-        model = self.build(self.taps)[0].model({FEATURES: [1, "width"]})
+        graph, grid = self.build(self.taps)
+        outputs: dict[str, Shape] = {FEATURES: [1, "width"]}
+        if grid and (tap := self.subject_tap(self.depth(self.taps))):
+            # No key says yet what the subject is, so what the photo's own attention rests on stands in.
+            own = graph.op("Gather", graph.reshape(FEATURES, -1, self.width), int64s(self.taps.index(tap)))
+            prototype = graph.op("Transpose", graph.op("LpNormalization", own, axis=1, p=2))
+            box = add_subject_box(graph, grid.patches(tap.block), grid.side, prototype)
+            outputs[graph.name(box, SUBJECT_BOX)] = [1, 4]
+        model = graph.model(outputs)
         return Extraction(self.preprocessing, OpenGraph.of(model.SerializeToString()))
 
     def reader(self, scheduler: str | None, progress: Progress) -> Reader[Array]:

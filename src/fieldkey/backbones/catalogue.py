@@ -78,15 +78,16 @@ def load_backbone(
 def _options(last_patches: bool) -> list[Option]:
     """List the sets of taps. Early class tokens say little, and the last patches take a fourteenth of the time."""
 
-    def option(patches: Sequence[int], classes: Sequence[int]) -> Option:
-        return (*(Tap(block, "patches") for block in patches), *(Tap(block, "class") for block in classes))
+    def option(patches: Sequence[int], attended: Sequence[int], classes: Sequence[int]) -> Option:
+        blocks = {"patches": patches, "attended": attended, "class": classes}
+        return tuple(Tap(block, token) for token, own in blocks.items() for block in own)  # type: ignore[arg-type]
 
     last = [BLOCKS] if last_patches else []
     return [
-        option([6, 9, 11, *last], [11, 12]),
-        option([3, 6, 9, *(last or [11])], [9, 12]),
-        option([11, *last], [11, 12]),
-        option(last, [12]),
-        option([3, 5, 7, 8], [8]),
-        option([3, 4, 5, 6], [6]),
+        option([], [6, 9, 11, *last], [11, 12]),
+        option([3, 6], [6, 9, 11, *last], [11, 12]),
+        option([3, 6, 9, 11], [], [9, 12]),
+        option([], [11, *last], [11, 12]),
+        option([3, 5, 7, 8], [], [8]),
+        option([3, 4, 5, 6], [], [6]),
     ]

@@ -16,7 +16,7 @@ from fieldkey.arrays import Floats
 from fieldkey.backbones.backbone import Tap
 from fieldkey.backbones.preprocessing import IMAGENET_MEAN, IMAGENET_STD
 from fieldkey.backbones.weights import PinnedWeights
-from fieldkey.runtime.graph import Graph, int64s
+from fieldkey.runtime.graph import Graph, Operand, int64s
 
 PATCH = 14
 BLOCKS = 12
@@ -120,19 +120,29 @@ class Dinov2:
         Without `last_patches`, the network's very last block is worked out for its class token alone.
         """
         graph, patches = self._graph, self.side**2
-        blocks = self._blocks(pixels, max(tap.block for tap in taps), last_patches=last_patches)
+        is_attended = any(tap.token == "attended" for tap in taps)
+        blocks = self._blocks(pixels, BLOCKS if is_attended else max(taps).block, last_patches=last_patches)
+        even = np.r_[0, [1 / patches] * patches, [0] * len(self._registers)][None]
+        shares: dict[str, Operand] = {"patches": even}
+        if is_attended:
+            attention = graph.op("Mul", graph.reshape(self.class_attention(), 1, -1), even)
+            shares["attended"] = graph.op("Div", attention, graph.op("ReduceSum", attention))
 
         def pooled(tap: Tap) -> str:
             if tap.token == "class":
                 return graph.op("Gather", blocks[tap.block - 1], int64s(0), axis=1)
-            shares = np.r_[0, [1 / patches] * patches, [0] * len(self._registers)]
-            return graph.op("MatMul", shares[None], blocks[tap.block - 1])
+            return graph.op("MatMul", shares[tap.token], blocks[tap.block - 1])
 
         return self._read_out(graph.reshape(graph.op("Concat", *map(pooled, taps), axis=1), -1, self._width))
 
     def tokens(self, pixels: str, block: int) -> str:
         """Add the steps from the same pixels to a block's tokens, [1, tokens, width], the class token first."""
         return self._read_out(self._blocks(pixels, block)[-1])
+
+    def patches(self, block: int) -> str:
+        """Add a block's patch tokens as they are published, [patches, width]."""
+        own = self._graph.op("Slice", self.blocks[block - 1], int64s(1), int64s(1 + self.side**2), int64s(1))
+        return self._read_out(self._graph.reshape(own, -1, self._width))
 
     def class_attention(self) -> str:
         """Add how much the class token takes from each token in the last block built, [1, tokens, 1]."""

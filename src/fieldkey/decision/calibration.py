@@ -1,4 +1,6 @@
-"""Turn logits into probabilities that mean what they say."""
+"""Turn logits into probabilities that mean what they say, and put bounds on shares."""
+
+from typing import Any
 
 import numpy as np
 
@@ -35,3 +37,16 @@ def fit_scale(logits: Floats, truth: Ints, weights: Floats | None = None, steps:
         expected = (softmax(gaps * float(np.exp(middle))) * gaps).sum(axis=1)
         low, high = (low, middle) if weights @ (expected - wanted) > 0 else (middle, high)
     return float(np.exp((low + high) / 2))
+
+
+def wilson(share: Any, observations: Any, deviations: float) -> tuple[Any, Any]:
+    """Return the ends of Wilson's interval for a share, or for each of an array of shares."""
+    pull = deviations**2 / observations
+    half = deviations * np.sqrt((share * (1 - share) + pull / 4) / observations)
+    return (share + pull / 2 - half) / (1 + pull), (share + pull / 2 + half) / (1 + pull)
+
+
+def effective_size(specimens: Ints) -> float:
+    """Return how many independent observations some photos are worth, if a specimen counts once (Kish 1965)."""
+    sizes = np.unique(specimens, return_counts=True)[1].astype(float)
+    return float(sizes.sum() ** 2 / (sizes**2).sum())

@@ -1,45 +1,44 @@
 """A key's thresholds, and how they are fitted on photos that the model did not train on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fieldkey.arrays import Bools, Floats, Ints
-from fieldkey.decision.calibration import fit_scale, softmax
+from fieldkey.arrays import Bools, Floats
+from fieldkey.decision.calibration import softmax, wilson
+from fieldkey.decision.holdout import HeldOut
 
 COVERAGE = 0.95  # `candidates` holds the true label at least this often
-PRECISION = 0.96  # `identified` is right at least this often
+PRECISION = 0.95  # `identified` is right at least this often
 NEVER = 2.0  # a confidence that nothing reaches
 
 _ROUNDING = 1e-5  # no threshold may sit on a value that the graph could round either way
+_ONE_SIDED_95 = 1.645
 _LOWEST_CONFIDENCE = 0.7
-_LOWEST_TAXON_CONFIDENCE = 0.9
+_FIXED_CONFIDENCE = 0.9  # of a key that is too small to prove its precision, and the least for a genus or family
+_ENOUGH_TO_PROVE = 250  # specimens; with fewer, a key that errs half as often as it may would still fail the bound
 _ALWAYS_A_CANDIDATE = 0.02
-_NEW_CONDITIONS_WEIGHT = 0.15
 _OPEN_SET_LET_THROUGH = 0.02
-_MOST_LOST_TO_OPEN_SET = 0.2
-_LOST_WITH_TWO_CLASSES = 0.05
+_OWN_KEPT, _OWN_KEPT_AT_LEAST, _HARMLESS_KEPT_AT_LEAST = 0.97, 0.88, 0.68
 _OWN_SUBJECT_KEPT = 0.99
 _OWN_SUBJECT_KEPT_AT_LEAST = 0.965
 _OTHER_SUBJECTS_BEGIN = 0.5  # cosine distance
 _OWN_CONDITIONS_KEPT = 0.98
 _SMALL_SAMPLE_SLACK = 1.15
-_HAZARD_MISSES = 0.005
-_ALWAYS_A_HAZARD = 0.02
-_ALWAYS_A_DANGER = 0.25
+_HAZARD_MISSES, _DANGER_MISSES = 0.005, 0.015
+_ALWAYS_A_HAZARD, _ALWAYS_A_DANGER = 0.02, 0.25
+_ROUNDS = 3  # the thresholds say which photos get another look, and those looks move the thresholds
 
 
 @dataclass(frozen=True)
 class Rules:
-    """A key's thresholds. A distance limit is None where the method gives no embedding.
+    """A key's thresholds. A distance limit is None where the method gives no such distance.
 
     Attributes:
         min_confidence: The probability that a label needs.
         min_taxon_confidence: The summed probability that a genus or family needs.
-        min_margin: The margin in logits that a genus or family needs over every label outside it. In a key of
-            format 1, which has no match distances, a label needs it too.
+        min_margin: The margin in logits that a genus or family needs over every label outside it. In a key that
+            has no match distances, a label needs it too.
         min_candidate: The probability from which a label cannot be ruled out.
         min_hazard: The summed probability of hazardous classes from which the warning shows.
         max_match_distance: How atypical of its best match an `identified` photo may be.
@@ -62,87 +61,103 @@ class Rules:
     precision_proven: bool = False
     usually_unlike: float | None = None
 
+    def typical(self, held: HeldOut) -> Bools:
+        """Mark the photos that pass every guard against other subjects, conditions and species."""
+        passes = np.ones(len(held.truth), bool) if self.max_match_distance else held.margins >= self.min_margin
+        for distances, limit in (
+            (held.subject_distances, self.max_subject_distance),
+            (held.conditions_distances, self.max_conditions_distance),
+            (held.match_distances, self.max_match_distance),
+        ):
+            if distances is not None and limit is not None:
+                passes &= distances <= limit
+        return passes
 
-@dataclass(frozen=True)
-class HeldOut:
-    """A method's raw outputs for photos that it was not fitted on."""
-
-    truth: Ints
-    logits: Floats
-    subject_distances: Floats | None
-    conditions_distances: Floats | None
-
-    @property
-    def right(self) -> Bools:
-        """Mark the photos whose likeliest class is the true one."""
-        return self.logits.argmax(axis=1) == self.truth
-
-    @classmethod
-    def joined(cls, parts: Sequence["HeldOut"]) -> "HeldOut":
-        """Put several folds' rows end to end."""
-        columns: Any = zip(*(vars(part).values() for part in parts), strict=True)
-        return cls(*(None if column[0] is None else np.concatenate(column) for column in columns))  # type: ignore[arg-type]
+    def after_looks(self, held: HeldOut) -> HeldOut:
+        """Return the outputs that the key answers from, once it has taken its later looks as `Looks` does."""
+        seen = replace(held, later=())
+        for look in held.later:
+            seen = seen.replaced_by(look, ~(self.typical(seen) & (seen.confidence >= self.min_confidence)))
+        return seen
 
 
-def fit_rules(familiar: HeldOut, new: HeldOut, hazardous: Bools) -> tuple[float, Rules]:
-    """Fit the factor that calibrates logits, and the thresholds.
+def fit_rules(familiar: HeldOut, new: HeldOut, lacking: HeldOut, hazardous: Bools, specimens: float) -> Rules:
+    """Fit the thresholds on calibrated outputs, after every look that they would lead to.
 
-    `familiar` held out specimens, and flatters; `new` held out whole conditions, and is harsh.
+    Args:
+        familiar: From models that held out specimens, which flatters.
+        new: From models that held out whole conditions, which is harsh.
+        lacking: From models that never saw the photos' classes.
+        specimens: How many independent observations `new` is worth.
     """
-    weights = np.repeat(
-        [(1 - _NEW_CONDITIONS_WEIGHT) / len(familiar.truth), _NEW_CONDITIONS_WEIGHT / len(new.truth)],
-        [len(familiar.truth), len(new.truth)],
-    )
-    scale = fit_scale(np.r_[familiar.logits, new.logits], np.r_[familiar.truth, new.truth], weights)
-    probabilities = softmax(familiar.logits * scale)
+    rules = _fit(familiar, new, lacking, hazardous, specimens)
+    for _ in range(_ROUNDS if familiar.later else 0):
+        seen = [rules.after_looks(each) for each in (familiar, new, lacking)]
+        rules = _fit(seen[0], seen[1], seen[2], hazardous, specimens)
+    return rules
+
+
+def _fit(familiar: HeldOut, new: HeldOut, lacking: HeldOut, hazardous: Bools, specimens: float) -> Rules:
+    probabilities = softmax(familiar.logits)
     of_truth = probabilities[np.arange(len(probabilities)), familiar.truth]
-    of_hazard = probabilities[hazardous[familiar.truth]] @ hazardous
-    min_confidence = _min_confidence(probabilities, familiar.truth)
-    return scale, Rules(
-        min_confidence=min_confidence,
-        min_taxon_confidence=max(min_confidence, _LOWEST_TAXON_CONFIDENCE),
-        min_margin=_min_margin(new.logits, new.truth) * scale,
+    of_hazard, is_hazardous = probabilities @ hazardous, hazardous[familiar.truth]
+    guards = Rules(
+        min_confidence=NEVER,
+        min_taxon_confidence=NEVER,
+        min_margin=-_open_set_limit(-new.margins, -lacking.margins, _OWN_KEPT_AT_LEAST),
         min_candidate=_lower_limit(of_truth, 1 - COVERAGE, _ALWAYS_A_CANDIDATE),
-        min_hazard=_lower_limit(of_hazard, _HAZARD_MISSES, _ALWAYS_A_HAZARD),
+        min_hazard=_lower_limit(of_hazard[is_hazardous], _HAZARD_MISSES, _ALWAYS_A_HAZARD),
+        min_danger=_lower_limit(of_hazard[is_hazardous], _DANGER_MISSES, _ALWAYS_A_DANGER),
         max_subject_distance=_max_subject_distance(familiar, new),
         max_conditions_distance=_upper_limit(new.conditions_distances, _OWN_CONDITIONS_KEPT),
     )
+    if new.match_distances is not None and lacking.match_distances is not None:
+        limit = _open_set_limit(new.match_distances, lacking.match_distances, _OWN_KEPT_AT_LEAST)
+        guards = replace(guards, max_match_distance=limit)
+    typical = guards.typical(new)
+    confidence, proven = _min_confidence(new.confidence[typical], new.right[typical], specimens, len(typical))
+    rules = replace(
+        guards,
+        min_confidence=confidence,
+        min_taxon_confidence=max(confidence, _FIXED_CONFIDENCE),
+        precision_proven=proven,
+        usually_unlike=float(1 - typical.mean()),
+    )
+    own, others = familiar.match_distances, lacking.match_distances
+    if own is None or others is None or not hazardous.any() or is_hazardous.all():
+        return rules
+    unwarned = rules.typical(familiar) & (familiar.confidence >= confidence) & (of_hazard < rules.min_hazard)
+    # A photo that is warned of anyway counts as lost, wherever the limit lies.
+    distances = np.where(unwarned, own, rules.max_match_distance or 0)[~is_hazardous]
+    return replace(rules, max_harmless_distance=_open_set_limit(distances, others, _HARMLESS_KEPT_AT_LEAST))
 
 
-def _min_confidence(probabilities: Floats, truth: Ints) -> float:
-    """Return the lowest confidence above which enough answers were right."""
-    order = np.argsort(-probabilities.max(axis=1))
-    confidence = probabilities.max(axis=1)[order]
-    answered = np.arange(1, len(order) + 1)
-    precision = np.cumsum((probabilities.argmax(axis=1) == truth)[order]) / answered
-    # A short run of right answers at the top can be luck.
-    good = (precision >= PRECISION) & (answered >= min(20, len(order) / 2)) & (confidence >= _LOWEST_CONFIDENCE)
-    good &= np.r_[-np.diff(confidence) > _ROUNDING, True]  # votes give ties, which a threshold cannot part
-    if not good.any():
-        return NEVER
-    last = np.flatnonzero(good)[-1]
-    all_pass = last + 1 == (confidence >= _LOWEST_CONFIDENCE).sum()
-    return _LOWEST_CONFIDENCE if all_pass else float(confidence[last] - _ROUNDING / 2)
+def _open_set_limit(own: Floats, lacking: Floats, kept_at_least: float) -> float:
+    """Return a limit that a species which the key lacks seldom stays under, short of losing too many of its own.
 
-
-def _margins(logits: Floats) -> Floats:
-    """Return each row's gap between its two highest logits."""
-    top = np.partition(logits, -2, axis=1)
-    return top[:, -1] - top[:, -2]
-
-
-def _min_margin(logits: Floats, truth: Ints) -> float:
-    """Return the margin that a species outside the key would seldom reach, short of giving up too many of its own.
-
-    With its true class struck out, each photo stands in for such a species.
+    A key of two classes has none to leave out, and keeps the least of its own.
     """
-    own = _margins(logits)
-    if logits.shape[1] == 2:
-        return float(np.quantile(own, _LOST_WITH_TWO_CLASSES, method="lower"))
-    struck = logits.copy()
-    struck[np.arange(len(truth)), truth] = -np.inf
-    open_set = np.quantile(_margins(struck), 1 - _OPEN_SET_LET_THROUGH)
-    return float(min(open_set, np.quantile(own, _MOST_LOST_TO_OPEN_SET)))
+    lowest, highest = np.quantile(own, [kept_at_least, _OWN_KEPT], method="higher") + _ROUNDING
+    return float(np.clip(np.quantile(lacking, _OPEN_SET_LET_THROUGH), lowest, highest) if len(lacking) else lowest)
+
+
+def _min_confidence(confidence: Floats, right: Bools, specimens: float, photos: int) -> tuple[float, bool]:
+    """Return the lowest confidence above which answers are shown to be precise enough, and whether they are."""
+    order = np.argsort(-confidence)
+    confidence, answered = confidence[order], np.arange(1, len(order) + 1)
+    low, high = wilson(np.cumsum(right[order]) / answered, answered * specimens / photos, _ONE_SIDED_95)
+    good = (low >= PRECISION) & (confidence >= _LOWEST_CONFIDENCE)
+    good &= -np.diff(confidence, append=0) > _ROUNDING  # votes give ties, which a threshold cannot part
+    proved = NEVER
+    if good.any():
+        last = np.flatnonzero(good)[-1]
+        all_pass = last + 1 == (confidence >= _LOWEST_CONFIDENCE).sum()
+        proved = _LOWEST_CONFIDENCE if all_pass else float(confidence[last] - _ROUNDING / 2)
+    sure = high[confidence >= _FIXED_CONFIDENCE]
+    is_disproved = len(sure) and sure[-1] < PRECISION
+    if specimens < _ENOUGH_TO_PROVE and proved > _FIXED_CONFIDENCE and not is_disproved:
+        return _FIXED_CONFIDENCE, False
+    return proved, proved < NEVER
 
 
 def _max_subject_distance(familiar: HeldOut, new: HeldOut) -> float | None:

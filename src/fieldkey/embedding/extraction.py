@@ -27,6 +27,7 @@ from fieldkey.version import __version__
 
 T = TypeVar("T")
 
+SUBJECT_BOX = "subject_box"
 _SURVEY = "survey/"
 
 
@@ -73,25 +74,25 @@ class Extracted:
 class Extraction:
     """Decode, prepare and run one photo. Without a network, the one output is the prepared photo, as `FEATURES`."""
 
-    def __init__(self, preprocessing: Preparation, network: OpenGraph | None) -> None:
-        self.preprocessing, self._network = preprocessing, network
-        self.runtime = network.runner.name if network else "NumPy"
+    def __init__(self, preprocessing: Preparation, network: OpenGraph | None, settings: object = None) -> None:
+        """`settings` holds whatever else a subclass's outputs depend on."""
+        self.preprocessing, self.network, self._settings = preprocessing, network, settings
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Extraction, (self.preprocessing, self._network)
+        return Extraction, (self.preprocessing, self.network)
 
     @cached_property
     def signature(self) -> str:
         """Digest all that affects the outputs, for the cache and for workers."""
-        network = self._network and (self._network.sha256, self._network.runner.name, self._network.runner.version)
+        network = self.network and (self.network.sha256, self.network.runner.name, self.network.runner.version)
         versions = [_code_digest(), PIL.features.version("pil"), pillow_heif.libheif_version()]
         versions += [simplejpeg.__version__, *map(importlib.metadata.version, self.preprocessing.libraries)]
-        return hashlib.sha256(repr((self.preprocessing, network, versions)).encode()).hexdigest()
+        return hashlib.sha256(repr((self.preprocessing, network, versions, self._settings)).encode()).hexdigest()
 
     def outputs(self, photo: Photo) -> dict[str, Array]:
         """Return the graph's outputs for a decoded photo."""
         prepared = self.preprocessing.prepare(photo)
-        return self._network.runner(prepared) if self._network else {FEATURES: prepared}
+        return self.network.runner(prepared) if self.network else {FEATURES: prepared}
 
     def __call__(self, item: Item) -> Result:
         try:
@@ -125,6 +126,11 @@ class Extraction:
         """Yield each photo's survey and what `keep` takes of its outputs, or why it cannot be read."""
         for result in self.of_files([Item(source, surveyed=True) for source in sources], scheduler, progress):
             yield (cast(Survey, result.survey), keep(result)) if isinstance(result, Extracted) else result
+
+
+def area_of(box: Array) -> float:
+    """Return the share of a photo that a box covers."""
+    return float(np.prod(box[2:] - box[:2]))
 
 
 def kept_features(outputs: dict[str, Array]) -> Array:

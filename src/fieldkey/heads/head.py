@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import cho_factor, cho_solve
+from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -13,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fieldkey.arrays import Array, Floats, Ints, group_means
 
 RIDGE = 0.6
+_WEAKEST_AXIS = 1e-5  # of the strongest; below that lies rounding
 _ROWS_AT_ONCE = 4096
 
 
@@ -28,6 +30,8 @@ class Head(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Attributes:
         classes_: The labels, in the order of the logits.
         centre_, weights_, bias_: The logits are `(X - centre_) @ weights_ + bias_`. They are not yet calibrated.
+        axes_, means_: `(X - centre_) @ axes_` is a photo's place in the whitened space that parts the classes, and
+            `means_` has each class's. They lie at 1 from their own middle, on average.
 
     Example:
         >>> from sklearn.model_selection import cross_val_score
@@ -50,12 +54,23 @@ class Head(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         # Raw logits shrink as photos are added. On one scale, the folds' thresholds suit the final model.
         spread = float((features @ weights + bias).std(axis=1).mean()) + 1e-6
         self.weights_, self.bias_ = weights / spread / scale[:, None], bias / spread
+        axes, self.means_ = _discriminant_space(group_means(features, classes), weights)
+        self.axes_ = axes / scale[:, None]
         return self
 
     def logits(self, X: ArrayLike) -> Floats:
         """Score every class, as [photos, classes]."""
         check_is_fitted(self)
         return (validate_data(self, X, dtype=np.float32, reset=False) - self.centre_) @ self.weights_ + self.bias_
+
+    def distances(self, X: ArrayLike) -> Floats:
+        """Measure how atypical each row is of each class, as [photos, classes].
+
+        This is the distance to the class's mean within the space that parts the classes. A species that the head
+        never saw may well have one likeliest class, but it seldom lands where that class's own photos do.
+        """
+        check_is_fitted(self)
+        return cdist((validate_data(self, X, dtype=np.float32, reset=False) - self.centre_) @ self.axes_, self.means_)
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Return the logits; for two classes, as scikit-learn expects, the second less the first."""
@@ -66,6 +81,16 @@ class Head(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Return the likeliest label of each row."""
         best = self.logits(X).argmax(axis=1)
         return self.classes_[best]
+
+
+def _discriminant_space(means: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Return axes along which each class spreads alike, and the classes' means on them."""
+    middle, contrasts = means.mean(axis=0), weights - weights.mean(axis=1, keepdims=True)
+    strengths, turns = np.linalg.eigh(((means - middle) @ contrasts).astype(np.float64))
+    kept = strengths > _WEAKEST_AXIS * max(strengths[-1], 0)
+    axes = contrasts @ (turns[:, kept] / np.sqrt(strengths[kept])) if kept.any() else contrasts[:, :1]
+    axes = axes / (np.linalg.norm((means - middle) @ axes, axis=1).mean() + 1e-12)
+    return axes.astype(np.float32), (means @ axes).astype(np.float32)
 
 
 def solve_with_ridge(matrix: Floats, ridge: float, right: Floats) -> Floats:

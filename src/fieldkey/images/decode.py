@@ -3,8 +3,10 @@
 import contextlib
 import io
 import math
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -34,11 +36,22 @@ class Photo:
     facts: PhotoFacts
     opacity: Image.Image | None = None
     resolution: exif.Resolution | None = None  # of the file, before any shrinking
+    # `replace` drops this, so that a changed picture never gives way to its file.
+    _decode_again: Callable[[int], "Photo"] | None = field(default=None, init=False, repr=False, compare=False)
 
     @classmethod
     def of(cls, image: Image.Image) -> "Photo":
         """Wrap an RGB picture that came from no file."""
         return cls(image, PhotoFacts(*image.size, None, ""))
+
+    def crop(self, box: Sequence[float], at_least: int) -> "Photo":
+        """Cut out a box, given as shares of the sides. The file is read again if it has detail that this lacks."""
+        image, shares = self.image, (box[2] - box[0], box[3] - box[1])
+        factor = at_least / max(min(share * side for share, side in zip(shares, image.size, strict=True)), 1)
+        if self._decode_again and factor > 1 and image.width < self.facts.width:
+            image = self._decode_again(math.ceil(factor * min(image.size))).image
+        left, top, right, bottom = (round(share * side) for share, side in zip(box, image.size * 2, strict=True))
+        return Photo.of(image.crop((left, top, max(right, left + 1), max(bottom, top + 1))))
 
 
 @dataclass(frozen=True)
@@ -63,7 +76,9 @@ def decode(source: str | Path | bytes, at_least: int | None = None, suffix: str 
     suffix = suffix if isinstance(source, bytes) else Path(source).suffix.lower()
     try:
         with _open(source) as stream:
-            return _finish(_load(stream, suffix, at_least), at_least)
+            photo = _finish(_load(stream, suffix, at_least), at_least)
+        object.__setattr__(photo, "_decode_again", partial(decode, source, suffix=suffix))
+        return photo
     except UnreadablePhotoError:
         raise
     except Exception as error:  # codecs raise every kind of exception on damaged data

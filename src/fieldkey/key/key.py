@@ -3,10 +3,10 @@
 import json
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +19,13 @@ from fieldkey.decision.answer import Answer, Answers
 from fieldkey.decision.decide import decide, decide_together, unreadable
 from fieldkey.decision.taxonomy import Taxonomy
 from fieldkey.embedding.executor import Item
-from fieldkey.embedding.extraction import Extracted, Extraction, OpenGraph
+from fieldkey.embedding.extraction import Extracted, OpenGraph
 from fieldkey.errors import FieldkeyError, UnreadablePhotoError
 from fieldkey.images.decode import Photo, decode
 from fieldkey.images.in_memory import Photos
 from fieldkey.key import self_check
-from fieldkey.key.manifest import Manifest, checked_manifest, key_id, read_model, read_stored
+from fieldkey.key.looks import Looks
+from fieldkey.key.manifest import Manifest, checked_manifest, key_id, read_model, read_models, read_stored
 from fieldkey.key.reading import Reading, reading_of
 from fieldkey.key.requests import Request, Source, requests_for
 from fieldkey.key.stored import MANIFEST, MODEL, KeyFiles, damaged
@@ -48,14 +49,18 @@ class Key:
         6
     """
 
-    def __init__(self, manifest: Manifest, model: bytes, folder: Path, stored: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self, manifest: Manifest, models: Mapping[str, bytes], folder: Path, stored: dict[str, Any] | None = None
+    ) -> None:
         manifest.preprocessing.require_libraries()
         self.manifest, self.folder = manifest, folder
         self.id = key_id(stored or json.loads(manifest.model_dump_json()))
         self.taxonomy = Taxonomy(manifest.classes)
-        self._runner = open_runner(model)
-        network = OpenGraph(self._runner, manifest.model_sha256, lambda: read_model(folder, manifest))
-        self.extraction = Extraction(manifest.preprocessing, network)
+        graphs = {
+            name: OpenGraph(open_runner(models[name]), sha256, partial(read_model, folder, manifest, name))
+            for name, sha256 in manifest.models.items()
+        }
+        self._runner, self.extraction = graphs[MODEL].runner, Looks(manifest, graphs)
 
     def __repr__(self) -> str:
         return (
@@ -69,9 +74,9 @@ class Key:
         files = KeyFiles(folder)
         stored = read_stored(files)
         manifest = checked_manifest(stored, folder)
-        model = read_model(folder, manifest)
+        models = read_models(folder, manifest)
         try:
-            key = cls(manifest, model, folder, stored)
+            key = cls(manifest, models, folder, stored)
             key._check(files)
         except (FieldkeyError, MemoryError, ImportError):  # not the key's fault, or explained already
             raise
@@ -151,7 +156,7 @@ class Key:
         return self.files.read(name)
 
     def outputs(self, photo: Photo) -> dict[str, Array]:
-        """Prepare a photo and run the graph on it."""
+        """Run the first look alone on a photo."""
         return self.run(self.manifest.preprocessing.prepare(photo))
 
     def run(self, prepared: Array, **optional: Array) -> dict[str, Array]:

@@ -8,7 +8,7 @@ import numpy as np
 from fieldkey.arrays import Bools, Ints, rows_by_value
 from fieldkey.dataset.splits import Split, holding_out, set_aside, share_of_each_class, splits_of
 from fieldkey.decision.calibration import ABSENT
-from fieldkey.decision.rules import HeldOut
+from fieldkey.decision.holdout import HeldOut
 from fieldkey.errors import FieldkeyError
 from fieldkey.progress import Progress
 from fieldkey.training.method import UNLIMITED, Budget, Method, Trained, TrainingSet, Trial

@@ -15,16 +15,19 @@ from fieldkey.embedding.features import as_rows
 from fieldkey.images.decode import Photo, decode
 from fieldkey.key import self_check
 from fieldkey.key.key import Key
-from fieldkey.key.manifest import FORMAT_VERSION, Frame, Manifest, Provenance
+from fieldkey.key.manifest import FORMAT_VERSION, Frame, Look, Manifest, Provenance
 from fieldkey.key.stored import FOLDS_TABLE, MANIFEST, MODEL
 from fieldkey.parallel import map_in_order
 from fieldkey.runtime.runners import OnnxRunner
 from fieldkey.sources.credits import credit_of
 from fieldkey.spreadsheet import write_csv
 from fieldkey.training.calibration import Calibrated
+from fieldkey.training.looks import LARGEST_CROP
 from fieldkey.training.tail import finish_graph
 from fieldkey.version import __version__
 
+_LARGER_MODEL = "model-2.onnx"
+_CROPS = 2  # the second closes in where the first was loose
 _PHOTOS_SAMPLED = 32
 _LOOK_ALIKES = 3
 _ROUNDING_COVERED = 0.9
@@ -39,7 +42,7 @@ class NewKey:
 
     def open(self, folder: Path) -> Key:
         """Open the key as it will be in that folder."""
-        return Key(self.manifest, self.files[MODEL], folder)
+        return Key(self.manifest, self.files, folder)
 
     def write(self, folder: Path) -> None:
         """Write its files and its manifest."""
@@ -62,8 +65,16 @@ def new_key(calibrated: Calibrated, seed: int, command: str, crop_frame: Frame |
     }
     maps = body.maps
     draw_maps = (lambda classes: maps.draw(classes, map(steps.prepare, sample))) if maps else None
-    graph = finish_graph(body.graph, body.logits, calibrated.scale, taxonomy, embeddings, body.crop_logits, draw_maps)
-    model = graph.SerializeToString()
+    box = body.locate(trained.data) if body.locate else None
+    model = finish_graph(body, calibrated.scales[0], taxonomy, embeddings, box, draw_maps).SerializeToString()
+    models, looks = {MODEL: model}, []
+    if body.larger:
+        size, larger = body.larger
+        models[_LARGER_MODEL] = finish_graph(larger, calibrated.scales[1], taxonomy, {}).SerializeToString()
+        looks.append(Look(view="whole", model=_LARGER_MODEL, sha256=_sha256(models[_LARGER_MODEL]), size=size))
+    if box:
+        size = steps.decode_size
+        looks += [Look(view="subject", model=MODEL, sha256=_sha256(model), size=size, max_area=LARGEST_CROP)] * _CROPS
     runner, is_accelerated = OnnxRunner(model), method.runtime in ("openvino", "cuda")
     manifest = Manifest(
         format_version=FORMAT_VERSION,
@@ -83,15 +94,16 @@ def new_key(calibrated: Calibrated, seed: int, command: str, crop_frame: Frame |
             command=command,
         ),
         map=maps.kind if maps else "occlusion",
+        looks=looks,
         layers=list(body.layers),
         look_alikes=_look_alikes(calibrated),
         crop_frame=crop_frame,
         holds_photos=method.holds_photos,
         photos_are_open=all(map(credit_of, calibrated.dataset.photos)) if method.holds_photos else None,
-        model_sha256=hashlib.sha256(model).hexdigest(),
+        model_sha256=_sha256(model),
         checks=[self_check.record(name, runner(steps.prepare(photo))) for name, photo in checks.items()],
     )
-    return NewKey(manifest, {MODEL: model, **drawings})
+    return NewKey(manifest, models | drawings)
 
 
 def write_folds(folder: Path, calibrated: Calibrated) -> None:
@@ -105,11 +117,15 @@ def write_folds(folder: Path, calibrated: Calibrated) -> None:
     write_csv(folder / FOLDS_TABLE, ["file", "label", "specimen", "fold", "new_conditions_fold", "fingerprint"], rows)
 
 
+def _sha256(model: bytes) -> str:
+    return hashlib.sha256(model).hexdigest()
+
+
 def _look_alikes(calibrated: Calibrated) -> dict[str, list[str]]:
     """For each label, list those that get the most probability on its held-out photos, and it on theirs."""
-    held, labels = calibrated.trained.familiar.for_scores, calibrated.taxonomy.labels
+    held, labels = calibrated.seen(calibrated.trained.familiar.for_scores), calibrated.taxonomy.labels
     shares = np.zeros((len(labels), len(labels)))
-    shares[np.unique(held.truth)] = group_means(softmax(held.logits * calibrated.scale), held.truth)
+    shares[np.unique(held.truth)] = group_means(softmax(held.logits), held.truth)
     shared = shares + shares.T
     np.fill_diagonal(shared, -1)
     nearest = np.argsort(-shared, axis=1)[:, : min(_LOOK_ALIKES, len(labels) - 1)]

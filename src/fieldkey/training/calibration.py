@@ -2,21 +2,25 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from fieldkey.arrays import Array, Ints
 from fieldkey.dataset.dataset import Dataset
 from fieldkey.decision.answer import Answer
+from fieldkey.decision.calibration import effective_size, fit_scale
 from fieldkey.decision.decide import decide
 from fieldkey.decision.evidence import evidence_of
-from fieldkey.decision.rules import HeldOut, fit_rules
+from fieldkey.decision.holdout import HeldOut
+from fieldkey.decision.rules import fit_rules
 from fieldkey.decision.taxonomy import Taxonomy
 from fieldkey.training.assessment import Assessment, Tally, tally
-from fieldkey.training.method import Record, Trained, Trial
+from fieldkey.training.method import Record, Trained, Trial, looks_of
 
 _MOST_GENERA_LEFT_OUT = 12
+_OPEN_SET_FOLDS = 4
+_NEW_CONDITIONS_WEIGHT = 0.15
 
 
 @dataclass(frozen=True)
@@ -50,29 +54,55 @@ class Training:
 
 
 class Calibrated:
-    """A trained model, with the factor that calibrates its logits and the thresholds of its statuses."""
+    """A trained model, with the thresholds of its statuses.
+
+    `scales` has, for each look, the factor that calibrates its logits and the one on its match distances.
+    """
 
     def __init__(self, trained: Trained, dataset: Dataset) -> None:
         self.trained, self.dataset = trained, dataset
         self.taxonomy = Taxonomy([dataset.describe(label) for label in dataset.class_labels])
-        held_out = trained.familiar.for_thresholds, trained.new.for_thresholds
-        self.scale, self.rules = fit_rules(*held_out, self.taxonomy.hazardous)
+        familiar, new, count = trained.familiar.for_thresholds, trained.new.for_thresholds, len(dataset.class_labels)
+        first = (_logit_scale(familiar, new), 1.0)
+        # A crop goes through the first look's graph. A larger network has a graph, and so factors, of its own.
+        self.scales = [first] + [
+            first if look.subject_distances is not None else (_logit_scale(look, harsh), _match_scale(look, familiar))
+            for look, harsh in zip(familiar.later, new.later, strict=True)
+        ]
+        groups = [np.arange(count) % _OPEN_SET_FOLDS == fold for fold in range(min(_OPEN_SET_FOLDS, count))]
+        self._lacking = HeldOut.joined([familiar.take(np.arange(0)), *trained.without(groups if count > 2 else [])])
+        specimens = effective_size(dataset.specimens[trained.new.rows])
+        familiar, new, lacking = map(self._scaled, (familiar, new, self._lacking))
+        self.rules = fit_rules(familiar, new, lacking, self.taxonomy.hazardous, specimens)
+
+    def seen(self, held: HeldOut) -> HeldOut:
+        """Return what the key would answer from, given raw outputs at every look."""
+        return self.rules.after_looks(self._scaled(held))
 
     def answers(self, held: HeldOut) -> list[Answer]:
         """Give the key's answers for raw outputs."""
-        zeros = np.zeros(len(held.truth))
-        subject = zeros if held.subject_distances is None else held.subject_distances
-        conditions = zeros if held.conditions_distances is None else held.conditions_distances
-        return [
-            decide(evidence_of(logits * self.scale, self.taxonomy, *distances), self.rules, self.taxonomy)
-            for logits, *distances in zip(held.logits, subject, conditions, strict=True)
-        ]
+        seen, zeros = self.seen(held), np.zeros(len(held.truth))
+        subject = zeros if seen.subject_distances is None else seen.subject_distances
+        conditions = zeros if seen.conditions_distances is None else seen.conditions_distances
+
+        def answer(row: int) -> Answer:
+            # With no local list, only the best match's distance is read.
+            match = None if seen.match_distances is None else np.full_like(seen.logits[row], seen.match_distances[row])
+            evidence = evidence_of(seen.logits[row], self.taxonomy, subject[row], conditions[row], match)
+            return decide(evidence, self.rules, self.taxonomy)
+
+        return list(map(answer, range(len(zeros))))
+
+    def _scaled(self, held: HeldOut) -> HeldOut:
+        later = tuple(look.scaled(*scales) for look, scales in zip(held.later, self.scales[1:], strict=True))
+        return replace(held.scaled(*self.scales[0]), later=later)
 
     def ask(self, inputs: Array | None) -> tuple[list[Answer], Sequence[Ints]]:
-        """Give the key's answers for other photos' inputs, and the likeliest class of each of their crops."""
-        if inputs is None:
+        """Give the key's answers for the test photos' inputs, and the likeliest class of each of their crops."""
+        if inputs is None or not self.dataset.test:
             return [], ()
-        outputs = self.trained.model.outputs(inputs)
+        model = self.trained.model
+        outputs = model.look_again(model.outputs(inputs), looks_of(self.dataset.test))
         held = self.trained.held_out(outputs, np.zeros(len(inputs), int), self.trained.rows)
         return self.answers(held), outputs.crop_matches or ()
 
@@ -99,6 +129,7 @@ class Calibrated:
             fitted_once=not trained.method.refits,
             unknown_hazards=self._unknown_hazards(),
             learning_curve=trained.learning_curve(),
+            lacking_identified=tally([answer.status == "identified" for answer in self.answers(self._lacking)]),
         )
 
     def _unknown_hazards(self) -> dict[str, Tally]:
@@ -111,3 +142,17 @@ class Calibrated:
             name: tally(np.array([not answer.hazard for answer in self.answers(held)], bool)[hazardous[held.truth]])
             for name, held in zip(tried, self.trained.without([names == name for name in tried]), strict=True)
         }
+
+
+def _logit_scale(familiar: HeldOut, new: HeldOut) -> float:
+    """Calibrate mostly on held-out specimens, and a little on the harsher folds."""
+    sizes = np.array([len(familiar.truth), len(new.truth)])
+    weights = np.repeat([1 - _NEW_CONDITIONS_WEIGHT, _NEW_CONDITIONS_WEIGHT] / sizes, sizes)
+    return fit_scale(np.r_[familiar.logits, new.logits], np.r_[familiar.truth, new.truth], weights)
+
+
+def _match_scale(look: HeldOut, first: HeldOut) -> float:
+    """Bring a look's match distances to those of the first, so that one limit serves both."""
+    if look.match_distances is None or first.match_distances is None:
+        return 1
+    return float(np.median(first.match_distances) / (np.median(look.match_distances) + 1e-9))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import cycle
 from typing import TypeVar
 
 import numpy as np
@@ -10,16 +11,17 @@ from threadpoolctl import threadpool_limits
 from fieldkey.arrays import Bools, Floats
 from fieldkey.dataset.splits import Split, assign_folds, folds_of, share_of_each_class, splits_of
 from fieldkey.decision.calibration import ABSENT
-from fieldkey.decision.rules import HeldOut
+from fieldkey.decision.holdout import HeldOut
 from fieldkey.errors import FieldkeyError
 from fieldkey.parallel import map_in_order
 from fieldkey.progress import Progress
-from fieldkey.training.method import UNLIMITED, Budget, Method, Model, Trained, TrainingSet, Trial
+from fieldkey.training.method import UNLIMITED, Budget, Method, Model, Outputs, Trained, TrainingSet, Trial
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _MOST_CONDITION_FOLDS = 10
+_MOST_LEFT_OUT = 2000  # photos asked about, of each set of classes
 _CURVE_SHARES = (0.25, 0.5)
 _MOST_PHOTOS_SIDE_BY_SIDE = 10_000  # above this, fits take turns, so that memory holds only one
 
@@ -51,9 +53,20 @@ class CrossValidated(Trained):
         self.new = self._trial(new_splits, "Holding out conditions", progress)
 
     def without(self, left_out: Sequence[Bools]) -> list[HeldOut]:
-        """Fit again without each set of classes."""
-        marked = [classes[self.data.classes] for classes in left_out]
-        return list(self.side_by_side(self.refitted, [Split(self.rows[~own], self.rows[own]) for own in marked]))
+        """Fit a fold again without each set of classes."""
+        classes, usual = self.data.classes, self.familiar.for_thresholds
+
+        def refitted(job: tuple[Bools, Split]) -> HeldOut:
+            lacking, (fit, held) = job[0][classes], job[1]
+            own, others = held[~lacking[held]], self.rows[lacking]
+            others = others[:: len(others) // _MOST_LEFT_OUT + 1]
+            if len(set(classes[fit := fit[~lacking[fit]]])) < 2:
+                return usual.take(others[:0])
+            found = self.refitted(Split(fit, np.r_[own, others]))
+            is_own = np.arange(len(found.truth)) < len(own)
+            return _in_units_of(found, is_own, usual).take(~is_own)
+
+        return list(self.side_by_side(refitted, list(zip(left_out, cycle(self.splits)))))
 
     def learning_curve(self) -> list[tuple[int, float]]:
         """Fit each fold again on a quarter and on half of its specimens."""
@@ -93,16 +106,14 @@ class CrossValidated(Trained):
 
     def _fold(self, split: Split) -> tuple[HeldOut, HeldOut]:
         model = self.method.fit(self.data, split.fit)
-        own = self._asked(model, split)
         if model.settings == self.model.settings:
+            own = self._asked(model, split)
             return own, own
         alike = self.refitted(split)
-        factor = _spread(alike.logits) / _spread(own.logits)
-        # The distances are those of the embeddings that ship, since the limits were set on those.
-        return alike, replace(alike, logits=np.where(own.logits > ABSENT, own.logits * factor, ABSENT))
+        return alike, _with_logits(alike, self.data.outputs(model, split.held))
 
     def _asked(self, model: Model, split: Split) -> HeldOut:
-        outputs = replace(self.outputs.take(split.held), logits=model.outputs(self.data.inputs[split.held]).logits)
+        outputs = self.data.outputs(model, split.held)
         return self.held_out(outputs, self.data.classes[split.held], split.fit)
 
 
@@ -114,5 +125,22 @@ def _condition_splits(data: TrainingSet, seed: int) -> list[Split]:
     return splits_of(folds, data.classes, data.specimens)
 
 
-def _spread(logits: Floats) -> float:
-    return float(logits[:, logits[0] > ABSENT].std(axis=1).mean()) + 1e-9
+def _with_logits(alike: HeldOut, own: Outputs) -> HeldOut:
+    """Take a model's logits to the scale of those that ship. The distances stay, since the limits suit those."""
+
+    def spread(logits: Floats) -> float:
+        rows = logits[~np.isnan(logits).any(axis=1)]
+        return float(rows[:, rows[0] > ABSENT].std(axis=1).mean()) + 1e-9 if len(rows) else 1
+
+    logits = np.where(own.logits <= ABSENT, ABSENT, own.logits * (spread(alike.logits) / spread(own.logits)))
+    return replace(alike, logits=logits, later=tuple(map(_with_logits, alike.later, own.later)))
+
+
+def _in_units_of(found: HeldOut, is_own: Bools, usual: HeldOut, factor: float = 1) -> HeldOut:
+    """Rescale the match distances of a model with fewer classes, so that its own photos are as typical as usual."""
+    if found.match_distances is None or usual.match_distances is None:
+        return found
+    if is_own.any() and not np.isnan(found.match_distances).any():  # a crop keeps the factor of its whole photo
+        factor = float(np.median(usual.match_distances) / (np.median(found.match_distances[is_own]) + 1e-9))
+    later = tuple(_in_units_of(look, is_own, like, factor) for look, like in zip(found.later, usual.later, strict=True))
+    return replace(found.scaled(match=factor), later=later)

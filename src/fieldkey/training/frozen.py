@@ -14,10 +14,12 @@ from fieldkey.arrays import Array, Floats, Ints
 from fieldkey.backbones.backbone import Backbone, Option, Tap
 from fieldkey.backbones.catalogue import DEFAULT_BACKBONE, load_backbone
 from fieldkey.backbones.dinov2 import BASE
+from fieldkey.backbones.locating import add_subject_box
 from fieldkey.backbones.patch_maps import draw_patch_maps
 from fieldkey.dataset.plan import Plan
 from fieldkey.dataset.splits import folds_of, share_of_each_class
 from fieldkey.dataset.survey import Reader
+from fieldkey.decision import novelty
 from fieldkey.decision.calibration import ABSENT
 from fieldkey.embedding.extraction import kept_features
 from fieldkey.embedding.features import Features
@@ -25,11 +27,12 @@ from fieldkey.heads.head import Head
 from fieldkey.heads.selection import Choice, choose
 from fieldkey.images.decode import Photo
 from fieldkey.key.manifest import Layer
-from fieldkey.progress import Progress
+from fieldkey.progress import QUIET, Progress
 from fieldkey.runtime.choice import choose_runtime
 from fieldkey.runtime.graph import int64s
 from fieldkey.runtime.runners import FEATURES
 from fieldkey.training.cross_validation import QuickMethod
+from fieldkey.training.looks import CROP, LARGER, features_at, reader_of_looks
 from fieldkey.training.method import UNLIMITED, Body, Budget, Maps, Model, Outputs, Record, TrainingSet
 
 DEFAULT_METHOD = "probe"
@@ -42,17 +45,21 @@ _TRIAL_PHOTOS, _FEWEST_A_CLASS, _MOST_A_CLASS = 300, 8, 40
 
 @dataclass(frozen=True)
 class Effort:
-    """A balance of speed and accuracy. `tolerance` is the loss in Brier score that fewer blocks may cost."""
+    """A balance of speed and accuracy. `tolerance` is the loss in Brier score that fewer blocks may cost.
+
+    `larger` names the backbone of a later look, for the photos that the first is not sure of.
+    """
 
     backbone: str
     size: int | None
     tolerance: float
+    larger: str | None = None
 
 
 EFFORTS = {
     "fast": Effort(DEFAULT_BACKBONE, 154, tolerance=0.03),
     "standard": Effort(DEFAULT_BACKBONE, None, tolerance=0.005),
-    "thorough": Effort(BASE.weights.name, None, tolerance=0),
+    "thorough": Effort(DEFAULT_BACKBONE, None, tolerance=0, larger=BASE.weights.name),
 }
 
 
@@ -61,8 +68,17 @@ class FrozenMethod(QuickMethod):
 
     name = DEFAULT_METHOD
 
-    def __init__(self, backbone: Backbone, effort: str = "standard", seed: int = 0) -> None:
-        self.backbone, self.effort, self._seed = backbone, effort, seed
+    def __init__(
+        self,
+        backbone: Backbone,
+        effort: str = "standard",
+        seed: int = 0,
+        weights: Path | None = None,
+        progress: Progress = QUIET,
+    ) -> None:
+        self.backbone, self.effort, self._seed, self.larger = backbone, effort, seed, None
+        if name := EFFORTS[effort].larger:
+            self.larger = FrozenMethod(load_backbone(name, weights=weights, progress=progress), seed=seed)
         self.origin, self.preprocessing, self.runtime = backbone.origin, backbone.preprocessing, choose_runtime()
         self.description = (
             f"A regularised linear discriminant on the features of a frozen network, {backbone.source}. Which "
@@ -74,8 +90,8 @@ class FrozenMethod(QuickMethod):
         return kept_features(self.backbone.extraction.outputs(photo))
 
     def reader(self, scheduler: str | None, progress: Progress) -> Reader[Array]:
-        """Make a reader that goes through the cache and any cluster."""
-        return self.backbone.reader(scheduler, progress)
+        """Make a reader that also takes the later looks, through the cache and any cluster."""
+        return reader_of_looks(self.backbone, self.larger and self.larger.backbone, scheduler, progress)
 
     def columns(self, inputs: Array, taps: Sequence[Tap], rows: Ints | None = None) -> Floats:
         """Return some taps of some rows, end to end."""
@@ -89,7 +105,13 @@ class FrozenMethod(QuickMethod):
         choice = like.choice if isinstance(like, HeadModel) else self._choose(data, rows)
         option = tuple(self.backbone.taps[place] for place in choice.vectors)
         head = Head(choice.ridge, copy=False).fit(self.columns(data.inputs, option, rows), data.classes[rows])
-        return HeadModel(self, choice, option, head, len(data.labels))
+        larger = None
+        if self.larger:
+            inputs = features_at(LARGER, data.looks)
+            larger = self.larger.fit(
+                replace(data, inputs=inputs), rows, like.larger if isinstance(like, HeadModel) else None
+            )
+        return HeadModel(self, choice, option, head, len(data.labels), larger)
 
     def _choose(self, data: TrainingSet, rows: Ints) -> Choice:
         """Look-alikes are held out together, since random folds are too easy to tell the options apart."""
@@ -103,13 +125,13 @@ class FrozenMethod(QuickMethod):
             classes,
             folds_of(classes, data.look_alikes[rows], data.specimens[rows], self._seed, _CHOICE_FOLDS),
             [tuple(map(taps.index, option)) for option in self.backbone.options],
-            [tap.block for tap in taps],
+            [self.backbone.depth([tap]) for tap in taps],
             EFFORTS[self.effort].tolerance,
         )
 
 
 @dataclass(frozen=True)
-class HeadModel:
+class HeadModel(Model):
     """A fitted head, which has a logit for each of `classes` labels whether or not it saw them all."""
 
     method: FrozenMethod
@@ -117,10 +139,11 @@ class HeadModel:
     option: Option
     head: Head
     classes: int
+    larger: "HeadModel | None"
     record = Record()
 
     @property
-    def settings(self) -> dict[str, JsonValue]:
+    def settings(self) -> dict[str, JsonValue]:  # type: ignore[override]
         """Return what was chosen."""
         backbone = self.method.backbone
         return {
@@ -131,6 +154,7 @@ class HeadModel:
             "taps": [*map(str, self.option)],
             "features": len(self.head.centre_),
             "ridge": self.choice.ridge,
+            **({"larger": self.larger.settings} if self.larger else {}),
         }
 
     @property
@@ -141,10 +165,31 @@ class HeadModel:
 
     def outputs(self, inputs: Array) -> Outputs:
         """Run the head on features."""
-        logits = np.full((len(inputs), self.classes), ABSENT, np.float32)
-        logits[:, self.head.classes_] = self.head.logits(self.method.columns(inputs, self.option))
+        logits, features = (
+            np.full((len(inputs), self.classes), ABSENT, np.float32),
+            self.method.columns(inputs, self.option),
+        )
+        logits[:, self.head.classes_] = own = self.head.logits(features)
+        match = self.head.distances(features)[np.arange(len(own)), own.argmax(axis=1)]
         subject, *conditions = (self.method.columns(inputs, [tap]) for tap in self._embeddings)
-        return Outputs(logits, subject, conditions[0] if conditions else None)
+        return Outputs(logits, subject, conditions[0] if conditions else None, match_distances=match)
+
+    def look_again(self, outputs: Outputs, looks: Array | None) -> Outputs:
+        """Add the larger backbone's outputs, and those of the crops that were taken."""
+        later = []
+        if self.larger:
+            larger = self.larger.outputs(features_at(LARGER, looks))
+            later.append(Outputs(larger.logits, match_distances=larger.match_distances))
+        if looks is not None and self.method.backbone.subject_tap(self.method.backbone.depth(self.option)):
+            taken = np.array([CROP in own for own in looks], bool)
+            found = vars(self.outputs(features_at(CROP, looks[taken]))) if taken.any() else {}
+            crops = {
+                name: np.full_like(own, np.nan) for name, own in vars(outputs).items() if isinstance(own, np.ndarray)
+            }
+            for name in crops.keys() & found.keys():
+                crops[name][taken] = found[name]
+            later.append(Outputs(**crops))  # type: ignore[arg-type]
+        return replace(outputs, later=tuple(later))
 
     def body(self) -> Body:
         """Build the backbone's graph, with the head on it."""
@@ -160,14 +205,32 @@ class HeadModel:
 
         weights, bias = np.zeros((len(head.centre_), self.classes)), np.full(self.classes, ABSENT)
         weights[:, head.classes_], bias[head.classes_] = head.weights_, head.bias_
-        logits = graph.linear(graph.op("Sub", columns(0, len(self.option)), head.centre_), weights, bias)
+        centred = graph.op("Sub", columns(0, len(self.option)), head.centre_)
+        means = np.full((self.classes, head.means_.shape[1]), -ABSENT)
+        means[head.classes_] = head.means_
+        offsets = graph.op("Sub", graph.op("MatMul", centred, head.axes_), means)
         subject, *conditions = (columns(taps.index(tap)) for tap in self._embeddings)
-        body = Body(graph, logits, subject, conditions[0] if conditions else None)
-        if grid is None:
+        body = Body(
+            graph,
+            graph.linear(centred, weights, bias),
+            subject,
+            conditions[0] if conditions else None,
+            match_distances=graph.reshape(graph.op("ReduceL2", offsets, int64s(1)), 1, -1),
+            larger=self.larger and (self.larger.method.backbone.origin.size, self.larger.body()),
+        )
+        tap = self.method.backbone.subject_tap(self.method.backbone.depth(self.option))
+        if grid is None or tap is None:
             return body
+
+        def locate(data: TrainingSet) -> str:
+            prototypes = novelty.exemplars(self.method.columns(data.inputs, [tap]), data.look_alikes)
+            return add_subject_box(graph, grid.patches(tap.block), grid.side, prototypes.T)
+
         by_tap = dict(zip(self.option, np.split(weights, len(self.option)), strict=True))
         layers = [Layer(block=block, tensor=name, kind="tokens") for block, name in enumerate(grid.blocks, 1)]
-        return replace(body, maps=Maps("patches", partial(draw_patch_maps, graph, grid, by_tap)), layers=layers)
+        return replace(
+            body, maps=Maps("patches", partial(draw_patch_maps, graph, grid, by_tap)), layers=layers, locate=locate
+        )
 
 
 class _Hushed(Progress):
@@ -193,7 +256,7 @@ def frozen_method(
 
     def at(size: int | None) -> FrozenMethod:
         loaded = load_backbone(backbone or EFFORTS[effort].backbone, size, weights=weights, progress=progress)
-        return FrozenMethod(loaded, effort, seed)
+        return FrozenMethod(loaded, effort, seed, weights, progress)
 
     is_open = (effort, backbone, size) == ("standard", None, None)
     if is_open and len(plan.train) >= _FEWEST_FOR_A_TRIAL and len(plan.labels) <= _MOST_CLASSES_FOR_A_TRIAL:

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
 import numpy as np
 from pydantic import JsonValue
@@ -13,7 +12,7 @@ from fieldkey.backbones.preprocessing import Preprocessing
 from fieldkey.dataset.dataset import Dataset, reading
 from fieldkey.dataset.survey import Reader
 from fieldkey.decision import novelty
-from fieldkey.decision.rules import HeldOut
+from fieldkey.decision.holdout import HeldOut
 from fieldkey.embedding.features import Origin
 from fieldkey.errors import FieldkeyError
 from fieldkey.images.decode import Photo
@@ -32,6 +31,7 @@ class TrainingSet:
         specimens: Groups that no split may part.
         look_alikes: Coarser groups, of specimens that look alike.
         conditions: The sites, seasons or cameras that the user wants held out.
+        looks: The features from later looks.
     """
 
     inputs: Array
@@ -40,12 +40,22 @@ class TrainingSet:
     specimens: Ints
     look_alikes: Ints
     conditions: Ints | None = None
+    looks: Array | None = None
 
     @classmethod
     def of(cls, dataset: Dataset, inputs: Array) -> "TrainingSet":
         """Take the arrays of a dataset."""
         groups = (dataset.specimens, dataset.look_alikes, dataset.conditions)
-        return cls(inputs, dataset.class_labels, dataset.truth, *groups)
+        return cls(inputs, dataset.class_labels, dataset.truth, *groups, looks_of(dataset))
+
+    def outputs(self, model: "Model", rows: Ints | slice) -> "Outputs":
+        """Run a model on some rows, at every look."""
+        return model.look_again(model.outputs(self.inputs[rows]), None if self.looks is None else self.looks[rows])
+
+
+def looks_of(dataset: Dataset) -> Array:
+    """Return each photo's features from later looks, by the look's name."""
+    return np.fromiter((photo.survey.looks for photo in dataset.photos), object, len(dataset))
 
 
 @dataclass(frozen=True)
@@ -56,12 +66,16 @@ class Outputs:
         subject: An embedding of what the photo shows.
         conditions: An embedding of its light, background and scale.
         crop_matches: Where the photo is cut into crops, the likeliest class of each.
+        match_distances: How atypical it is of its best match.
+        later: The same rows at each later look. They are NaN where a crop was not taken.
     """
 
     logits: Floats
     subject: Floats | None = None
     conditions: Floats | None = None
     crop_matches: Sequence[Ints] | None = None
+    match_distances: Floats | None = None
+    later: tuple["Outputs", ...] = ()
 
     @property
     def embeddings(self) -> Floats:
@@ -69,7 +83,7 @@ class Outputs:
         return self.logits if self.subject is None else self.subject
 
     def take(self, rows: Ints) -> "Outputs":
-        """Return these rows, without their crops."""
+        """Return these rows, without their crops, match distances and later looks."""
         subject, conditions = (None if each is None else each[rows] for each in (self.subject, self.conditions))
         return Outputs(self.logits[rows], subject, conditions)
 
@@ -97,6 +111,9 @@ class Body:
     crop_logits: str | None = None
     maps: Maps | None = None
     layers: Sequence[Layer] = ()
+    match_distances: str | None = None
+    locate: Callable[[TrainingSet], str] | None = None  # adds a box round what looks like these photos' subjects
+    larger: "tuple[int, Body] | None" = None  # the size and the graph of a later look at the whole photo
 
 
 @dataclass(frozen=True)
@@ -133,20 +150,21 @@ class Budget:
 UNLIMITED = Budget()
 
 
-class Model(Protocol):
-    """A fitted model, of any method."""
+class Model(ABC):
+    """A fitted model, of any method. `settings` holds what was chosen while fitting, for the key's provenance."""
 
-    @property
-    def settings(self) -> dict[str, JsonValue]:
-        """What was chosen while fitting, for the key's provenance."""
+    settings: dict[str, JsonValue]
+    record: Record
 
-    @property
-    def record(self) -> Record:
-        """Return how fitting went."""
-
+    @abstractmethod
     def outputs(self, inputs: Array) -> Outputs:
         """Run the model on what `Method.read` kept of some photos."""
 
+    def look_again(self, outputs: Outputs, looks: Array | None) -> Outputs:
+        """Add the later looks to the first one's outputs, if the model takes any."""
+        return outputs
+
+    @abstractmethod
     def body(self) -> Body:
         """Build the graph that computes the same outputs."""
 
@@ -250,8 +268,11 @@ class Trained(ABC):
 
     def held_out(self, outputs: Outputs, truth: Ints, fitted: Ints) -> HeldOut:
         """Add to some photos' logits their distances from the exemplars of the `fitted` rows."""
-        subject, conditions = (
-            None if own is None or known is None else novelty.distances(own, self.exemplars(known, fitted))
-            for own, known in ((outputs.subject, self.outputs.subject), (outputs.conditions, self.outputs.conditions))
-        )
-        return HeldOut(truth, outputs.logits, subject, conditions)
+
+        def distances(own: Floats | None, known: Floats | None) -> Floats | None:
+            return None if own is None or known is None else novelty.distances(own, self.exemplars(known, fitted))
+
+        subject = distances(outputs.subject, self.outputs.subject)
+        conditions = distances(outputs.conditions, self.outputs.conditions)
+        later = tuple(self.held_out(look, truth, fitted) for look in outputs.later)
+        return HeldOut(truth, outputs.logits, subject, conditions, outputs.match_distances, later)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.stats import binomtest, norm
 
 from fieldkey.arrays import Bools, Floats, Ints
+from fieldkey.decision.calibration import effective_size, wilson
 
 _DRAWS, _MOST_FOR_DRAWING = 20_000, 200
 _Z_95 = 1.959964
@@ -28,13 +29,9 @@ class Share:
 
 def share(hits: Bools, specimens: Ints) -> Share:
     """Measure a share with Wilson's interval, in which a specimen counts once (Kish's effective size)."""
-    sizes = np.unique(specimens, return_counts=True)[1].astype(float)
-    effective = sizes.sum() ** 2 / (sizes**2).sum()
-    value, pull = float(hits.mean()), _Z_95**2 / effective
-    centre = (value + pull / 2) / (1 + pull)
-    half = _Z_95 * np.sqrt((value * (1 - value) + pull / 4) / effective) / (1 + pull)
-    low, high = np.clip(centre - half, 0, value), np.clip(centre + half, value, 1)
-    return Share(value, float(low), float(high), len(hits), len(sizes))
+    value = float(hits.mean())
+    low, high = wilson(value, effective_size(specimens), _Z_95)
+    return Share(value, float(np.clip(low, 0, value)), float(np.clip(high, value, 1)), len(hits), len(set(specimens)))
 
 
 def confusion_matrix(truth: Ints, predicted: Ints, classes: int) -> Ints:

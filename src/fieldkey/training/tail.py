@@ -7,25 +7,28 @@ import onnx
 
 from fieldkey.arrays import Floats
 from fieldkey.decision.taxonomy import Taxonomy
+from fieldkey.embedding.extraction import SUBJECT_BOX
 from fieldkey.key.manifest import MAP_BIAS
-from fieldkey.runtime.graph import Graph, Shape, int64s
+from fieldkey.runtime.graph import Shape, int64s
+from fieldkey.training.method import Body
 
 
 def finish_graph(
-    graph: Graph,
-    logits: str,
-    scale: float,
+    body: Body,
+    scales: tuple[float, float],
     taxonomy: Taxonomy,
     embeddings: Mapping[str, tuple[str, Floats]],
-    crop_logits: str | None = None,
+    subject_box: str | None = None,
     draw_maps: Callable[[str], str] | None = None,
 ) -> onnx.ModelProto:
     """Add the outputs that every key has.
 
-    `embeddings` maps `subject` and `conditions`, where the method has them, to a tensor and exemplars.
-
-    `draw_maps` takes the name of two class indices, and gives that of their maps.
+    Args:
+        scales: The factors on the logits and on the match distances.
+        embeddings: For `subject` and `conditions`, where the method has them, a tensor and exemplars.
+        draw_maps: Takes the name of two class indices, and gives that of their maps.
     """
+    graph, logits, crop_logits, (scale, unit) = body.graph, body.logits, body.crop_logits, scales
     outputs: dict[str, Shape] = {}
 
     def output(tensor: str, name: str, width: int) -> str:
@@ -40,11 +43,15 @@ def finish_graph(
     if taxonomy.taxa:
         output(graph.op("MatMul", probabilities, taxonomy.membership), "taxon_probabilities", len(taxonomy.taxa))
     for name, (tensor, exemplars) in embeddings.items():
-        unit = graph.op("LpNormalization", tensor, axis=1, p=2)
-        nearest = graph.op("ReduceMax", graph.op("MatMul", unit, exemplars.T), int64s(1))
+        direction = graph.op("LpNormalization", tensor, axis=1, p=2)
+        nearest = graph.op("ReduceMax", graph.op("MatMul", direction, exemplars.T), int64s(1))
         output(graph.op("Sub", np.array(1.0), nearest), f"{name}_distance", 1)
         if name == "subject":
-            output(unit, name, exemplars.shape[1])
+            output(direction, name, exemplars.shape[1])
+    if body.match_distances:
+        output(graph.op("Mul", body.match_distances, np.array(unit)), "match_distances", count)
+    if subject_box:
+        output(subject_box, SUBJECT_BOX, 4)
     if crop_logits:
         outputs[graph.name(crop_logits, "crop_logits")] = ["crops", count]
     if draw_maps:

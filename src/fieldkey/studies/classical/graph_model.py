@@ -10,14 +10,14 @@ from fieldkey.arrays import Array, Ints, rows_by_value
 from fieldkey.decision.calibration import ABSENT
 from fieldkey.runtime.graph import Graph
 from fieldkey.runtime.runners import OnnxRunner
-from fieldkey.training.method import Body, Outputs, Record, TrainingSet
+from fieldkey.training.method import Body, Model, Outputs, Record, TrainingSet
 
 MOST_PHOTOS_A_CLASS = 200
 _MOST_PHOTOS = 4000  # kernels hold all pairs
 
 
 @dataclass(frozen=True)
-class GraphModel:
+class GraphModel(Model):
     """Runs the graph that `build` makes anew each time, whose logits are for the classes that are `present`."""
 
     build: Callable[[], tuple[Graph, str]]

@@ -26,6 +26,7 @@ from fieldkey.studies.compare.benchmark import Benchmark, Round
 from fieldkey.studies.compare.protocols import Study, Variant
 from fieldkey.studies.compare.results import Fit, Result
 from fieldkey.studies.settings import MethodOptions
+from fieldkey.training.frozen import EFFORTS
 from fieldkey.training.method import Budget, Method, Model, TrainingSet
 
 Saved = TypeVar("Saved", bound=BaseModel)
@@ -66,6 +67,8 @@ class Experiment:
         start, rounds = time.monotonic(), self.benchmark.rounds(variant.scheme)
         seed = self.benchmark.seed
         options = MethodOptions(variant.method, variant.effort, weights, seed, variant.settings, self._minutes)
+        if larger := EFFORTS[variant.effort].larger:  # a comparison has no thresholds to say where it is needed
+            options = replace(options, effort="standard", backbone=larger)
         fresh = Result(title=variant.title, scheme=variant.scheme.name, planned=len(rounds), budget_seconds=seconds)
         result, save = self.resume(fresh, (variant, options, self.study.changes))
         if result.fits:

@@ -168,7 +168,7 @@ def _following(advance: Callable[[float], None]) -> Callable[[State], None]:
 
 
 @dataclass(frozen=True)
-class NetworkModel:
+class NetworkModel(Model):
     """Runs a trained network as its ONNX graph, so that thresholds are fitted on what ships."""
 
     pictures: Pictures

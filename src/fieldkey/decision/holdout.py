@@ -1,0 +1,75 @@
+"""A model's outputs for photos that it was not fitted on."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fieldkey.arrays import Bools, Floats, Ints
+from fieldkey.decision.calibration import softmax
+
+_COLUMNS = ("truth", "logits", "subject_distances", "conditions_distances", "match_distances")
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Holds one row a photo. A distance is None where the model gives none.
+
+    Attributes:
+        match_distances: How atypical each photo is of its best match.
+        later: The same rows at each later look. Where a crop was not taken, its subject distance is NaN.
+    """
+
+    truth: Ints
+    logits: Floats
+    subject_distances: Floats | None = None
+    conditions_distances: Floats | None = None
+    match_distances: Floats | None = None
+    later: tuple["HeldOut", ...] = ()
+
+    @property
+    def right(self) -> Bools:
+        """Mark the photos whose likeliest class is the true one."""
+        return self.logits.argmax(axis=1) == self.truth
+
+    @cached_property
+    def confidence(self) -> Floats:
+        """Return the probability of each best match, if the logits are calibrated."""
+        return softmax(self.logits).max(axis=1)
+
+    @cached_property
+    def margins(self) -> Floats:
+        """Return each row's gap between its two highest logits."""
+        top = np.partition(self.logits, -2, axis=1)
+        return top[:, -1] - top[:, -2]
+
+    @classmethod
+    def joined(cls, parts: Sequence["HeldOut"]) -> "HeldOut":
+        """Put several folds' rows end to end."""
+        later = tuple(map(cls.joined, zip(*(part.later for part in parts), strict=True)))
+        return parts[0]._with(lambda name, _: np.concatenate([getattr(part, name) for part in parts]), later)
+
+    def take(self, rows: Ints | Bools) -> "HeldOut":
+        """Return these rows alone."""
+        return self._with(lambda _, column: column[rows], tuple(look.take(rows) for look in self.later))
+
+    def scaled(self, logits: float = 1, match: float = 1) -> "HeldOut":
+        """Multiply this look's logits and match distances."""
+        distances = None if self.match_distances is None else self.match_distances * match
+        return replace(self, logits=self.logits * logits, match_distances=distances)
+
+    def replaced_by(self, look: "HeldOut", unsure: Bools) -> "HeldOut":
+        """Take what a later look has for the `unsure` photos; of a crop, only where it is nearer to the exemplars."""
+        if look.subject_distances is not None and self.subject_distances is not None:
+            unsure = unsure & (look.subject_distances < self.subject_distances)
+
+        def chosen(name: str, column: Any) -> Any:
+            return column if (own := getattr(look, name)) is None else np.where(unsure, own.T, column.T).T
+
+        return self._with(chosen, ())
+
+    def _with(self, change: Callable[[str, Any], Any], later: tuple["HeldOut", ...]) -> "HeldOut":
+        columns = {name: change(name, column) for name in _COLUMNS if (column := getattr(self, name)) is not None}
+        return HeldOut(**columns, later=later)
