@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fieldkey.arrays import Floats, Ints, group_means, unit_rows
+from fieldkey.arrays import Floats, Ints, group_means, rows_by_value, unit_rows
 
 _ROWS_AT_ONCE = 4096
 
@@ -20,3 +20,20 @@ def distances(embeddings: Floats, known: Floats) -> Floats:
     """Return the cosine distance from each embedding to the nearest exemplar."""
     parts = np.array_split(embeddings, len(embeddings) // _ROWS_AT_ONCE + 1)
     return np.concatenate([1 - (unit_rows(part) @ known.T).max(axis=1) for part in parts])
+
+
+def exemplars_by_class(embeddings: Floats, look_alikes: Ints, classes: Ints, count: int) -> Floats:
+    """Return the exemplars as [classes, most, width]. A class with fewer repeats its own; an absent one is 0."""
+    own = {classes[rows[0]]: exemplars(embeddings[rows], look_alikes[rows]) for rows in rows_by_value(classes)}
+    table = np.zeros((count, max(map(len, own.values())), embeddings.shape[1]), np.float32)
+    for index, found in own.items():
+        table[index] = np.resize(found, table.shape[1:])
+    return table
+
+
+def distances_to_class(embeddings: Floats, by_class: Floats, classes: Ints) -> Floats:
+    """Return the cosine distance from each embedding to the nearest exemplar of the class given for it."""
+    found = np.zeros(len(embeddings), np.float32)
+    for rows in rows_by_value(classes):
+        found[rows] = distances(embeddings[rows], by_class[classes[rows[0]]])
+    return found

@@ -9,7 +9,7 @@ from fieldkey.decision.calibration import softmax, wilson
 from fieldkey.decision.holdout import HeldOut
 
 COVERAGE = 0.95  # `candidates` holds the true label at least this often
-PRECISION = 0.95  # `identified` is right at least this often
+PRECISION = 0.93  # `identified` is shown to be right at least this often, on the harsher folds
 NEVER = 2.0  # a confidence that nothing reaches
 
 _ROUNDING = 1e-5  # no threshold may sit on a value that the graph could round either way
@@ -19,14 +19,14 @@ _FIXED_CONFIDENCE = 0.9  # of a key that is too small to prove its precision, an
 _ENOUGH_TO_PROVE = 250  # specimens; with fewer, a key that errs half as often as it may would still fail the bound
 _ALWAYS_A_CANDIDATE = 0.02
 _OPEN_SET_LET_THROUGH = 0.02
-_OWN_KEPT, _OWN_KEPT_AT_LEAST, _HARMLESS_KEPT_AT_LEAST = 0.97, 0.88, 0.68
+_OWN_KEPT, _OWN_KEPT_AT_LEAST, _HARMLESS_KEPT_AT_LEAST = 0.97, 0.88, 0.62
 _OWN_SUBJECT_KEPT = 0.99
 _OWN_SUBJECT_KEPT_AT_LEAST = 0.965
 _OTHER_SUBJECTS_BEGIN = 0.5  # cosine distance
 _OWN_CONDITIONS_KEPT = 0.98
 _SMALL_SAMPLE_SLACK = 1.15
-_HAZARD_MISSES, _DANGER_MISSES = 0.005, 0.015
-_ALWAYS_A_HAZARD, _ALWAYS_A_DANGER = 0.02, 0.25
+_HAZARD_MISSES, _DANGER_MISSES = 0.01, 0.015
+_ALWAYS_A_HAZARD, _NEVER_A_DANGER, _ALWAYS_A_DANGER = 0.02, 0.1, 0.25
 _ROUNDS = 3  # the thresholds say which photos get another look, and those looks move the thresholds
 
 
@@ -106,8 +106,8 @@ def _fit(familiar: HeldOut, new: HeldOut, lacking: HeldOut, hazardous: Bools, sp
         min_taxon_confidence=NEVER,
         min_margin=-_open_set_limit(-new.margins, -lacking.margins, _OWN_KEPT_AT_LEAST),
         min_candidate=_lower_limit(of_truth, 1 - COVERAGE, _ALWAYS_A_CANDIDATE),
-        min_hazard=_lower_limit(of_hazard[is_hazardous], _HAZARD_MISSES, _ALWAYS_A_HAZARD),
-        min_danger=_lower_limit(of_hazard[is_hazardous], _DANGER_MISSES, _ALWAYS_A_DANGER),
+        min_hazard=_ALWAYS_A_HAZARD,
+        min_danger=max(_lower_limit(of_hazard[is_hazardous], _DANGER_MISSES, _ALWAYS_A_DANGER), _NEVER_A_DANGER),
         max_subject_distance=_max_subject_distance(familiar, new),
         max_conditions_distance=_upper_limit(new.conditions_distances, _OWN_CONDITIONS_KEPT),
     )
@@ -116,8 +116,11 @@ def _fit(familiar: HeldOut, new: HeldOut, lacking: HeldOut, hazardous: Bools, sp
         guards = replace(guards, max_match_distance=limit)
     typical = guards.typical(new)
     confidence, proven = _min_confidence(new.confidence[typical], new.right[typical], specimens, len(typical))
+    # The probability of a hazard has to catch only the hazardous photos that every other guard lets through.
+    passes = guards.typical(familiar) & (familiar.confidence >= min(confidence, _FIXED_CONFIDENCE))
     rules = replace(
         guards,
+        min_hazard=_lower_limit(np.where(passes, of_hazard, 1)[is_hazardous], _HAZARD_MISSES, _ALWAYS_A_HAZARD),
         min_confidence=confidence,
         min_taxon_confidence=max(confidence, _FIXED_CONFIDENCE),
         precision_proven=proven,
@@ -126,7 +129,7 @@ def _fit(familiar: HeldOut, new: HeldOut, lacking: HeldOut, hazardous: Bools, sp
     own, others = familiar.match_distances, lacking.match_distances
     if own is None or others is None or not hazardous.any() or is_hazardous.all():
         return rules
-    unwarned = rules.typical(familiar) & (familiar.confidence >= confidence) & (of_hazard < rules.min_hazard)
+    unwarned = passes & (of_hazard < rules.min_hazard)
     # A photo that is warned of anyway counts as lost, wherever the limit lies.
     distances = np.where(unwarned, own, rules.max_match_distance or 0)[~is_hazardous]
     return replace(rules, max_harmless_distance=_open_set_limit(distances, others, _HARMLESS_KEPT_AT_LEAST))

@@ -37,6 +37,7 @@ from fieldkey.training.method import UNLIMITED, Body, Budget, Maps, Model, Outpu
 
 DEFAULT_METHOD = "probe"
 
+_EXEMPLAR_SHARE = 0.5
 _CHOICE_FOLDS, _CHOICE_PHOTOS, _CHOICE_PHOTOS_A_CLASS, _MOST_CHOICE_PHOTOS = 3, 750, 6, 3000
 _EASY_SIZE, _EASY_ACCURACY = 196, 0.92
 _FEWEST_FOR_A_TRIAL, _MOST_CLASSES_FOR_A_TRIAL = 200, 60  # outside these, a trial shows too little or costs too much
@@ -111,7 +112,9 @@ class FrozenMethod(QuickMethod):
             larger = self.larger.fit(
                 replace(data, inputs=inputs), rows, like.larger if isinstance(like, HeadModel) else None
             )
-        return HeadModel(self, choice, option, head, len(data.labels), larger)
+        subjects, clusters = self.columns(data.inputs, [_subject_of(option)], rows), data.look_alikes[rows]
+        exemplars = novelty.exemplars_by_class(subjects, clusters, data.classes[rows], len(data.labels))
+        return HeadModel(self, choice, option, head, exemplars, larger)
 
     def _choose(self, data: TrainingSet, rows: Ints) -> Choice:
         """Look-alikes are held out together, since random folds are too easy to tell the options apart."""
@@ -132,13 +135,17 @@ class FrozenMethod(QuickMethod):
 
 @dataclass(frozen=True)
 class HeadModel(Model):
-    """A fitted head, which has a logit for each of `classes` labels whether or not it saw them all."""
+    """A fitted head, which has a logit for each label whether or not it saw them all.
+
+    A match distance is the head's own, plus a share of the cosine distance to the class's nearest exemplar. The head
+    sees only what parts its classes, and the exemplars also see what none of them has, such as a cobra's hood.
+    """
 
     method: FrozenMethod
     choice: Choice
     option: Option
     head: Head
-    classes: int
+    exemplars: Floats
     larger: "HeadModel | None"
     record = Record()
 
@@ -160,18 +167,18 @@ class HeadModel(Model):
     @property
     def _embeddings(self) -> list[Tap]:
         """List the tap that tells another subject, and any that tells other conditions."""
-        subject = max(tap for tap in self.option if tap.token == "class")
-        return [subject, *filter(None, [self.method.backbone.conditions])]
+        return [_subject_of(self.option), *filter(None, [self.method.backbone.conditions])]
 
     def outputs(self, inputs: Array) -> Outputs:
         """Run the head on features."""
         logits, features = (
-            np.full((len(inputs), self.classes), ABSENT, np.float32),
+            np.full((len(inputs), len(self.exemplars)), ABSENT, np.float32),
             self.method.columns(inputs, self.option),
         )
         logits[:, self.head.classes_] = own = self.head.logits(features)
-        match = self.head.distances(features)[np.arange(len(own)), own.argmax(axis=1)]
         subject, *conditions = (self.method.columns(inputs, [tap]) for tap in self._embeddings)
+        match = self.head.distances(features)[np.arange(len(own)), own.argmax(axis=1)]
+        match += _EXEMPLAR_SHARE * novelty.distances_to_class(subject, self.exemplars, logits.argmax(axis=1))
         return Outputs(logits, subject, conditions[0] if conditions else None, match_distances=match)
 
     def look_again(self, outputs: Outputs, looks: Array | None) -> Outputs:
@@ -203,19 +210,22 @@ class HeadModel(Model):
         def columns(start: int, count: int = 1) -> str:
             return graph.op("Slice", FEATURES, int64s(start * width), int64s((start + count) * width), int64s(1))
 
-        weights, bias = np.zeros((len(head.centre_), self.classes)), np.full(self.classes, ABSENT)
+        weights, bias = np.zeros((len(head.centre_), len(self.exemplars))), np.full(len(self.exemplars), ABSENT)
         weights[:, head.classes_], bias[head.classes_] = head.weights_, head.bias_
         centred = graph.op("Sub", columns(0, len(self.option)), head.centre_)
-        means = np.full((self.classes, head.means_.shape[1]), -ABSENT)
+        means = np.full((len(self.exemplars), head.means_.shape[1]), -ABSENT)
         means[head.classes_] = head.means_
         offsets = graph.op("Sub", graph.op("MatMul", centred, head.axes_), means)
         subject, *conditions = (columns(taps.index(tap)) for tap in self._embeddings)
+        direction = graph.op("LpNormalization", subject, axis=1, p=2)
+        nearest = graph.op("ReduceMax", graph.op("MatMul", self.exemplars, graph.reshape(direction, -1)), int64s(1))
+        apart = graph.op("Mul", graph.op("Sub", np.array(1.0), nearest), np.array(_EXEMPLAR_SHARE))
         body = Body(
             graph,
             graph.linear(centred, weights, bias),
             subject,
             conditions[0] if conditions else None,
-            match_distances=graph.reshape(graph.op("ReduceL2", offsets, int64s(1)), 1, -1),
+            match_distances=graph.reshape(graph.op("Add", graph.op("ReduceL2", offsets, int64s(1)), apart), 1, -1),
             larger=self.larger and (self.larger.method.backbone.origin.size, self.larger.body()),
         )
         tap = self.method.backbone.subject_tap(self.method.backbone.depth(self.option))
@@ -231,6 +241,10 @@ class HeadModel(Model):
         return replace(
             body, maps=Maps("patches", partial(draw_patch_maps, graph, grid, by_tap)), layers=layers, locate=locate
         )
+
+
+def _subject_of(option: Option) -> Tap:
+    return max(tap for tap in option if tap.token == "class")
 
 
 class _Hushed(Progress):
