@@ -108,7 +108,8 @@ def in_the_app(cases, folder):
 
 
 def in_the_example(case, folder):
-    (folder / "about.json").write_text(json.dumps(case.about))
+    about = case.about | {"thresholds": asdict(Rules(**case.about["thresholds"]))}  # an export states every one
+    (folder / "about.json").write_text(json.dumps(about))
     example = runpy.run_path(str(shutil.copy(PACKAGE / "exporting" / "onnx_files" / "example.py", folder)))
     answer = example["answer"]({n: np.atleast_1d(v) for n, v in case.photos[0].items()} if case.photos else None)
     return answer | {"hazard_labels": answer["advice"], "reason": answer["notice"]}  # a class's advice is its label

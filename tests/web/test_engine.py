@@ -187,7 +187,7 @@ def test_a_bad_key_file_is_refused_and_not_kept(page, exported, tmp_path):
     files = {
         "cut": (whole[:100_000], "damaged_key"),
         "flipped": (whole[:5_000_000] + bytes([whole[5_000_000] ^ 1]) + whole[5_000_001:], "damaged_key"),
-        "newer": (changed(exported / "key.zip", lambda about: about.update(format_version=2)), "newer_key"),
+        "newer": (changed(exported / "key.zip", lambda about: about.update(format_version=3)), "newer_key"),
         "other": (changed(exported / "key.zip", lambda about: about["checks"][0]["subject"].reverse()), "self_check"),
     }
     page.evaluate("document.body.append(Object.assign(document.createElement('input'), {type: 'file'}))")

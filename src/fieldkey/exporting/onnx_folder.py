@@ -9,7 +9,7 @@ from fieldkey.errors import FieldkeyError
 from fieldkey.exporting.portable import check_exported, require_portable, shared_files, write_files
 from fieldkey.exporting.web_app import describe
 from fieldkey.key.key import Key
-from fieldkey.key.stored import ABOUT, MODEL
+from fieldkey.key.stored import ABOUT
 
 _TEMPLATES = Path(__file__).with_name("onnx_files")
 
@@ -26,7 +26,7 @@ def write_onnx(key: Key, folder: Path, notice: str) -> list[str]:
         **{name: (_TEMPLATES / name).read_bytes() for name in ("example.py", "README.md")},
     }
     write_files(folder, files)
-    check_exported(key, (folder / MODEL).read_bytes(), files)
+    check_exported(key, lambda name: (folder / name).read_bytes())
     _check_example(key, folder)
     return ["README.md says what the files are. Try: python example.py PHOTO"]
 
@@ -34,7 +34,8 @@ def write_onnx(key: Key, folder: Path, notice: str) -> list[str]:
 def _check_example(key: Key, folder: Path) -> None:
     check = key.manifest.checks[0]
     ran = subprocess.run([sys.executable, "example.py", check.file], cwd=folder, capture_output=True, check=False)
-    # A drawing may lie between two labels, so either of the likeliest two will do.
-    likeliest = [label for _, label in sorted(zip(check.logits, key.labels, strict=True))[-2:]]
+    # A drawing may lie between two labels, so either of the likeliest two will do. After a later look, any may.
+    ranked = [label for _, label in sorted(zip(check.logits, key.labels, strict=True))]
+    likeliest = ranked if key.manifest.looks else ranked[-2:]
     if ran.returncode or json.loads(ran.stdout)["best_match"] not in likeliest:
         raise FieldkeyError(f"The example does not give what {key.name} stored for {check.file}, and was not kept.")

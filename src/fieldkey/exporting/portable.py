@@ -1,7 +1,7 @@
 """Decide what of a key may leave, and gather and check the files that every export holds."""
 
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,7 +10,7 @@ from fieldkey.exporting.weights_licence import LICENCE_FILE, weights_licence
 from fieldkey.key import self_check
 from fieldkey.key.gallery import Gallery
 from fieldkey.key.key import Key
-from fieldkey.key.manifest import manifest_to_share, read_fingerprints, read_model
+from fieldkey.key.manifest import manifest_to_share, read_fingerprints, read_models
 from fieldkey.key.stored import MANIFEST, MODEL
 from fieldkey.listing import list_some
 from fieldkey.runtime.runners import OnnxRunner
@@ -38,7 +38,7 @@ def shared_files(key: Key, photos: Iterable[str] = ()) -> dict[str, bytes]:
     """Return all that answering needs, with the weights' licence and these of the key's photos."""
     return {
         MANIFEST: manifest_to_share(key.folder),
-        MODEL: read_model(key.folder, key.manifest),
+        **read_models(key.folder, key.manifest),
         LICENCE_FILE: weights_licence(key.manifest.provenance),
         **{name: key.read_file(name) for name in (*(check.file for check in key.manifest.checks), *photos)},
     }
@@ -77,9 +77,9 @@ def require_portable(key: Key) -> None:
         )
 
 
-def check_exported(key: Key, model: bytes, drawings: dict[str, bytes]) -> None:
+def check_exported(key: Key, read: Callable[[str], bytes]) -> None:
     """Run what was written, on the runtime that its users will have, against the key's stored samples."""
-    runner = OnnxRunner(model)
+    runner = OnnxRunner(read(MODEL))
     for check in key.manifest.checks:
-        if not self_check.passes(check, runner(key.manifest.preprocessing.prepare(key.decode(drawings[check.file])))):
+        if not self_check.passes(check, runner(key.manifest.preprocessing.prepare(key.decode(read(check.file))))):
             raise FieldkeyError(f"The export does not give what {key.name} stored for {check.file}, and was not kept.")

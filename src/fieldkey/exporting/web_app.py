@@ -22,7 +22,7 @@ from fieldkey.exporting.weights_licence import LICENCE_FILE, weights_licence
 from fieldkey.key.key import Key
 from fieldkey.key.manifest import APP_FORMAT_VERSION
 from fieldkey.key.profile import profile
-from fieldkey.key.stored import ABOUT, MODEL
+from fieldkey.key.stored import ABOUT
 from fieldkey.progress import Progress
 from fieldkey.web.bundle import offline_app
 
@@ -32,7 +32,7 @@ _LARGEST_MODEL = 300_000_000  # bytes; a phone's browser holds a model three tim
 
 
 def describe(key: Key, notice: str = "", with_photos: bool = False) -> dict[str, Any]:
-    """Gather all that it takes to answer as fieldkey does, given the graph. It names no training photo."""
+    """Gather all that it takes to answer as fieldkey does, given the graphs. It names no training photo."""
     manifest = key.manifest
     return {
         "format_version": APP_FORMAT_VERSION,
@@ -40,6 +40,7 @@ def describe(key: Key, notice: str = "", with_photos: bool = False) -> dict[str,
         "labels": key.labels,
         "preprocessing": manifest.preprocessing.model_dump() | {"decode_size": manifest.preprocessing.decode_size},
         "thresholds": asdict(manifest.thresholds),
+        "looks": [look.model_dump() for look in manifest.looks],
         "taxa": [{"name": t.name, "rank": t.rank, "members": t.members.tolist()} for t in key.taxonomy.taxa],
         "reasons": REASONS,
         "notices": {"no_novelty": NO_NOVELTY_NOTICE, "own_species": OWN_SPECIES_NOTICE},
@@ -56,7 +57,7 @@ def write_web_app(
     files[LICENCE_FILE] = weights_licence(key.manifest.provenance)
     write_files(folder, files)
     with zipfile.ZipFile(folder / KEY_FILE) as written:
-        check_exported(key, written.read(MODEL), {each.file: written.read(each.file) for each in key.manifest.checks})
+        check_exported(key, written.read)
     megabytes = sum(map(len, files.values())) / 1e6
     return [
         f"The app has {megabytes:.1f} MB, {'with' if with_photos else 'and no'} training photos.",
@@ -71,9 +72,9 @@ def _key_file(key: Key, notice: str, with_photos: bool) -> bytes:
     description, stream = describe(key, notice, with_photos), io.BytesIO()
     photos = [photo for each in description["profile"]["classes"] for photo in each["photos"]]
     files = {ABOUT: json.dumps(description).encode(), **shared_files(key, photos)}
-    if (size := len(files[MODEL])) > _LARGEST_MODEL:
+    if (size := sum(len(files[name]) for name in key.manifest.models)) > _LARGEST_MODEL:
         raise FieldkeyError(
-            f"The graph of {key.name} has {size / 1e6:.0f} MB, and a phone's browser holds about "
+            f"{key.name} has {size / 1e6:.0f} MB of graphs, and a phone's browser holds about "
             f"{_LARGEST_MODEL / 1e6:.0f}. Use `fieldkey serve`, or train a smaller network."
         )
     write_zip(stream, files)

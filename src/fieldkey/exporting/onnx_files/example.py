@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,15 @@ def starts(length: int, side: int, most: int) -> list[int]:
     return np.linspace(0, length - side, count).astype(int).tolist() if count > 1 else [(length - side) // 2]
 
 
-def prepare(path: str) -> Any:
-    """Read a photo as the graph's input: uint8 RGB of shape [views, size, size, 3]."""
+def read_photo(path: str) -> Image.Image:
+    """Read a photo at its full size, upright, and white where it is see-through."""
     upright = ImageOps.exif_transpose(Image.open(path)).convert("RGBA")
-    photo = Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright).convert("RGB")
-    steps, (width, height) = ABOUT["preprocessing"], photo.size
+    return Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright).convert("RGB")
+
+
+def prepare(photo: Image.Image, steps: dict[str, Any]) -> Any:
+    """Turn a photo into a graph's input: uint8 RGB of shape [views, size, size, 3]."""
+    width, height = photo.size
     if steps["kind"] == "crops":  # squares of half the width, side by side
         side = min(width // 2, height)
         lefts = starts(width, side, MOST_CROPS)
@@ -41,23 +46,49 @@ def prepare(path: str) -> Any:
     return pixels
 
 
+def take_looks(photo: Image.Image, run: Callable[[str, Any], dict[str, Any]]) -> dict[str, Any]:
+    """Return the outputs that the answer rests on. Later looks are taken in turn, until the photo is `identified`."""
+    outputs = run("model.onnx", prepare(photo, ABOUT["preprocessing"]))
+    for look in ABOUT["looks"]:
+        if answer(outputs)["status"] == "identified":
+            break
+        steps = {"kind": "whole", "size": look["size"]}
+        if look["view"] == "whole":
+            outputs |= run(look["model"], prepare(photo, steps))
+            continue
+        corner, extent = outputs["subject_box"][:2], outputs["subject_box"][2:] - outputs["subject_box"][:2]
+        if extent.prod() <= look["max_area"]:
+            left, top, right, bottom = np.r_[np.floor(corner * photo.size), np.ceil((corner + extent) * photo.size)]
+            closer = run(look["model"], prepare(photo.crop((left, top, right, bottom)), steps))
+            if not closer["subject_distance"][0] < outputs["subject_distance"][0]:
+                break
+            outputs = closer | {"subject_box": np.tile(corner, 2) + closer["subject_box"] * np.tile(extent, 2)}
+    return outputs
+
+
+def is_far(outputs: dict[str, Any], limit: str, output: str, index: int = 0) -> bool:
+    """Say whether a distance lies beyond its limit, if the key has one. NaN is far too."""
+    most = ABOUT["thresholds"][limit]
+    return most is not None and not outputs[output][index] <= most
+
+
 def rule(outputs: dict[str, Any], best: int) -> tuple[str, str, str, str]:
     """Return the status, its reason's code, the name that the key stands behind, and that name's rank."""
     rules, logits = ABOUT["thresholds"], outputs["logits"]
 
-    def is_far(name: str) -> bool:
-        limit = rules[f"max_{name}_distance"]
-        return limit is not None and not outputs[f"{name}_distance"][0] <= limit  # NaN is far too
-
     def has_margin(members: list[int]) -> bool:
         return logits[best] - np.delete(logits, members).max() >= rules["min_margin"]
 
-    if is_far("subject"):
+    if is_far(outputs, "max_subject_distance", "subject_distance"):
         return "unknown", "other_subject", "", ""
-    if is_far("conditions"):
+    if is_far(outputs, "max_conditions_distance", "conditions_distance"):
         return "unsure", "other_conditions", "", ""
     confident = outputs["probabilities"][best] >= rules["min_confidence"]
-    if confident and has_margin([best]):
+    if rules["max_match_distance"] is None:
+        clear = has_margin([best])
+    else:
+        clear = not is_far(outputs, "max_match_distance", "match_distances", best)
+    if confident and clear:
         return "identified", "clear_match", ABOUT["labels"][best], "label"
     for column, taxon in enumerate(ABOUT["taxa"]):
         likely = outputs["taxon_probabilities"][column] >= rules["min_taxon_confidence"]
@@ -69,9 +100,9 @@ def rule(outputs: dict[str, Any], best: int) -> tuple[str, str, str, str]:
 def answer(outputs: dict[str, Any] | None) -> dict[str, Any]:
     """Answer as fieldkey does, from the graph's outputs for one photo. None stands for a file that cannot be read."""
     rules, classes = ABOUT["thresholds"], ABOUT["profile"]["classes"]
-    suspects = hazardous = [each for each in classes if each["hazard"]]
+    suspects = hazardous = sorted((c for c in classes if c["hazard"]), key=lambda c: -c.get("hazard_grade", 0))
     status, reason_code, name, rank = "unreadable", "cut_off_or_damaged", "", ""
-    candidates = {}
+    candidates, level = {}, "caution"
     if outputs:
         probabilities, order = outputs["probabilities"], np.argsort(-outputs["logits"], kind="stable").tolist()
         status, reason_code, name, rank = rule(outputs, order[0])
@@ -80,6 +111,11 @@ def answer(outputs: dict[str, Any] | None) -> dict[str, Any]:
         explained = any(each["label"] in candidates for each in hazardous)
         if name and (explained or outputs["hazard_probability"][0] < rules["min_hazard"]):
             suspects = [each for each in hazardous if each["label"] in candidates or each[rank] == name]
+        # Only a photo that is typical of a harmless class goes unwarned: an odd one may be a hazard that the key lacks.
+        if not suspects and is_far(outputs, "max_harmless_distance", "match_distances", order[0]):
+            suspects = hazardous
+        likely = classes[order[0]]["hazard"] or outputs["hazard_probability"][0] >= rules["min_danger"]
+        level = "danger" if likely and status != "unknown" else "caution"
     notices = [
         ABOUT["profile"]["notice"],
         ABOUT["notices"]["no_novelty"] if rules["max_subject_distance"] is None else "",
@@ -97,6 +133,7 @@ def answer(outputs: dict[str, Any] | None) -> dict[str, Any]:
         "hazard": "; ".join(dict.fromkeys(each["hazard"] for each in suspects)),
         "advice": list(dict.fromkeys(each["advice"] for each in suspects if each["advice"])),
         "notice": " ".join(filter(None, notices)),
+        "hazard_level": level if suspects else "",
     }
 
 
@@ -105,13 +142,20 @@ if __name__ == "__main__":
     import onnxruntime
 
     onnxruntime.set_default_logger_severity(3)
-    session = onnxruntime.InferenceSession(HERE / "model.onnx", providers=["CPUExecutionProvider"])
-    names = [output.name for output in session.get_outputs()]
+    sessions = {
+        model: onnxruntime.InferenceSession(HERE / model, providers=["CPUExecutionProvider"])
+        for model in {"model.onnx", *(look["model"] for look in ABOUT["looks"])}
+    }
+
+    def run(model: str, pixels: Any) -> dict[str, Any]:
+        """Run one graph, and return its outputs by name."""
+        values = sessions[model].run(None, {"pixels": pixels})
+        return {output.name: value[0] for output, value in zip(sessions[model].get_outputs(), values, strict=True)}
+
     for path in sys.argv[1:] or [str(HERE / ABOUT["checks"][0]["file"])]:
         outputs = None
         try:
-            values = session.run(names, {"pixels": prepare(path)})
-            outputs = {name: value[0] for name, value in zip(names, values, strict=True)}
+            outputs = take_looks(read_photo(path), run)
         except OSError as error:
             print(f"{path} cannot be read: {error}", file=sys.stderr)
         print(json.dumps({"file": path} | answer(outputs)))

@@ -1,5 +1,6 @@
 // A finding is an answer with all that showing it needs, so that it reads the same under any later key.
 
+import { gravestFirst } from "../engine/index.js";
 import { className, classOrLabel } from "./class-texts.js";
 import { t } from "./i18n.js";
 
@@ -20,7 +21,7 @@ export function findingOf(key, answer) {
     hazards: key.classes
       .filter(({ label }) => answer.hazard_labels.includes(label))
       .map(portable)
-      .sort((a, b) => position(a) - position(b)),
+      .sort((a, b) => gravestFirst(a, b) || position(a) - position(b)),
   };
 }
 
@@ -28,8 +29,11 @@ export function findingOf(key, answer) {
 export const identifiedClass = ({ answer, classes }) =>
   answer.status === "identified" ? classOrLabel(classes, answer.answer) : null;
 
-/** Whether the key stands behind a dangerous class, and does not merely fail to rule one out. */
-export const isDangerous = (finding) => Boolean(identifiedClass(finding)?.hazard);
+/** Whether a dangerous class is named or likely. An entry of the first release has no level, and goes by its class. */
+export const isDangerous = (finding) => finding.answer.hazard_level === "danger" || Boolean(identifiedClass(finding)?.hazard);
+
+/** Whether the key merely fails to rule a hazard out. */
+export const isCaution = (finding) => finding.answer.hazard_level === "caution";
 
 export function headline(finding) {
   const info = identifiedClass(finding);

@@ -1,29 +1,35 @@
 // As fieldkey/decision/decide.py, this turns the graph's numbers into a status. tests/vectors/answers.json tests both.
 const COPY_COSINE = 0.97;
+const MIN_DANGER = 0.25; // for a key of format 1, which states none
 const UNREADABLE = "The browser cannot read this file. Take the photo again, or save it as JPEG.";
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const mean = (values) => sum(values) / values.length;
 const rounded = (probability) => Number(probability.toFixed(4));
-const beyond = (distance, limit) => limit !== null && !(distance <= limit); // NaN is beyond too
+const beyond = (distance, limit) => limit != null && !(distance <= limit); // NaN is beyond too
+const bestOf = ({ logits }) => Math.max(0, logits.indexOf(Math.max(...logits)));
+
+export const gravestFirst = (a, b) => (b.hazard_grade ?? 0) - (a.hazard_grade ?? 0);
+export const isIdentified = (reading, about) => rule(reading, bestOf(reading), about).status === "identified";
 
 /** One answer for the readable photos of one specimen. `about` describes the key. */
 export function decidePhotos(readings, about) {
   const classes = about.profile.classes;
-  const { answer, suspects } = !readings.length ? unreadable() : readings.length > 1 ? together(readings, about) : judge(readings[0], about);
-  const hazards = classes.filter((each, index) => each.hazard && suspects(index));
+  const { answer, suspects, likely } = !readings.length ? unreadable() : readings.length > 1 ? together(readings, about) : judge(readings[0], about);
+  const hazards = classes.filter((each, index) => each.hazard && suspects(index)).sort(gravestFirst);
   const notices = [
     about.thresholds.max_subject_distance === null && about.notices.no_novelty,
     classes.some((each) => each.hazard) && about.notices.own_species,
   ];
   const reason = [about.reasons[answer.reason_code] ?? UNREADABLE, ...notices].filter(Boolean).join(" ");
   const hazard = [...new Set(hazards.map((each) => each.hazard))].join("; ");
-  return { ...answer, hazard, hazard_labels: hazards.map((each) => each.label), reason };
+  const hazard_level = hazard && (likely && answer.status !== "unknown" ? "danger" : "caution");
+  return { ...answer, hazard, hazard_level, hazard_labels: hazards.map((each) => each.label), reason };
 }
 
 function unreadable() {
   const answer = { status: "unreadable", answer: "", best_match: "", confidence: null, candidates: [], rank: "" };
-  return { answer: { ...answer, reason_code: "cut_off_or_damaged" }, suspects: () => true };
+  return { answer: { ...answer, reason_code: "cut_off_or_damaged" }, suspects: () => true, likely: false };
 }
 
 function rule(reading, best, { thresholds: rules, taxa, labels }) {
@@ -33,7 +39,8 @@ function rule(reading, best, { thresholds: rules, taxa, labels }) {
   if (beyond(reading.subjectDistance, rules.max_subject_distance)) return ruling("unknown", "other_subject");
   if (beyond(reading.conditionsDistance, rules.max_conditions_distance)) return ruling("unsure", "other_conditions");
   const confident = reading.probabilities[best] >= rules.min_confidence;
-  if (confident && hasMargin([best])) return ruling("identified", "clear_match", labels[best], "label");
+  const clear = rules.max_match_distance == null ? hasMargin([best]) : reading.matchDistances?.[best] <= rules.max_match_distance;
+  if (confident && clear) return ruling("identified", "clear_match", labels[best], "label");
   const taxon = taxa.find(
     ({ members }, column) =>
       members.includes(best) && reading.taxonProbabilities[column] >= rules.min_taxon_confidence && hasMargin(members),
@@ -42,10 +49,10 @@ function rule(reading, best, { thresholds: rules, taxa, labels }) {
   return ruling("unsure", confident ? "weak_match" : "low_confidence");
 }
 
-/** `suspects` tells, for a class's index, whether its hazard cannot be ruled out. */
+/** `suspects` tells, for a class's index, whether its hazard cannot be ruled out, and `likely` whether some hazard is likely. */
 function judge(reading, about) {
   const { logits, probabilities } = reading, rules = about.thresholds, classes = about.profile.classes;
-  const best = Math.max(0, logits.indexOf(Math.max(...logits)));
+  const best = bestOf(reading);
   const ruling = rule(reading, best, about);
   const possible = [...logits.keys()]
     .filter((index) => index === best || probabilities[index] >= rules.min_candidate)
@@ -58,22 +65,27 @@ function judge(reading, about) {
   };
   const diffuse = reading.hazardProbability >= rules.min_hazard && !possible.some((index) => classes[index].hazard);
   const inTaxon = (index) => ruling.status === "higher_taxon" && classes[index][ruling.rank] === ruling.answer;
-  return { answer, suspects: (index) => !ruling.answer || diffuse || possible.includes(index) || inTaxon(index) };
+  const near = (index) => possible.includes(index) || inTaxon(index);
+  // Only a photo that is typical of a harmless class goes unwarned: an odd one may be a hazard that the key lacks.
+  const odd = beyond(reading.matchDistances?.[best], rules.max_harmless_distance) && !classes.some((each, index) => each.hazard && near(index));
+  const likely = Boolean(classes[best].hazard) || reading.hazardProbability >= (rules.min_danger ?? MIN_DANGER);
+  return { answer, suspects: (index) => !ruling.answer || diffuse || odd || near(index), likely };
 }
 
 function together(readings, about) {
   const singly = readings.map((reading) => judge(reading, about).answer);
   const known = readings.filter((_, index) => singly[index].status !== "unknown");
   const counted = known.length ? known : readings;
-  const { answer, suspects } = judge(pooled(counted, about), about);
+  const whole = judge(pooled(counted, about), about), { answer, suspects } = whole;
+  const likely = whole.likely || counted.some((reading) => judge(reading, about).likely);
   if (new Set(singly.filter((each) => each.status === "identified").map((each) => each.answer)).size > 1) {
-    return { answer: { ...answer, status: "unsure", answer: "", rank: "", reason_code: "photos_disagree" }, suspects: () => true };
+    return { answer: { ...answer, status: "unsure", answer: "", rank: "", reason_code: "photos_disagree" }, suspects: () => true, likely };
   }
   // A mean must not drown what one photo shows.
   const seen = (index) =>
     singly.some((each) => each.best_match === about.labels[index]) ||
     counted.some((reading) => reading.probabilities[index] >= about.thresholds.min_candidate);
-  return { answer, suspects: (index) => suspects(index) || seen(index) };
+  return { answer, suspects: (index) => suspects(index) || seen(index), likely };
 }
 
 // The command line tells copies by their pixels. Here their embeddings stand in.
@@ -101,5 +113,6 @@ function pooled(readings, { taxa }) {
     hazardProbability: Math.max(...readings.map((reading) => reading.hazardProbability)),
     subjectDistance: average((reading) => reading.subjectDistance),
     conditionsDistance: average((reading) => reading.conditionsDistance),
+    matchDistances: readings[0].matchDistances?.map((_, index) => average((reading) => reading.matchDistances[index])),
   };
 }

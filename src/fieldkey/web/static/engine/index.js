@@ -5,6 +5,7 @@ import { mode } from "./mode.js";
 import { openRemote } from "./remote.js";
 
 export { EngineError };
+export { gravestFirst } from "./decide.js";
 export { forgetKeyFile, openKeyFile } from "./local.js";
 export { keepOffline } from "./offline.js";
 export { scope } from "./place.js";

@@ -2,11 +2,11 @@
 import { EngineError } from "./errors.js";
 import { readZip } from "./zip.js";
 
-const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 2;
 const TEXTS = ["label", "scientific_name", "common_name", "genus", "family", "group", "hazard", "advice", "notes"];
 const LIMITS = ["min_confidence", "min_margin", "min_taxon_confidence", "min_candidate", "min_hazard"];
 
-function isWhole({ profile, thresholds, taxa, checks }) {
+function isWhole({ profile, thresholds, taxa, checks, looks = [] }) {
   const isClass = (each) =>
     TEXTS.every((name) => typeof each[name] === "string") &&
     [each.photos, each.look_alikes].every(Array.isArray) &&
@@ -16,6 +16,7 @@ function isWhole({ profile, thresholds, taxa, checks }) {
     profile.classes.every(isClass) &&
     LIMITS.every((name) => Number.isFinite(thresholds[name])) &&
     Array.isArray(taxa) &&
+    looks.every(({ view, size, max_area }) => ["whole", "subject"].includes(view) && size > 0 && max_area >= 0) &&
     checks.length > 0
   );
 }

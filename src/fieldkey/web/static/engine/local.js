@@ -79,7 +79,7 @@ export async function openLocal() {
       const answer = { file: photos[0].blob.name ?? "", ...decidePhotos(found.filter(Boolean), about) };
       return {
         answer,
-        maps: found.map((each) => (each && about.labels[each.best] === answer.best_match ? each.map : null)),
+        maps: found.map((each) => (each && about.labels[each.mapped] === answer.best_match ? each.map : null)),
         unreadable: found.flatMap((each, index) => (each ? [] : [{ index }])),
       };
     },

@@ -1,8 +1,9 @@
-// Runs the key's graph: first a message with the key, and then one for each photo, answered in order.
+// Runs the key's graphs: first a message with the key, and then one for each photo, answered in order.
 import * as ort from "../runtime/ort.js";
 import { decode } from "./decode.js";
 import { EngineError } from "./errors.js";
 import { readKeyFile } from "./key-file.js";
+import { takeLooks } from "./looks.js";
 import { prepare } from "./prepare.js";
 
 // As in fieldkey/key/self_check.py.
@@ -10,7 +11,9 @@ const LOWEST_COSINE = 0.9, LOGIT_TOLERANCE = 0.25;
 
 ort.env.wasm.numThreads = 1; // more would need headers that a plain static host does not send
 
-let session, about;
+const MODEL = "model.onnx";
+const sessions = new Map();
+let about;
 
 async function unpackedRuntime() {
   const response = await fetch(new URL("../runtime/ort.wasm.bin", import.meta.url)).catch(() => null);
@@ -22,17 +25,16 @@ async function unpackedRuntime() {
 
 async function load(blob) {
   const key = await readKeyFile(blob);
-  const [model, ...drawings] = await Promise.all(["model.onnx", ...key.about.checks.map((check) => check.file)].map(key.read))
-    .catch((error) => Promise.reject(new EngineError("damaged_key", error.message)));
+  const file = (name) => key.read(name).catch((error) => Promise.reject(new EngineError("damaged_key", error.message)));
   about = key.about;
   ort.env.wasm.wasmBinary = await unpackedRuntime();
-  try {
-    session = await ort.InferenceSession.create(model, { logSeverityLevel: 3 });
-  } catch (error) {
-    throw new EngineError(navigator.onLine ? "unsupported" : "offline", String(error));
+  for (const name of new Set([MODEL, ...(about.looks ?? []).map((look) => look.model)])) {
+    const session = await ort.InferenceSession.create(await file(name), { logSeverityLevel: 3 })
+      .catch((error) => Promise.reject(new EngineError(navigator.onLine ? "unsupported" : "offline", String(error))));
+    sessions.set(name, session);
   }
-  for (const [index, check] of about.checks.entries()) {
-    const reading = await read(new Blob([drawings[index]]), null);
+  for (const check of about.checks) {
+    const reading = await firstLook(new Blob([await file(check.file)]), null);
     if (!reading || !passes(check, reading)) throw new EngineError("self_check");
   }
 }
@@ -46,23 +48,33 @@ function passes(check, { logits, subject }) {
 
 /** Null for a photo that cannot be read. */
 async function read(blob, crop) {
-  const steps = about.preprocessing;
-  const photo = await decode(blob, steps.decode_size, crop).catch(() => null);
-  if (!photo) return null;
+  const first = await firstLook(blob, crop);
+  const laterLook = async ({ model, size }, part) => run(model, await decode(blob, size, part), { kind: "whole", size });
+  return first && takeLooks(first, crop, laterLook, about);
+}
+
+async function firstLook(blob, crop) {
+  const photo = await decode(blob, about.preprocessing.decode_size, crop).catch(() => null);
+  return photo && run(MODEL, photo, about.preprocessing);
+}
+
+async function run(model, photo, steps) {
   const { data, dims } = prepare(photo, steps);
-  const outputs = await session.run({ pixels: new ort.Tensor("uint8", data, dims) });
+  const outputs = await sessions.get(model).run({ pixels: new ort.Tensor("uint8", data, dims) });
   const list = (name) => (outputs[name] ? Array.from(outputs[name].data) : null);
-  const logits = list("logits");
+  const logits = list("logits"), [left, top, right, bottom] = list("subject_box") ?? [0, 0, 1, 1];
   return {
     logits,
-    best: logits.indexOf(Math.max(...logits)),
     probabilities: list("probabilities"),
     taxonProbabilities: list("taxon_probabilities") ?? [],
     hazardProbability: list("hazard_probability")[0],
     subjectDistance: list("subject_distance")?.[0] ?? 0,
     conditionsDistance: list("conditions_distance")?.[0] ?? 0,
+    matchDistances: list("match_distances"),
     subject: list("subject"),
+    subjectBox: { left, top, right, bottom },
     map: outputs.maps && steps.kind !== "crops" ? firstMap(outputs.maps) : null,
+    mapped: logits.indexOf(Math.max(...logits)), // a later look may prefer another class than the map shows
   };
 }
 

@@ -40,6 +40,7 @@ const COLUMNS = {
   place_accuracy_m: ({ place }) => place?.accuracy.toFixed(0),
   key: ({ key }) => key.name,
   key_id: ({ key }) => key.id,
+  hazard_level: ({ answer }) => answer.hazard_level,
 };
 
 export function historyCsv(entries) {

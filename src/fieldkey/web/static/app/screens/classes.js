@@ -4,7 +4,7 @@ import { describeKey } from "../finding.js";
 import { alphabetically, number, t } from "../i18n.js";
 import { classRow } from "../views/class-row.js";
 import { field } from "../views/controls.js";
-import { cautionPanel, classHazardPanel } from "../views/hazard.js";
+import { classHazardPanel, noWarningPanel } from "../views/hazard.js";
 import { missingScreen } from "./failure.js";
 
 let search = "";
@@ -75,7 +75,7 @@ export function classScreen({ engine }, label) {
       [t("class.folder"), info.label],
     ]),
     section("class.notes", quoted(classText(info, "notes"))),
-    !info.hazard && [section("class.advice", quoted(classText(info, "advice"))), cautionPanel(key)],
+    !info.hazard && [section("class.advice", quoted(classText(info, "advice"))), noWarningPanel(key)],
     section(
       "class.look_alikes",
       lookAlikes.length > 0 &&

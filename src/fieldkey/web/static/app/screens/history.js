@@ -1,7 +1,7 @@
 import { classText } from "../class-texts.js";
 import { blobImage, el, fill, heading, isolated } from "../dom.js";
 import { download } from "../files.js";
-import { isDangerous } from "../finding.js";
+import { isCaution, isDangerous } from "../finding.js";
 import { corrected, correctionsZip } from "../history/corrections.js";
 import { historyCsv } from "../history/csv.js";
 import { countBySpecies, entryName, filtered } from "../history/filters.js";
@@ -23,7 +23,7 @@ function badgeOf(entry) {
   if (correction?.hazard) return hazardBadge(classText(correction, "hazard"));
   const texts = warningTexts(entry).join("; ");
   const certain = !correction && isDangerous(entry);
-  return texts && hazardBadge(certain ? texts : t("hazard.maybe", { hazard: texts }));
+  return texts && hazardBadge(certain ? texts : t("hazard.maybe", { hazard: texts }), isCaution(entry));
 }
 
 function entryRow(entry) {

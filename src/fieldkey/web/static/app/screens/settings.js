@@ -84,6 +84,7 @@ function keySection(engine) {
       [t("key.accuracy"), score(accuracy)],
       [t("key.accuracy_new"), score(accuracy_new_conditions)],
     ]),
+    score(accuracy) && el("p.small", t("key.accuracy_scope")),
     quoted(notice),
     !knows_other_subjects && el("p", t("notice.no_novelty")),
     engine.imported && el("p", t("key.imported")),

@@ -1,19 +1,20 @@
 import { className, classOrLabel, findClass, secondName } from "../class-texts.js";
 import { el, isolated } from "../dom.js";
-import { headline, identifiedClass, isDangerous } from "../finding.js";
+import { headline, identifiedClass, isCaution, isDangerous } from "../finding.js";
 import { hasText, percent, phrase, t } from "../i18n.js";
 import { classRow } from "./class-row.js";
-import { cautionPanel, hazardPanel, hazardTexts, warningTexts } from "./hazard.js";
+import { cautionPanel, hazardPanel, hazardTexts, noWarningPanel, warningTexts } from "./hazard.js";
 
 /** A correction adds its hazard to the key's, and takes none away. */
 function warningOf(finding, correction) {
   const { answer, hazards, key } = finding;
   const corrected = correction?.hazard ? [correction] : [];
   if (!answer.hazard && !corrected.length) return null;
-  const lead = t(corrected.length || isDangerous(finding) ? "hazard.certain" : "hazard.possible");
+  const calm = !corrected.length && isCaution(finding);
+  const lead = t(calm ? "hazard.caution" : corrected.length || isDangerous(finding) ? "hazard.certain" : "hazard.possible");
   const texts = [...new Set([...hazardTexts(corrected), ...warningTexts(finding)])];
   const others = hazards.filter(({ label }) => label !== corrected[0]?.label);
-  return { lead, texts, classes: [...corrected, ...others], key };
+  return { lead, texts, classes: [...corrected, ...others], key, calm };
 }
 
 function reasonOf({ status, reason, reason_code }) {
@@ -51,22 +52,23 @@ function candidates({ answer, classes }, currentClasses) {
 export function answerView(finding, correction, currentClasses) {
   const warning = warningOf(finding, correction);
   return [
-    warning && hazardPanel(warning),
+    warning && !warning.calm && hazardPanel(warning),
     correction && el("p.correction", phrase("correct.done", { name: className(correction) })),
     verdict(finding),
-    !warning && cautionPanel(finding.key),
+    warning?.calm && cautionPanel(warning),
+    !warning && noWarningPanel(finding.key),
     candidates(finding, currentClasses),
   ];
 }
 
 export function spokenAnswer(finding) {
   const warning = warningOf(finding);
-  const caution = !warning && finding.key.has_hazards && t("hazard.not_safe");
   const sentences = [
-    warning && `${warning.lead}: ${warning.texts.join("; ")}.`,
+    warning && !warning.calm && `${warning.lead}: ${warning.texts.join("; ")}.`,
     `${headline(finding)}.`,
+    warning?.calm && `${warning.lead}.`,
     reasonOf(finding.answer),
-    caution,
+    !warning && finding.key.has_hazards && t("hazard.not_safe"),
   ];
   return sentences.filter(Boolean).join(" ");
 }

@@ -4,6 +4,7 @@ import { t } from "../i18n.js";
 import { icon } from "./icons.js";
 
 const HEADLINE_LENGTH = 30; // longer warnings in the largest type would push the advice off the screen
+const MOST_CAUTION_TEXTS = 3;
 
 export const hazardTexts = (classes) => [...new Set(classes.map((info) => classText(info, "hazard")))];
 
@@ -11,7 +12,8 @@ export const hazardTexts = (classes) => [...new Set(classes.map((info) => classT
 export const warningTexts = ({ answer, hazards }) =>
   hazards.length ? hazardTexts(hazards) : [answer.hazard].filter(Boolean);
 
-export const hazardBadge = (text) => text && el("span.badge", icon("warning"), isolated(text));
+export const hazardBadge = (text, calm = false) =>
+  text && el(calm ? "span.badge.calm" : "span.badge", icon("warning"), isolated(text));
 
 /** Each piece of advice once. Where the classes differ in it, each piece says whom it is for. */
 function advice(classes) {
@@ -41,12 +43,26 @@ export function hazardPanel({ lead, texts, classes, key }) {
   );
 }
 
+/** Says that a hazard cannot be ruled out. What would fill the screen, species by species, is folded away. */
+export function cautionPanel({ lead, texts, classes, key }) {
+  const list = (shown) => el("p", isolated(shown.join("; ")), shown.length < texts.length && "…");
+  const pieces = advice(classes), many = texts.length > MOST_CAUTION_TEXTS;
+  const alike = new Set(classes.map((info) => classText(info, "advice"))).size < 2;
+  return el(
+    "section.caution.possible.stack",
+    el("h2", icon("warning"), lead),
+    list(texts.slice(0, MOST_CAUTION_TEXTS)),
+    alike && !many ? pieces : el("details", el("summary", t("hazard.advice")), el("div.stack", many && list(texts), pieces)),
+    keyNotices(key),
+  );
+}
+
 export function classHazardPanel(info, key) {
   return info.hazard && hazardPanel({ lead: t("hazard.certain"), texts: hazardTexts([info]), classes: [info], key });
 }
 
 /** Stands where there is no warning, in a neutral colour: that is never an all-clear. */
-export function cautionPanel(key) {
+export function noWarningPanel(key) {
   if (!key.has_hazards && !key.notice) return null;
   return el("section.caution.stack", key.has_hazards && el("h2", t("hazard.not_safe")), keyNotices(key));
 }
