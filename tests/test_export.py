@@ -40,10 +40,11 @@ def test_the_onnx_example_cuts_the_crops_that_the_key_does(tmp_path):
     steps = Crops(size=64)
     (tmp_path / "about.json").write_text(json.dumps({"preprocessing": steps.model_dump()}))
     example = shutil.copy(Path(fieldkey.__file__).parent / "exporting" / "onnx_files" / "example.py", tmp_path)
-    prepare = runpy.run_path(str(example))["prepare"]
+    functions = runpy.run_path(str(example))
     for size in ((192, 128), (128, 192), (128, 640)):
         photo = save(draw_specimen(RED, 1).resize(size), tmp_path / "photo.png")
-        np.testing.assert_array_equal(prepare(photo), steps.prepare(decode(photo, steps.decode_size)))
+        pixels = functions["prepare"](functions["read_photo"](photo), steps.model_dump())
+        np.testing.assert_array_equal(pixels, steps.prepare(decode(photo, steps.decode_size)))
 
 
 def test_training_photos_leave_the_key_only_when_asked(trained, tmp_path):

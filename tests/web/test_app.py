@@ -55,7 +55,9 @@ def test_a_hazard_comes_first_and_largest_and_is_spoken_first(phone):
 def test_another_subject_or_a_broken_file_names_nothing_and_warns(phone):
     for photo, status in ((draw_other_subject(1), "unknown"), (b"no photo", "unreadable")):
         assert phone.identify(photo) == status
-        assert "Danger not ruled out" in phone.text(".hazard")
+        assert phone.texts(".hazard") == []
+        assert "Danger cannot be ruled out" in phone.text(".verdict + .caution")
+        assert ADVICE in phone.text(".caution")
         assert phone.texts(".legend") == []
         assert not any(label in phone.text() for label in LABELS)
     phone.go("history")
@@ -142,6 +144,27 @@ def test_a_key_without_novelty_says_so(phone):
       return parts.filter(Boolean).map((part) => [...part.children].map((line) => line.textContent));
     }"""
     assert phone.call("views/answer.js", show) == [["Genus", "Fictum", REASONS["genus_only"], NO_NOVELTY_NOTICE]]
+
+
+def test_the_levels_read_differently_and_an_entry_without_one_reads_as_it_did(phone):
+    show = """({answerView}, level) => {
+      const hazards = [..."abcde"].map((name) => ({label: `species ${name}`, hazard: `harm ${name}`, advice: name}));
+      const answer = {status: "unsure", hazard: "harm", candidates: [], ...level};
+      const parts = answerView({answer, classes: [], hazards, key: {}}, null, []).filter(Boolean);
+      document.body.append(...parts);
+      const texts = parts.map((part) => part.innerText);
+      parts.forEach((part) => part.remove());
+      return texts;
+    }"""
+    levels = ({"hazard_level": "danger"}, {}, {"hazard_level": "caution"})
+    (danger, status), (stored, _), (first, caution) = (phone.call("views/answer.js", show, each) for each in levels)
+    assert danger.startswith("Danger\n")
+    assert "species e" in danger
+    assert stored == danger.replace("Danger", "Danger not ruled out")
+    assert first == status
+    assert caution.startswith("Danger cannot be ruled out")
+    assert "harm a" in caution
+    assert not any(text in caution for text in ("harm e", "species a"))
 
 
 def test_a_dangerous_match_reads_as_danger_beside_another_hazard(phone):

@@ -66,6 +66,7 @@ def test_filters_counts_table_and_deleting_go_by_species_and_local_date(phone):
     (row,) = exported_rows(phone)
     assert set(row) >= set(FIELDS)
     assert (row["status"], row["answer"], row["hazard"], row["latitude"]) == ("identified", RED, "poisonous", "")
+    assert row["hazard_level"] == "danger"
 
     phone.page.get_by_label("Species", exact=True).select_option(label="All")
     for name in ("From", "To"):

@@ -17,7 +17,7 @@ from fieldkey.images.decode import decode
 from fieldkey.images.drawings import draw_other_subject, draw_specimen
 
 SET_UP = """async () => {
-  for (const name of ["index", "decide", "decode", "prepare"]) {
+  for (const name of ["index", "decide", "decode", "looks", "prepare"]) {
     Object.assign(globalThis, await import(new URL(`engine/${name}.js`, location)));
   }
   globalThis.blobOf = (text) => new Blob([Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0))]);
@@ -93,6 +93,39 @@ def test_a_crop_is_what_is_identified(page):
     assert [identify(page, encoded(pair), crop=crop)["answer"]["best_match"] for crop in crops] == [OVATE, RED]
 
 
+def test_a_small_leaf_in_a_large_scene_is_found_as_python_finds_it(page, key):
+    scene = draw_other_subject(1).resize((2400, 1800))
+    scene.paste(draw_specimen(RED, 901).resize((500, 500)), (1500, 300))
+    photo = encoded(scene, quality=95)
+    found = identify(page, photo)
+    assert found["answer"]["best_match"] == key.identify(photo)[0].best_match == RED
+    heat = np.array(found["maps"][0])
+    row, column = np.divmod(heat.argmax(), heat.shape[1]) / np.array(heat.shape) * (1800, 2400)
+    assert 250 < row < 850
+    assert 1450 < column < 2050
+    assert not heat[-1].any()  # only a crop leaves a part of the map empty
+
+
+def test_later_looks_go_in_order_inside_the_users_crop_and_stop_when_they_do_not_help(page, key):
+    about = describe(key)
+    about["thresholds"] |= {"max_subject_distance": 0}  # nothing is identified
+    about["looks"] = [{"view": view, "model": view, "max_area": 0.5} for view in ("whole", *["subject"] * 3)]
+    script = """async (about) => {
+      const subjectBox = {left: 0.5, top: 0, right: 1, bottom: 0.5}, asked = [], distances = [0.1, 0.8, 0.9];
+      const read = ({model}, crop) => {
+        asked.push([model, Object.values(crop)]);
+        return {logits: [asked.length], subjectDistance: distances.shift(), subjectBox, map: [[1]]};
+      };
+      const first = {logits: [0], subjectDistance: 1, subjectBox};
+      const {logits, map} = await takeLooks(first, {left: 0, top: 0, right: 0.5, bottom: 1}, read, about);
+      return [asked, logits, map];
+    }"""
+    asked, logits, heat = page.evaluate(script, about)
+    assert asked == [["whole", [0, 0, 0.5, 1]], ["subject", [0.25, 0, 0.5, 0.5]], ["subject", [0.375, 0, 0.5, 0.25]]]
+    assert logits == [2]
+    np.testing.assert_array_equal(heat, np.kron([[0, 1], [0, 0]], np.ones((32, 32))))
+
+
 def test_what_cannot_be_read_is_unreadable_and_rules_out_no_hazard(page, key):
     whole = encoded(draw_specimen(OVATE, 902), quality=95)
     twelve_bits = Image.fromarray(np.asarray(draw_specimen(OVATE, 1).convert("L")).astype(np.uint16) * 16)
@@ -149,7 +182,7 @@ def test_the_browser_prepares_the_pixels_that_python_does(page, awkward, steps):
 
 def test_a_hazard_that_one_photo_shows_keeps_its_own_advice_beside_another_of_the_same_text(page, key):
     about = describe(key)
-    about["thresholds"] |= {"min_margin": 1, "min_candidate": 0.01}
+    about["thresholds"] |= {"min_margin": 1, "min_candidate": 0.01, "max_match_distance": None}
     for info in about["profile"]["classes"]:
         info |= {"hazard": "poisonous", "advice": f"Advice on {info['label']}"}
     script = """async ([about, rows]) => {

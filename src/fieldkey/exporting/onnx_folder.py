@@ -25,17 +25,18 @@ def write_onnx(key: Key, folder: Path, notice: str) -> list[str]:
         ABOUT: json.dumps(description, indent=1, ensure_ascii=False).encode(),
         **{name: (_TEMPLATES / name).read_bytes() for name in ("example.py", "README.md")},
     }
-    write_files(folder, files)
+    # The key stored what its first look gives, so the example is checked without the later ones.
+    write_files(folder, files | {ABOUT: json.dumps(description | {"looks": []}).encode()})
     check_exported(key, lambda name: (folder / name).read_bytes())
     _check_example(key, folder)
+    (folder / ABOUT).write_bytes(files[ABOUT])
     return ["README.md says what the files are. Try: python example.py PHOTO"]
 
 
 def _check_example(key: Key, folder: Path) -> None:
     check = key.manifest.checks[0]
     ran = subprocess.run([sys.executable, "example.py", check.file], cwd=folder, capture_output=True, check=False)
-    # A drawing may lie between two labels, so either of the likeliest two will do. After a later look, any may.
-    ranked = [label for _, label in sorted(zip(check.logits, key.labels, strict=True))]
-    likeliest = ranked if key.manifest.looks else ranked[-2:]
+    # A drawing may lie between two labels, so either of the likeliest two will do.
+    likeliest = [label for _, label in sorted(zip(check.logits, key.labels, strict=True))[-2:]]
     if ran.returncode or json.loads(ran.stdout)["best_match"] not in likeliest:
         raise FieldkeyError(f"The example does not give what {key.name} stored for {check.file}, and was not kept.")

@@ -58,8 +58,9 @@ def take_looks(photo: Image.Image, run: Callable[[str, Any], dict[str, Any]]) ->
             continue
         corner, extent = outputs["subject_box"][:2], outputs["subject_box"][2:] - outputs["subject_box"][:2]
         if extent.prod() <= look["max_area"]:
-            left, top, right, bottom = np.r_[np.floor(corner * photo.size), np.ceil((corner + extent) * photo.size)]
-            closer = run(look["model"], prepare(photo.crop((left, top, right, bottom)), steps))
+            left, top, right, bottom = np.round(outputs["subject_box"] * (photo.size * 2)).astype(int).tolist()
+            crop = photo.crop((left, top, max(right, left + 1), max(bottom, top + 1)))
+            closer = run(look["model"], prepare(crop, steps))
             if not closer["subject_distance"][0] < outputs["subject_distance"][0]:
                 break
             outputs = closer | {"subject_box": np.tile(corner, 2) + closer["subject_box"] * np.tile(extent, 2)}
