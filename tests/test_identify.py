@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image, ImageEnhance
+from scipy.stats import binomtest
 from support import LOBED, OVATE, RED, SPOTTED, rows_of, save, snapshot, write_table
 
-from fieldkey import FieldkeyError
+from fieldkey import Answer, Answers, FieldkeyError
 from fieldkey.decision.decide import OWN_SPECIES_NOTICE
 from fieldkey.images.drawings import draw_other_subject, draw_specimen
 from fieldkey.spreadsheet import as_text
@@ -44,6 +45,38 @@ def test_other_subjects_are_unknown(key, tmp_path):
     assert [(each.status, each.answer, each.hazard) for each in key.identify(tmp_path)] == [
         ("unknown", "", "poisonous")
     ] * 6
+
+
+def test_a_batch_of_other_subjects_is_called_unlike_and_reads_as_no_danger(run, trained, tmp_path):
+    for seed in range(8):
+        save(draw_other_subject(seed), tmp_path / f"{seed}.jpg")
+    process = run("identify", trained.path, tmp_path)
+    assert process.stderr.count("accuracy does not apply") == 1
+    assert "fieldkey evaluate KEY" in process.stderr
+    assert process.stdout.count("not ruled out: poisonous") == 8
+    assert "DANGER" not in process.stdout
+
+
+@pytest.mark.parametrize(("usual", "limit"), [(None, 0.3), (0, 0), (0.04, 0.08), (0.5, 1)])
+def test_a_batch_is_unlike_where_its_lower_bound_is_above_twice_the_usual_share(usual, limit):
+    clear = Answer("", "identified", "a", "a", 1, (), "", "", "clear_match")
+    odd = [replace(clear, reason_code=code) for code in ("other_subject", "other_conditions", "weak_match")]
+    lost = [replace(clear, status="unreadable", reason_code="empty_file")] * 50
+    assert Answers(lost, usual).notice == ""
+    for total in (1, 3, 20, 2000):
+        for count in range(0, total + 1, total // 50 or 1):
+            batch = Answers((odd * count)[:count] + [clear] * (total - count) + lost, usual)
+            low = binomtest(count, total, alternative="greater").proportion_ci().low
+            assert ("accuracy does not apply" in batch._repr_html_()) == bool(batch.notice) == (low > limit)
+
+
+def test_a_key_of_format_1_says_once_that_training_again_would_make_it_safer(run, trained, spare_key, drawn):
+    photo, manifest = drawn / "test" / RED / "001.jpg", spare_key / "key.json"
+    assert "safer" not in run("identify", trained.path, photo).stderr
+    manifest.write_text(json.dumps(json.loads(manifest.read_bytes()) | {"format_version": 1}))
+    process = run("identify", spare_key, photo, photo.with_stem("002"))
+    assert process.stderr.count("would make it safer") == 1
+    assert process.stdout.count("DANGER: poisonous") == 2
 
 
 def test_other_light_gives_no_confident_wrong_answer(key, drawn, tmp_path):
@@ -85,7 +118,8 @@ def test_csv_has_the_contracts_columns_and_paths_as_given(run, trained, drawn, a
     process = run("identify", trained.path, "test", "--format", "csv", cwd=drawn)
     rows = rows_of(process.stdout)
     assert "Warning" not in process.stderr
-    assert list(rows[0])[: len(CONTRACT)] == CONTRACT
+    assert list(rows[0]) == [*CONTRACT, "rank", "hazard_level"]
+    assert {row["hazard_level"] for row in rows if Path(row["file"]).parent.name in (SPOTTED, RED)} == {"danger"}
     assert [Path(row["file"]) for row in rows] == [Path(each.file).relative_to(drawn) for each in answers]
     assert [(row["status"], row["best_match"], float(row["confidence"])) for row in rows] == [
         (each.status, each.best_match, each.confidence) for each in answers

@@ -27,9 +27,20 @@ def test_a_key_reports_its_accuracy_three_ways(trained):
     assert (metrics["familiar"]["photos"], metrics["test"]["photos"]) == (96, 24)
     assert metrics["familiar"]["interval"][0] < metrics["accuracy"] <= metrics["familiar"]["interval"][1]
     assert metrics["test"]["coverage"] >= metrics["stated_coverage"]
-    for words in ("On 24 separate test photos", "On photos like these", "In new conditions"):
+    for words in ("On 24 separate test photos", "On photos like these", "clusters of look-alike photos"):
         assert words in trained.process.stdout
     assert "not been tested in the field" not in trained.process.stdout
+
+
+def test_the_verdict_claims_only_what_was_measured(trained):
+    lines, metrics = trained.process.stdout.splitlines(), trained.metrics
+    assert [line.startswith("On 24 separate") for line in lines if "figure to quote" in line] == [True]
+    assert (metrics["quote"], metrics["held_out_column"]) == ("test", "")
+    [harder] = [line for line in lines if "another site" in line]
+    assert "does not tell" in harder
+    assert "expect" not in harder
+    assert ("is unproven" in trained.process.stdout) != metrics["precision_proven"]
+    assert "{count:,} of {of:,}) were wrongly".format(**metrics["lacking_identified"]) in trained.process.stdout
 
 
 def test_results_go_to_standard_output_and_progress_to_standard_error(trained):
@@ -42,6 +53,8 @@ def test_hazards_are_listed_and_measured(trained):
     assert "Hazard 'poisonous': Fictum maculatum, Simulacrum rubrum" in trained.process.stderr
     assert trained.metrics["test"]["hazard_misses"] == {"count": 0, "of": 8}
     assert trained.metrics["test"]["false_alarms"]["of"] == 16
+    assert trained.metrics["test"]["danger_misses"] == {"count": 0, "of": 8}
+    assert trained.metrics["test"]["false_dangers"] == {"count": 0, "of": 16}
     left_out = {genus: tally["of"] for genus, tally in trained.metrics["unknown_hazards"].items()}
     assert left_out == {"Fictum": 16, "Simulacrum": 16}
 
@@ -172,7 +185,7 @@ def test_specimens_and_sites_are_held_out_whole(drawn, tmp_path):
         ["3"],
     ]
     assert (outcome.metrics["familiar"]["photos"], outcome.metrics["familiar"]["specimens"]) == (36, 18)
-    assert "held out a whole site" in " ".join(outcome.summary)
+    assert ["held out a whole site" in line for line in outcome.summary if "figure to quote" in line] == [True]
     assert str(drawn) not in (outcome.path / "folds.csv").read_text(encoding="utf-8")
 
 

@@ -113,14 +113,15 @@ def test_a_long_table_is_shown_as_it_comes():
 
     def answers():
         for number in range(100):
-            yield replace(ANSWER, file=f"{number:03}.jpg", reason=OWN_SPECIES_NOTICE, hazard="toxic" * (number == 99))
+            warning = {"hazard": "toxic", "hazard_level": "danger"} if number == 99 else {}
+            yield replace(ANSWER, file=f"{number:03}.jpg", reason=OWN_SPECIES_NOTICE, **warning)
             assert number < 40 or f"{number:03}.jpg" in shown.getvalue()
 
     write_answers_table(answers(), shown)
     header, *lines, notice = shown.getvalue().splitlines()
     assert (len(lines), notice) == (100, OWN_SPECIES_NOTICE)
     assert {line.index("identified") for line in lines} == {header.index("Status")}
-    assert lines[-1].index("toxic") == header.index("Hazard")
+    assert lines[-1].index("DANGER: toxic") == header.index("Hazard")
 
 
 @pytest.mark.parametrize("form", ["table", "json"])

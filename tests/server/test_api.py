@@ -51,7 +51,8 @@ def test_the_classes_behind_a_hazard_are_named_though_one_photo_alone_shows_them
     hazardous = [info.label for info in key.taxonomy.classes if info.hazard]
     for species in LABELS:
         body = ask(photo(species))
-        assert bool(body["hazard_labels"]) == bool(body["hazard"])
+        assert bool(body["hazard_labels"]) == bool(body["hazard"]) == bool(body["hazard_level"])
+        assert (body["hazard_level"] == "danger") == (species in hazardous)
         assert species not in hazardous or species in body["hazard_labels"]
     assert RED in ask(photo(OVATE), photo(OVATE, 901), photo(RED))["hazard_labels"]
     assert ask(("images", ("notes.txt", b"words")))["hazard_labels"] == hazardous

@@ -1,5 +1,6 @@
 """The two stores of history keep one contract."""
 
+import json
 from contextlib import closing
 from datetime import UTC, datetime
 
@@ -28,6 +29,21 @@ ENTRIES = [
     entry("2025-03-02T00:00:00", "Naja naja", "Naja naja"),
     entry("2025-03-01T23:59:59", ODD, "", "unsure"),
 ]
+
+
+@pytest.mark.parametrize(
+    ("status", "labels", "level"),
+    [
+        ("identified", [], ""),
+        ("unsure", ["a", "b"], "danger"),
+        ("unsure", ["b"], "caution"),
+        ("unknown", ["a"], "caution"),
+    ],
+)
+def test_an_entry_that_was_stored_without_a_hazard_level_gets_one(status, labels, level):
+    stored = entry("2025-03-03", "a", "", status).model_dump(mode="json", exclude={"hazard_level"})
+    stored |= {"hazard": "venomous" * bool(labels), "hazard_labels": labels}
+    assert Entry.model_validate_json(json.dumps(stored)).hazard_level == level
 
 
 @pytest.fixture

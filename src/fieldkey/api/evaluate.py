@@ -16,6 +16,7 @@ from fieldkey.errors import FieldkeyError
 from fieldkey.images.changes import CHANGES
 from fieldkey.key.key import Key
 from fieldkey.key.manifest import read_fingerprints
+from fieldkey.key.profile import note_if_outdated
 from fieldkey.key.reading import reading_of
 from fieldkey.outputs import OutputFolder
 from fieldkey.parallel import map_in_order
@@ -55,6 +56,7 @@ def evaluate(
     """
     folder = Path(key)
     loaded = Key.load(folder)
+    note_if_outdated(loaded, progress)
     name, fingerprints = loaded.name, read_fingerprints(folder)
     target = Path(output or f"{loaded.title}-evaluation")
     destination = OutputFolder(target, "evaluation", force, progress)

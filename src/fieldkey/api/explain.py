@@ -132,8 +132,9 @@ def explain(
                 shown.append(result)
         if not shown:
             raise FieldkeyError(f"No photo could be read, so nothing was written to {target}.")
-        rows = ([*as_row(each.answer).values(), f"{each.stem}.npy"] for each in shown)
-        write_csv(folder / "answers.csv", [*FIELDS, "map"], rows)
+        header = [*FIELDS[:-1], "map", FIELDS[-1]]  # `map` is older than `hazard_level`, and keeps its place
+        rows = (as_row(each.answer) | {"map": f"{each.stem}.npy"} for each in shown)
+        write_csv(folder / "answers.csv", header, ([row[name] for name in header] for row in rows))
         write_page(folder / PAGE, PAGE, painters=painters, shown=shown, unreadable=unreadable)
     maps = {each.file: target / f"{each.stem}.npy" for each in shown}
     return Explained(target, target / PAGE, [each.answer for each in shown], maps, unreadable)

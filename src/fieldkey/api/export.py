@@ -10,6 +10,7 @@ from fieldkey.exporting.onnx_folder import write_onnx
 from fieldkey.exporting.portable import require_consent
 from fieldkey.exporting.web_app import write_web_app
 from fieldkey.key.key import Key
+from fieldkey.key.profile import note_if_outdated
 from fieldkey.outputs import OutputFolder, OutputZip
 from fieldkey.progress import QUIET, Progress
 
@@ -55,6 +56,7 @@ def export(
             "A key's file keeps no --notice. Give that when the key is served, or exported for the app."
         )
     target, loaded = Path(output), Key.load(key)
+    note_if_outdated(loaded, progress)
     require_consent(loaded, with_photos)
     if target.resolve().is_relative_to(loaded.folder.resolve()):
         raise FieldkeyError(f"-o names {target}, which is the key or lies in the key. Name a place beside it.")

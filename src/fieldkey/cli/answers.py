@@ -1,6 +1,6 @@
 """Answers as a table for people."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from typing import TextIO
 
@@ -39,12 +39,26 @@ def write_answers_table(answers: Iterable[Answer], stream: TextIO) -> None:
         console.print(plain(notice, "bold"))
 
 
+def hazard_cell(answers: Sequence[Answer]) -> Text:
+    """Sum up the answers' warnings: dangers first and loud, and then quietly what is only not ruled out."""
+
+    def hazards(level: str) -> dict[str, None]:
+        return dict.fromkeys(part for each in answers if each.hazard_level == level for part in each.hazard.split("; "))
+
+    dangers, parts = hazards("danger"), []
+    if dangers:
+        parts.append(plain(f"DANGER: {'; '.join(dangers)}", "bold red"))
+    if cautions := [hazard for hazard in hazards("caution") if hazard not in dangers]:
+        parts.append(plain(f"not ruled out: {'; '.join(cautions)}"))
+    return Text(". ").join(parts)
+
+
 def _cells(answer: Answer, with_hazards: bool) -> list[Text]:
     specimen = next((cell for name, cell in answer.columns.items() if name.lower() == "specimen"), "")
     return [
         plain(f"{specimen}: {answer.file}" if specimen else answer.file),
         plain(answer.status, _COLOURS.get(answer.status, "red")),
-        *[plain(answer.hazard, "bold red")] * with_hazards,
+        *[hazard_cell([answer])] * with_hazards,
         plain(_in_words(answer)),
     ]
 

@@ -8,7 +8,7 @@ from typing import TextIO
 from rich import box
 from rich.table import Table
 
-from fieldkey.cli.answers import NOTICES
+from fieldkey.cli.answers import NOTICES, hazard_cell
 from fieldkey.cli.terminal import console_on, plain
 from fieldkey.counting.results import ANSWER_FIELDS, OBJECT_FIELDS, CountedObject, PhotoCount, totals_of
 from fieldkey.decision.decide import OWN_SPECIES_NOTICE
@@ -52,11 +52,10 @@ def write_counts_table(photos: Sequence[PhotoCount], stream: TextIO, with_answer
         table.add_column(title, overflow="fold")
 
     def add(name: str, count: str, size: str, among: tuple[CountedObject, ...], style: str = "") -> None:
-        hazards = dict.fromkeys(part for each in among if each.answer for part in each.answer.hazard.split("; "))
         table.add_row(
             *(plain(text, style) for text in (name, count, size)),
             *[plain(", ".join(map(str, totals_of(among))), style)] * with_answers,
-            *[plain("; ".join(filter(None, hazards)), "bold red")] * with_hazards,
+            *[hazard_cell([each.answer for each in among if each.answer])] * with_hazards,
         )
 
     for photo in photos:

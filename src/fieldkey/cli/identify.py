@@ -1,6 +1,7 @@
 """The `identify` command."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -54,6 +55,8 @@ def identify(
 ) -> None:
     """Say what is in photos, or that the key does not know."""
     from fieldkey.cli.answers import write_answers_table
+    from fieldkey.decision.answer import batch_notice
+    from fieldkey.key.profile import note_if_outdated
     from fieldkey.records.tables import text_to
 
     if output:
@@ -64,8 +67,10 @@ def identify(
     rows_show_progress = not output and form != "table" and sys.stdout.isatty()
     terminal = Terminal(with_bars=sys.stderr.isatty() and not rows_show_progress)
     loaded = fieldkey.Key.load(key)
+    note_if_outdated(loaded, terminal)
     sorter = fieldkey.PhotoSorter(loaded, sort_into) if sort_into else None
     any_unreadable = False
+    reason_codes: Counter[str] = Counter()
 
     def watched(answers: Iterable["Answer"]) -> Iterator["Answer"]:
         nonlocal any_unreadable
@@ -73,6 +78,8 @@ def identify(
             for name, reason in answer.unreadable.items():
                 any_unreadable = True
                 terminal.warn(f"Could not read {name}: {reason}")
+            if answer.status != "unreadable":
+                reason_codes[answer.reason_code] += 1
             if sorter:
                 sorter.copy(answer)
             yield answer
@@ -103,5 +110,7 @@ def identify(
         terminal.note(f"Wrote {output}")
     if sort_into:
         terminal.note(f"Sorted the photos into {sort_into}")
+    if notice := batch_notice(reason_codes, loaded.manifest.thresholds.usually_unlike):
+        terminal.warn(notice)
     if any_unreadable:
         raise typer.Exit(SOME_FILES_UNREADABLE)

@@ -1,7 +1,8 @@
 """What a key says of a photo, or of several photos of one specimen."""
 
+import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -23,6 +24,9 @@ FIELDS = (
     "rank",
     "hazard_level",
 )
+
+_UNLIKE_REASONS = ("other_subject", "other_conditions", "weak_match")
+_USUALLY_UNLIKE = 0.15  # for a key that did not measure it
 
 
 @dataclass(frozen=True)
@@ -81,12 +85,48 @@ class Answer(Tabular):
 
 
 class Answers(list[Answer], Tabular):
-    """One answer for each photo or specimen."""
+    """Holds one answer for each photo or specimen. `usually_unlike` is that of the key's thresholds."""
+
+    def __init__(self, answers: Iterable[Answer] = (), usually_unlike: float | None = None) -> None:
+        super().__init__(answers)
+        self._usually_unlike = usually_unlike
+
+    @property
+    def notice(self) -> str:
+        """Return a warning if the photos as a whole are unlike the key's own, and otherwise nothing."""
+        return batch_notice(Counter(a.reason_code for a in self if a.status != "unreadable"), self._usually_unlike)
 
     def _rows(self) -> Rows:
         return (row for answer in self for row in answer._rows())
 
     def _caption(self) -> str:
         statuses = ", ".join(f"{count:,} {status}" for status, count in Counter(a.status for a in self).items())
-        hazards = sum(bool(answer.hazard) for answer in self)  # their rows may be among those cut
-        return f"Answers: {statuses or 'none'}." + f" With a hazard warning: {hazards:,}." * bool(hazards)
+        caption = f"Answers: {statuses or 'none'}."
+        if levels := Counter(answer.hazard_level for answer in self if answer.hazard):  # their rows may be cut
+            caption += f" With a hazard warning: {levels.total():,}. Of those, a danger: {levels['danger']:,}."
+        return f"{caption} {self.notice}".strip()
+
+
+def batch_notice(reason_codes: Counter[str], usually_unlike: float | None) -> str:
+    """Say that a batch is unlike the key's photos, given the reasons of its readable answers; or return nothing.
+
+    It is unlike where the exact 95% lower bound on its share of odd photos is above twice the usual share.
+    """
+    unlike, total = sum(reason_codes[code] for code in _UNLIKE_REASONS), reason_codes.total()
+    limit = 2 * (_USUALLY_UNLIKE if usually_unlike is None else usually_unlike)
+    if unlike <= limit * total or _binomial_tail(unlike, total, limit) >= 0.05:
+        return ""
+    return (
+        f"{unlike:,} of these {total:,} are unlike the photos that the key was trained on, so its accuracy does not "
+        "apply here, even where it says “identified”. Label a few of the photos, with one subfolder for each label. "
+        "Then check the key with `fieldkey evaluate KEY labelled-photos`, and teach it with "
+        "`fieldkey train KEY labelled-photos -o NEW.key`."
+    )
+
+
+def _binomial_tail(hits: int, tries: int, chance: float) -> float:
+    """Return the probability of at least so many hits. SciPy has this, but would slow the start of `identify`."""
+    if not chance:
+        return 0
+    ways = (math.lgamma(tries + 1) - math.lgamma(n + 1) - math.lgamma(tries - n + 1) for n in range(hits, tries + 1))
+    return sum(math.exp(w + n * math.log(chance) + (tries - n) * math.log1p(-chance)) for n, w in enumerate(ways, hits))

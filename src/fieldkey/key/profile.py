@@ -8,13 +8,17 @@ from pydantic import BaseModel
 from fieldkey.key.gallery import Gallery
 from fieldkey.key.key import Key
 from fieldkey.key.stored import ABOUT, METRICS, damaged
+from fieldkey.progress import Progress
 from fieldkey.sources.credits import Credit
 
 _PHOTOS_A_CLASS = 4
 
 
 class ClassProfile(BaseModel, frozen=True):
-    """Describes a class. `translations` goes by column, such as `common_name_es`, and `credits` by photo."""
+    """Describes a class. `translations` goes by column, such as `common_name_es`, and `credits` by photo.
+
+    A higher `hazard_grade` is graver, and 0 is ungraded.
+    """
 
     label: str
     scientific_name: str
@@ -23,6 +27,7 @@ class ClassProfile(BaseModel, frozen=True):
     family: str
     group: str
     hazard: str
+    hazard_grade: float = 0
     advice: str
     notes: str
     translations: dict[str, str]
@@ -32,7 +37,11 @@ class ClassProfile(BaseModel, frozen=True):
 
 
 class Profile(BaseModel, frozen=True):
-    """Describes a key. `id` changes with any answer, `notice` is the author's own, and accuracies are fractions."""
+    """Describes a key. `id` changes with any answer, `notice` is the author's own, and accuracies are fractions.
+
+    `accuracy` is that on held-out specimens. `accuracy_new_conditions` is that of a harder trial on the same photos,
+    which held out clusters of look-alikes unless the author named a column. It is no promise for another place.
+    """
 
     id: str
     name: str
@@ -59,6 +68,15 @@ def accuracies(key: Key) -> Accuracies:
         return Accuracies.model_validate(stored["profile"] if name == ABOUT else stored)
     except (ValueError, KeyError, TypeError) as error:
         raise damaged(key.folder, f"{name} cannot be read") from error
+
+
+def note_if_outdated(key: Key, progress: Progress) -> None:
+    """Tell the user of a key of format 1 that training it again would make it safer."""
+    if key.manifest.format_version == 1:
+        progress.note(
+            f"{key.name} was made by an earlier fieldkey, and answers as it always did. Training it again from its "
+            "photos would make it safer: it would less often take a species that it lacks for one of its own."
+        )
 
 
 def profile(key: Key, notice: str = "", with_photos: bool = False) -> Profile:

@@ -220,7 +220,7 @@ def _remarks(answer: Answer, files: Sequence[str]) -> str:
         candidates = ", ".join(f"{each.label} ({each.probability:.4f})" for each in answer.candidates)
         parts += [f"best match: {answer.best_match}", f"confidence: {answer.confidence}", f"candidates: {candidates}"]
     if answer.hazard:
-        parts.append(f"hazard: {answer.hazard}")
+        parts += [f"hazard: {answer.hazard}", f"hazard level: {answer.hazard_level}"]
     reason = answer.reason
     for name in sorted({*files, *answer.unreadable}, key=len, reverse=True):
         reason = reason.replace(name, "the photo")  # a rounded record may not have even the file's name

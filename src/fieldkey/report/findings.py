@@ -47,8 +47,13 @@ class Findings:
 
     @property
     def decisive(self) -> Assessment | None:
-        """Return the answers that the verdict rests on: `main`, unless only the test photos are too few."""
-        parts = (self.test, self.training and self.training.familiar)
+        """Return the answers whose accuracy is the one to quote, passing over those that are too few to tell.
+
+        They are those on the test photos, or else on the held-out column, or else on held-out specimens.
+        """
+        parts = [self.test]
+        if training := self.training:
+            parts += [training.new if training.held_out_column else None, training.familiar]
         return next((part for part in parts if part and part.standing != "too_few"), self.main)
 
     @property
@@ -76,6 +81,8 @@ class Findings:
             "accuracy_new_conditions": accuracy("new_conditions"),
             "accuracy_test": accuracy("test"),
             "stated_coverage": COVERAGE,
+            "precision_proven": self.manifest.thresholds.precision_proven,
+            "quote": next((name for name, part in self.assessments.items() if part is self.decisive), None),
             **parts,
             "unreadable": dict(self.unreadable),
         }
@@ -85,6 +92,8 @@ class Findings:
                 "cut_short": training.record.cut_short,
                 "curves": {curve.title: curve.lines for curve in training.record.curves},
                 "unknown_hazards": {name: asdict(missed) for name, missed in training.unknown_hazards.items()},
+                "lacking_identified": asdict(training.lacking_identified),
+                "held_out_column": training.held_out_column,
                 "learning_curve": [{"photos": n, "accuracy": share} for n, share in training.learning_curve],
             }
         if self.growth:

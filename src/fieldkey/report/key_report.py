@@ -17,7 +17,6 @@ from fieldkey.training.method import Curve
 from fieldkey.training.metrics import confused_pairs
 
 REPORT = "report.html"
-TITLES = {"familiar": "Photos like these", "new_conditions": "New conditions", "test": "Test photos"}
 
 _PAIRS_SHOWN = 6
 _EXAMPLES_A_PAIR = 4
@@ -35,7 +34,7 @@ def write_report(folder: Path, findings: Findings) -> None:
         "report.html",
         findings=findings,
         verdict=words.verdict(findings),
-        parts={TITLES[name]: part for name, part in findings.assessments.items()},
+        parts=_titled(findings),
         main=main,
         pairs=list(_pairs(main)) if main else [],
         mistakes=main.worst_mistakes(_MISTAKES_SHOWN) if main else [],
@@ -44,6 +43,14 @@ def write_report(folder: Path, findings: Findings) -> None:
         coverage=COVERAGE,
         most_classes=figures.MOST_CLASSES,
     )
+
+
+def _titled(findings: Findings) -> dict[str, Assessment]:
+    """Return each set of answers under a heading that says what was held out."""
+    column = findings.training.held_out_column if findings.training else ""
+    harder = f"Held out by {column}" if column else "Look-alikes held out"
+    titles = {"familiar": "Photos like these", "new_conditions": harder, "test": "Test photos"}
+    return {titles[name]: part for name, part in findings.assessments.items()}
 
 
 def _pairs(assessment: Assessment) -> Iterator[tuple[int, int, list[int]]]:
@@ -59,7 +66,7 @@ def _write_figures(folder: Path, findings: Findings) -> dict[str, str]:
         drawn = {}
         if main := findings.main:
             drawn["confusion"] = figures.confusion_figure(main.confusion, main.taxonomy.labels)
-            drawn["reliability"] = figures.reliability_figure({TITLES[n]: a for n, a in findings.assessments.items()})
+            drawn["reliability"] = figures.reliability_figure(_titled(findings))
         if findings.photo_map:
             drawn["map"] = figures.map_figure(findings.photo_map, findings.manifest.provenance.seed)
         if training := findings.training:

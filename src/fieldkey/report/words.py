@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from statistics import median
 
 from fieldkey.decision.decide import NO_NOVELTY_NOTICE, OWN_SPECIES_NOTICE
-from fieldkey.decision.rules import NEVER
+from fieldkey.decision.rules import NEVER, PRECISION
 from fieldkey.listing import list_some
 from fieldkey.report.findings import Findings
 from fieldkey.training.assessment import Assessment, Tally, Untrained
@@ -49,6 +49,11 @@ def _warning(findings: Findings, decisive: Assessment) -> str:
             "Do not use this key on photos like the test photos: there it does no better than chance, which would "
             f"score {percent(decisive.chance)}. They may differ from its training photos, or the labels be mixed up."
         )
+    if (training := findings.training) and decisive is training.new and training.familiar.standing == "above_chance":
+        return (
+            f"Do not use this key for a {training.held_out_column} that it has not seen: there it does no better than "
+            f"chance, which would score {percent(decisive.chance)}."
+        )
     return (
         f"Do not use this key: it does no better than chance, which would score {percent(decisive.chance)}. "
         "The labels may be mixed up, the photos too few, or the classes alike in photos."
@@ -62,31 +67,23 @@ def verdict(findings: Findings) -> list[str]:
     lines = [_warning(findings, decisive)] if decisive and doubtful else []
     if findings.growth:
         lines += _growth(findings.growth)
-    if test := findings.test:
-        lines.append(
-            f"On the separate test photos, {_too_few(test)}"
-            if test.standing == "too_few"
-            else f"On {len(test.photos):,} separate test photos, the best match is right for {_accuracy(test)}."
-        )
+    lines += _accuracies(findings)
     if training:
-        lines += _training_verdict(training, promising=not doubtful)
+        lines += _caveats(training)
     if decisive and not doubtful:
         lines.append(_identified(decisive))
+    lines += _precision(findings)
+    if training:
+        lines.append(_lacking(training))
     if main and main.taxonomy.has_hazards:
-        misses, alarms = main.hazard_misses, main.false_alarms
-        lines.append(
-            f"{misses.count:,} of {misses.of:,} photos of hazardous classes got no warning, and "
-            f"{alarms.count:,} of the {alarms.of:,} others got one. {OWN_SPECIES_NOTICE}"
-        )
-    if training and decisive is training.familiar and not doubtful:
+        lines.append(_hazards(main))
+    if training and decisive is not findings.test and not doubtful:
         lines.append("The thresholds were set on the held-out training photos, so new ones may fare a little worse.")
     if testing and testing.untrained:
         lines.append(_untrained(testing.untrained))
-    if findings.manifest.thresholds.min_confidence == NEVER:
-        lines.append("Its confident answers were too few or too often wrong, so it never says “identified”.")
     if findings.manifest.thresholds.max_subject_distance is None:
         lines.append(NO_NOVELTY_NOTICE)
-    if training and not test:
+    if training and not findings.test:
         lines.append(
             "This key has not been tested in the field. Score it on separate photos, with `train --test` or "
             "`evaluate`, before you rely on it."
@@ -119,34 +116,92 @@ def _growth(growth: Growth) -> list[str]:
     return [line, f"Each class, before and after: {list_some([*added, *old], change, _CLASSES_NAMED)}."]
 
 
-def _training_verdict(training: Training, *, promising: bool) -> list[str]:
-    column = training.held_out_column
-    held_out = f"a whole {column} at a time" if column else "whole clusters of look-alike photos"
-    if column and training.fitted_once:
-        held_out = f"just one {column}, with {len(set(training.new.truth))} of the classes"
-    familiar, new = training.familiar, training.new
-    if promising and familiar.standing == "above_chance":
-        lines = [
-            f"On photos like these, expect {_accuracy(familiar)}. That is for more photos from the same "
-            + (
-                "places and cameras, of other specimens."
-                if training.specimens_known
-                else "places and cameras; it is too high if several of your photos show one specimen."
-            )
-        ]
-    else:
-        lines = [f"On held-out training photos, {_measured(familiar)}"]
-    if promising and familiar.standing == "above_chance" and new.standing != "too_few":
-        lines.append(
-            f"In new conditions, expect nearer {_accuracy(new)}. That held out {held_out}, "
-            + (
-                f"and applies to a {column} that the key has not seen."
-                if column
-                else "and applies to another site, season or camera; it is too low if your photos already span many."
-            )
+def _accuracies(findings: Findings) -> list[str]:
+    """Give each accuracy with the photos that it applies to. The one to quote comes first, and says so."""
+    said = []
+    if test := findings.test:
+        count = "the" if test.standing == "too_few" else f"{len(test.photos):,}"
+        said.append((test, f"On {count} separate test photos, {_measured(test)}"))
+    if training := findings.training:
+        promising = not findings.is_doubtful and training.familiar.standing == "above_chance"
+        said += [(training.familiar, _familiar(training, promising)), (training.new, _harder(training, promising))]
+    quoted = next((part for part, _ in said if part is findings.decisive and part.standing != "too_few"), None)
+    first = [f"{line} This is the figure to quote." for part, line in said if part is quoted]
+    return first + [line for part, line in said if part is not quoted]
+
+
+def _familiar(training: Training, promising: bool) -> str:
+    if not promising:
+        return f"On held-out training photos, {_measured(training.familiar)}"
+    return (
+        f"On photos like these, expect {_accuracy(training.familiar)}. That is for more photos from the same places, "
+        "season and cameras"
+        + (
+            ", of other specimens."
+            if training.specimens_known
+            else "; it is too high if several of your photos show one specimen."
         )
-    else:
-        lines.append(f"In the trial of new conditions, which held out {held_out}, {_measured(new)}")
+    )
+
+
+def _harder(training: Training, promising: bool) -> str:
+    column, new = training.held_out_column, training.new
+    if not column:
+        return (
+            f"In a harder trial, which held out whole clusters of look-alike photos, {_measured(new)} "
+            "That trial had only these same photos, so it does not tell how the key does at another site, in another "
+            "season or with another camera."
+        )
+    held_out = f"a whole {column} at a time"
+    if training.fitted_once:
+        held_out = f"just one {column}, with {len(set(new.truth))} of the classes"
+    if promising and new.standing == "above_chance":
+        return f"For a {column} that the key has not seen, expect {_accuracy(new)}. That held out {held_out}."
+    return f"In the trial that held out {held_out}, {_measured(new)}"
+
+
+def _precision(findings: Findings) -> list[str]:
+    """Say what is promised of `identified`, unless the key was seen to fail."""
+    rules, promise = findings.manifest.thresholds, f"at least {percent(PRECISION, 0)} of the time"
+    if rules.min_confidence == NEVER:
+        return ["Its confident answers were too few or too often wrong, so it never says “identified”."]
+    if not rules.precision_proven:
+        return [f"The precision of “identified” is unproven: the training photos do not show it to be right {promise}."]
+    if findings.is_doubtful:
+        return []
+    line = (
+        f"For its own species, on photos like its training photos, “identified” is set to be right {promise}. "
+        "That is a 95% lower bound, from the harder of its two held-out trials."
+    )
+    tested = findings.test.identified_right.share if findings.test else None
+    return [line + " The test photos fell short of it." * (tested is not None and tested < PRECISION)]
+
+
+def _lacking(training: Training) -> str:
+    passed = training.lacking_identified
+    if not passed.of:
+        return "The classes are too few to measure how often a species that the key lacks would be called “identified”."
+    how = (
+        "struck from the key's outputs, which is only a rough guide" if training.fitted_once else "left out of training"
+    )
+    return (
+        f"A species that the key lacks can pass for one that it has. When classes were {how}, "
+        f"{percent(passed.share, 0)} of their photos ({passed.count:,} of {passed.of:,}) were wrongly “identified”."
+    )
+
+
+def _hazards(main: Assessment) -> str:
+    misses, alarms = main.hazard_misses, main.false_alarms
+    return (
+        f"Of {misses.of:,} photos of hazardous classes, {misses.count:,} got no warning, and "
+        f"{main.danger_misses.count - misses.count:,} got only a “caution”. Of the {alarms.of:,} others, "
+        f"{main.false_dangers.count:,} got a “danger”, and {alarms.count - main.false_dangers.count:,} a “caution”. "
+        f"{OWN_SPECIES_NOTICE}"
+    )
+
+
+def _caveats(training: Training) -> list[str]:
+    familiar, lines = training.familiar, []
     if unscored := [info for info, n in zip(familiar.taxonomy.classes, familiar.scores.photos, strict=True) if not n]:
         named = list_some(unscored, lambda info: info.label + " (hazardous)" * bool(info.hazard))
         lines.append(f"No figure or threshold covers these classes, whose specimens were too few to hold out: {named}.")
@@ -204,7 +259,7 @@ def photograph_next(training: Training) -> list[str]:
     if familiar.standing == "too_few":  # differences between such figures are noise
         return advice or ["More specimens of every class."]
     if (gap := familiar.accuracy.value - training.new.accuracy.value) >= _GAP_WORTH_CLOSING:
-        advice.append(f"Other places, light and cameras: accuracy falls by {gap * 100:.0f} points in new conditions.")
+        advice.append(f"Other places, light and cameras: accuracy falls by {gap * 100:.0f} points in the harder trial.")
     if len(curve := training.learning_curve) > 1:
         gain = curve[-1][1] - curve[-2][1]
         step = f"going from {curve[-2][0]:,} to {curve[-1][0]:,} photos changed accuracy by {gain * 100:+.1f} points"

@@ -1,11 +1,11 @@
 """What the API takes and gives. The OpenAPI description is made from these."""
 
 from datetime import date, datetime
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from fieldkey.decision.answer import Candidate, Status
+from fieldkey.decision.answer import Candidate, HazardLevel, Status
 
 MOST_IMAGES = 10
 
@@ -76,6 +76,19 @@ class Entry(BaseModel):
     images: int = Field(description="How many were sent.")
     latitude: float | None
     longitude: float | None
+    hazard_level: HazardLevel = Field(
+        description="`danger` where a hazardous class is named or likely, and `caution` where one only cannot be "
+        "ruled out. Empty exactly when `hazard` is."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_level(cls, stored: Any) -> Any:
+        """Give a level to an entry that was stored without one, by what its best match was."""
+        if not isinstance(stored, dict) or "hazard_level" in stored:
+            return stored
+        likely = stored.get("status") != "unknown" and stored.get("best_match") in stored.get("hazard_labels", ())
+        return stored | {"hazard_level": "danger" if likely else "caution" if stored.get("hazard") else ""}
 
 
 class Identification(Entry):

@@ -74,7 +74,7 @@ def serve(
     import uvicorn
 
     from fieldkey.key.key import Key
-    from fieldkey.key.profile import profile
+    from fieldkey.key.profile import note_if_outdated, profile
     from fieldkey.server import certificates, network, tokens
     from fieldkey.server.app import create_app
     from fieldkey.server.data_folder import data_folder
@@ -87,6 +87,7 @@ def serve(
     token = None if token is None else tokens.checked_token(token)
     tls = certificates.own_certificate(Path(certificate), Path(private_key or certificate)) if certificate else None
     loaded = Key.load(key)
+    note_if_outdated(loaded, progress)
     with network.listen(host, port) as listener:
         folder = data_folder(loaded.folder, data)
         names, is_local = network.names_of(listener, host), network.is_loopback(listener)

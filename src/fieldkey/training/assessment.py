@@ -170,6 +170,20 @@ class Assessment:
         """Count the harmless photos that got a warning."""
         return tally(self._warned[~self.taxonomy.hazardous[self.truth]])
 
+    @cached_property
+    def _called_danger(self) -> Bools:
+        return np.array([answer.hazard_level == "danger" for answer in self.answers])
+
+    @property
+    def danger_misses(self) -> Tally:
+        """Count the hazardous photos that got no `danger`, but at most a `caution`."""
+        return tally(~self._called_danger[self.taxonomy.hazardous[self.truth]])
+
+    @property
+    def false_dangers(self) -> Tally:
+        """Count the harmless photos that got a `danger`."""
+        return tally(self._called_danger[~self.taxonomy.hazardous[self.truth]])
+
     def worst_mistakes(self, count: int) -> list[int]:
         """List the rows of wrong best matches: unwarned hazards first, then those that the key stood behind."""
         missed = self.taxonomy.hazardous[self.truth] & ~self._warned
@@ -203,6 +217,8 @@ class Assessment:
             figures |= {
                 "hazard_misses": asdict(self.hazard_misses),
                 "false_alarms": asdict(self.false_alarms),
+                "danger_misses": asdict(self.danger_misses),
+                "false_dangers": asdict(self.false_dangers),
             }
         return figures
 
