@@ -26,10 +26,13 @@ def test_the_onnx_example_answers_as_the_key_does(run, trained, tmp_path, monkey
     key = fieldkey.Key.load(trained.path)
     run("export", trained.path, "--to", "onnx", "-o", tmp_path / "out", "--notice", "Call 112.")
     images = [*(draw_specimen(label, 700) for label in LABELS), draw_other_subject(2)]
+    images.append(draw_other_subject(1).resize((2400, 1800)))  # with a leaf that only a later look finds
+    images[-1].paste(draw_specimen(RED, 901).resize((500, 500)), (1500, 300))
     photos = [save(image, tmp_path / f"{number}.jpg") for number, image in enumerate(images)]
     lines = subprocess.check_output([sys.executable, tmp_path / "out" / "example.py", *photos]).splitlines()
     for found, wanted in zip(map(json.loads, lines), key.identify(photos), strict=True):
         assert all(found[n] == getattr(wanted, n) for n in ("status", "answer", "rank", "reason_code", "hazard"))
+        assert found["hazard_level"] == wanted.hazard_level
         assert found["best_match"] == wanted.best_match or wanted.status == "unknown"
         assert found["notice"].startswith("Call 112. This key knows")
         assert ["Do not eat." in each for each in found["advice"]] == [True] * bool(found["hazard"])

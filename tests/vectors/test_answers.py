@@ -171,13 +171,15 @@ def test_the_three_agree_between_the_cases_too(tmp_path):
     def photo(shared):
         powers = np.exp(shared + random.normal(size=len(labels)) * random.choice([1, 8]))
         distances = {"subject_distance": random.uniform(0, 0.55), "conditions_distance": random.uniform(0, 0.44)}
+        distances["match_distances"] = dict(zip(labels, random.uniform(0, 1, len(labels)), strict=True))
         return {"probabilities": dict(zip(labels, powers / powers.sum(), strict=True))} | distances
 
     cases = []
     for _ in range(600):
         shared = random.normal(size=len(labels)) * random.choice([1, 4, 10])
         photos = [photo(shared) for _ in range(random.integers(1, 4))]
-        cases.append(Case.of(photos + [photos[0] | {"copy_of": 0}] * (len(photos) > 1), {}))
+        limits = {name: random.choice([None, 0.4, 0.7]) for name in ("max_match_distance", "max_harmless_distance")}
+        cases.append(Case.of(photos + [photos[0] | {"copy_of": 0}] * (len(photos) > 1), {}, thresholds=limits))
     wanted = [in_python(case) for case in cases]
     assert len({answer["reason_code"] for answer in wanted}) >= 8
     assert [answer | {"file": ""} for answer in in_the_app(cases, tmp_path)] == wanted

@@ -15,7 +15,7 @@ SUB_PATH = "/field/app/"
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "locale": "en-GB"}
 PATIENCE_MS = 60_000
 LEAD_WITHOUT_RIVALS, SPARE_LEAD = 4, 1  # logits
-SHARE_OF_DISTANCE = 0.75
+SHARE_OF_DISTANCE, SHARE_OF_MATCH = 0.75, 0.9
 
 
 class _UnderSubPath(SimpleHTTPRequestHandler):
@@ -76,6 +76,7 @@ def exported(trained, tmp_path_factory):
 def clear(key):
     """`clear(label, n)` is a PNG of a species, another for each n, too far from every threshold to be tipped."""
     rules = key.manifest.thresholds
+    match_limits = rules.max_match_distance, rules.max_harmless_distance
 
     def is_clear(content, label):
         reading = key.read(key.decode(content))
@@ -83,6 +84,7 @@ def clear(key):
         return (
             key.decide(reading).answer == label
             and first - second >= max(rules.min_margin, LEAD_WITHOUT_RIVALS) + SPARE_LEAD
+            and evidence.match_distances[evidence.logits.argmax()] <= SHARE_OF_MATCH * min(match_limits)
             and evidence.subject_distance <= SHARE_OF_DISTANCE * rules.max_subject_distance
             and evidence.conditions_distance <= SHARE_OF_DISTANCE * rules.max_conditions_distance
         )
