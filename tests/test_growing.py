@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,9 @@ import fieldkey
 from fieldkey import Features, FieldkeyError, Key, Settings
 from fieldkey.images.decode import decode
 from fieldkey.images.drawings import draw_collection
+from fieldkey.key.manifest import Frame
+from fieldkey.server.data_folder import data_folder
+from fieldkey.tables.classes import ClassInfo, join_classes
 from fieldkey.training import growing
 
 OLD, ADDED = [OVATE, TOOTHED, SPOTTED, LOBED], [PLAIN, RED]
@@ -135,3 +139,73 @@ def test_a_key_keeps_a_capped_number_a_class_from_every_specimen(old, monkeypatc
     monkeypatch.setattr(growing, "_FEWEST_A_CLASS", 1)
     capped = growing.features_to_keep(replace(features, dataset=replace(features.dataset, specimens=specimens)))
     assert sorted(capped.dataset.specimens) == sorted(set(specimens))
+
+
+def relabelled(old, folder, moves):
+    """Copy the old key's photos of some classes into a folder, under other labels."""
+    for was, now in moves.items():
+        (folder / now).mkdir(parents=True, exist_ok=True)
+        for path in (old.with_name("moved") / was).iterdir():
+            shutil.copy(path, folder / now / f"{was} {path.name}")
+    return folder
+
+
+def test_corrections_cannot_delete_a_class_from_the_key_that_they_replace(old, added, tmp_path):
+    key, fixes = shutil.copytree(old, tmp_path / "own.key"), relabelled(old, tmp_path / "fixes", {SPOTTED: OVATE})
+    first = save(decode(next((added / "photos" / RED).iterdir())).image, tmp_path / "first" / OVATE / "one.jpg")
+    with pytest.raises(FieldkeyError, match=rf"has the class {SPOTTED}, which the new key would lack.*--force"):
+        fieldkey.train([first.parents[1], key, fixes], key)
+
+
+def test_corrections_that_leave_one_class_are_refused(old, tmp_path):
+    fixes = relabelled(old, tmp_path / "fixes", dict.fromkeys(OLD[1:], OVATE))
+    with pytest.raises(FieldkeyError, match=rf"give every photo the label '{OVATE}'"):
+        fieldkey.train([old, fixes], tmp_path / "new.key")
+
+
+def test_a_key_with_every_class_renamed_is_not_compared_and_then_keeps_its_photos(run, old, tmp_path):
+    names = {label: f"Kind {number}" for number, label in enumerate(OLD)}
+    table = write_table(tmp_path / "kinds.csv", [["label", "hazard"], *([name, "no"] for name in names.values())])
+    fixes, key = relabelled(old, tmp_path / "fixes", names), tmp_path / "new.key"
+    process = run("train", old, fixes, "--classes", table, "-o", key)
+    said = " ".join((process.stdout + process.stderr).split())
+    assert f"The class {SPOTTED}, with its hazard 'poisonous', goes" in said
+    assert "Training on 40 photos of 4 classes" in said
+    assert "classes that both have" not in said
+    with pytest.raises(FieldkeyError, match=r"lack 1 of its photos.*--force"):
+        fieldkey.build_key(kept(key).take(range(39)), key)
+
+
+def test_keys_that_differ_on_a_hazard_join_only_when_a_table_settles_it(tmp_path):
+    keys = [(tmp_path / name, [ClassInfo("Adder", hazard=name)]) for name in ("deadly venom", "mild rash")]
+    for given in (None, write_table(tmp_path / "names.csv", [["label", "common_name"], ["Adder", "viper"]])):
+        with pytest.raises(FieldkeyError, match=r"Adder has 'deadly venom' in .* and 'mild rash' in .*--classes"):
+            join_classes([], given, ["Adder"], inherited=keys)
+    table = write_table(tmp_path / "settled.csv", [["label", "hazard"], ["adder", "venomous"]])
+    assert join_classes([], table, ["Adder"], inherited=keys).classes["Adder"].hazard == "venomous"
+
+
+def test_a_crop_keys_frame_stays_while_its_photos_are_most(old):
+    key, frame = growing.EarlierKey.read(old), Frame(20, "mm")
+    crops = replace(key, manifest=key.manifest.model_copy(update={"crop_frame": frame}))
+    for count, expected in ((39, frame), (20, None)):
+        part = replace(crops, features=key.features.take(range(count)))
+        assert growing.crop_frame(key.features.dataset, [part]) == expected
+
+
+def test_a_zip_is_refused_as_the_output(tmp_path):
+    with pytest.raises(FieldkeyError, match=r"export snakes\.key --to key"):
+        fieldkey.train(tmp_path, tmp_path / "more.zip")
+
+
+def test_zips_of_one_name_do_not_share_a_servers_data(tmp_path):
+    names = []
+    for folder, stored in (("snakes", None), ("leaves", None), ("app", "Ferns"), ("other", "../up")):
+        (tmp_path / folder).mkdir()
+        with zipfile.ZipFile(path := tmp_path / folder / "key.zip", "w") as archive:
+            archive.writestr("model.onnx", "")
+            about = {"format_version": 1, "profile": {"name": stored}}
+            archive.writestr("about.json" if stored else "key.json", json.dumps(about))
+        names.append(data_folder(path, tmp_path / "data").name)
+    assert names == ["snakes-key.zip", "leaves-key.zip", "Ferns.zip", "___up.zip"]
+    assert data_folder(tmp_path / "snakes", tmp_path / "data").name == "snakes"

@@ -1,6 +1,7 @@
 """Each stage alone, as from a notebook."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -68,3 +69,38 @@ def test_a_dataset_keeps_copies_together_and_out_of_its_test_photos(drawn, tmp_p
 def test_the_head_follows_scikit_learns_conventions():
     results = check_estimator(Head(), on_fail=None, on_skip=None)
     assert [each["check_name"] for each in results if each["status"] == "failed"] == []
+
+
+def test_features_are_taken_by_a_mask_and_found_under_the_name_that_they_were_saved_with(tmp_path):
+    features = features_of(np.eye(4), "abab")
+    for rows in (features.labels == "b", [False, True, False, True], [1, 3]):
+        taken = features.take(rows)
+        assert (taken.labels.tolist(), taken.values.argmax(axis=1).tolist()) == (["b", "b"], [1, 3])
+    features.save(tmp_path / "plain")
+    assert len(Features.load(tmp_path / "plain")) == 4
+    with pytest.raises(FieldkeyError, match=r"absent\.npz cannot be read: No such file"):
+        Features.load(tmp_path / "absent.npz")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_latest_label_stands_for_copies_and_near_copies_and_no_other_photo_goes(seed):
+    values = np.random.default_rng(seed).normal(size=(14, 64))
+    old = features_of(values[:12], "a" * 6 + "b" * 6)
+    fixes = features_of([values[0], values[1] + 0.02, values[2] + 0.02, *values[12:]], "bbabb")
+    joined = Features.join([old, fixes])
+    assert joined.labels.tolist() == ["a"] * 5 + ["b"] * 10
+    assert joined.dataset.notes == ["Photos that a later near copy with another label replaces: 1."]
+    assert Features.join([old, fixes], [1] * 12 + [0] * 5).labels.tolist() == ["a"] * 7 + ["b"] * 8
+
+
+def test_test_photos_that_repeat_another_parts_photo_or_specimen_are_left_out():
+    values = np.random.default_rng(0).normal(size=(16, 64))
+    old, new = features_of(values[:12], "ab" * 6), features_of(values[12:14], "cc")
+    test = features_of([values[0], values[1] + 0.02, *values[14:]], "abab")
+    for photos in (old.dataset.photos, test.dataset.photos):
+        photos[2] = replace(photos[2], specimen="tree 7")
+    joined = Features.join(
+        [old, replace(new, dataset=replace(new.dataset, test=test.dataset), test_values=test.values)]
+    )
+    assert list(joined.dataset.leaks) == ["0.jpg", "1.jpg", "2.jpg"]
+    assert (len(joined.dataset.test), joined.test_values.tolist()) == (1, test.values[3:].tolist())

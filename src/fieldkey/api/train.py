@@ -11,14 +11,14 @@ from fieldkey.auditing.checks import examine
 from fieldkey.auditing.finding import summarise, write_findings
 from fieldkey.backbones.backbone import Backbone
 from fieldkey.backbones.catalogue import load_backbone
+from fieldkey.dataset.dataset import Dataset
 from fieldkey.dataset.plan import Sources, as_list, make_plan, optional_path
-from fieldkey.dataset.survey import Survey
 from fieldkey.embedding.features import Features
 from fieldkey.embedding.store import one_run
 from fieldkey.errors import FieldkeyError
 from fieldkey.images.decode import Photo
 from fieldkey.images.drawings import draw_other_subject
-from fieldkey.key.manifest import Frame, is_key, read_manifest
+from fieldkey.key.manifest import is_key, read_manifest
 from fieldkey.key.stored import KEPT_FEATURES
 from fieldkey.listing import list_some
 from fieldkey.outputs import OutputFolder
@@ -34,7 +34,15 @@ from fieldkey.tables.classes import ClassInfo, lost_from
 from fieldkey.training.building import new_key, write_folds
 from fieldkey.training.calibration import Calibrated
 from fieldkey.training.frozen import DEFAULT_METHOD, FrozenMethod
-from fieldkey.training.growing import EarlierKey, features_to_keep, measure_growth, method_to_grow
+from fieldkey.training.growing import (
+    EarlierKey,
+    crop_frame,
+    features_to_keep,
+    join_sources,
+    measure_growth,
+    method_to_grow,
+    photos_lost,
+)
 from fieldkey.training.method import Budget, Method, TrainingSet
 from fieldkey.training.testing import score
 
@@ -85,8 +93,7 @@ def train(
     """
     deadline, sources = deadline_for(minutes), as_list(photos)
     check_seed(seed)
-    destination = OutputFolder(Path(output), "key", force, progress)
-    destination.check()
+    destination = _destination(Path(output), force, progress)
     keys = {place: EarlierKey.read(Path(source)) for place, source in enumerate(sources) if is_key(source)}
     earlier, others = list(keys.values()), [source for place, source in enumerate(sources) if place not in keys]
     options = MethodOptions(
@@ -95,8 +102,7 @@ def train(
     grower = _method_to_grow(earlier, options, hold_out, progress) if earlier else None
     inherited = [(key.path, key.manifest.classes) for key in earlier]
     plan = make_plan(others, test, classes, hold_out, specimen_pattern, progress, inherited)
-    is_edit = any(key.path.resolve() == destination.real for key in earlier)
-    _refuse_loss(destination, [plan.classes[label] for label in plan.labels], is_edit=is_edit)
+    _refuse_loss(destination, [plan.classes[label] for label in plan.labels], earlier)
 
     learner = grower or create_method(options, plan, scheduler, progress)
     reader = learner.reader(scheduler, progress)
@@ -105,14 +111,11 @@ def train(
         progress.note(f"This will take about {math.ceil(seconds / 60)} min, less for photos that were read before.")
     if deadline and not is_network(learner.name):
         progress.note("Only a network fits itself to --minutes. This method takes the time that it needs.")
-    kept = f", {sum(len(key.features) for key in earlier):,} of them as a key kept them" * bool(earlier)
-    count = len(plan.train) + sum(len(key.features) for key in earlier)
-    progress.note(f"Training on {count:,} photos of {len(plan.labels)} classes{kept}.")
-    features = Features.read(plan, reader, learner.origin, progress, [key.fingerprints for key in earlier])
+    if not earlier:
+        progress.note(f"Training on {len(plan.train):,} photos of {len(plan.labels)} classes.")
+    features = Features.read(plan, reader, learner.origin, progress)
     if earlier:
-        parts = [key.features for key in earlier]
-        parts.insert(next((place for place in range(len(sources)) if place not in keys), len(parts)), features)
-        features = Features.join(parts)
+        features = join_sources(sources, keys, plan, features, progress)
     given = {
         "--test": [Path(source) for source in as_list(test)],
         "--classes": optional_path(classes),
@@ -150,15 +153,13 @@ def build_key(
         True
     """
     check_seed(seed)
-    destination, origin = OutputFolder(Path(output), "key", force, progress), features.origin
-    destination.check()
+    destination, origin = _destination(Path(output), force, progress), features.origin
     labels = features.dataset.class_labels
     if origin is None or "" in labels or len(labels) < 2:
         raise FieldkeyError("A key needs a backbone's features, with a label for each row and two labels at least.")
     backbone = backbone or load_backbone(origin.backbone, origin.size, progress=progress)
     if backbone.origin != origin:
         raise FieldkeyError(f"These features came from {origin}, and not from {backbone.origin}.")
-    _refuse_loss(destination, [features.dataset.describe(label) for label in labels], is_edit=False)
     return _write_key(FrozenMethod(backbone, seed=seed), features, destination, "fieldkey.build_key(...)", seed)
 
 
@@ -173,16 +174,45 @@ def _method_to_grow(
     return method_to_grow(earlier, *asked, progress)
 
 
-def _refuse_loss(destination: OutputFolder, classes: Sequence[ClassInfo], is_edit: bool) -> None:
-    """Refuse to replace a key with one that knows less, unless that key is among the sources (`is_edit`)."""
+def _destination(output: Path, force: bool, progress: Progress) -> OutputFolder:
+    """Check the place for a key before any long work."""
+    if output.suffix.lower() == ".zip" and not output.is_dir():
+        raise FieldkeyError(
+            f"-o names {output}, but a key is trained into a folder. Give a name such as snakes.key, and then make "
+            "the zip with: fieldkey export snakes.key --to key"
+        )
+    destination = OutputFolder(output, "key", force, progress)
+    destination.check()
+    return destination
+
+
+def _refuse_loss(
+    destination: OutputFolder,
+    classes: Sequence[ClassInfo],
+    earlier: Sequence[EarlierKey],
+    dataset: Dataset | None = None,
+) -> None:
+    """Refuse to replace a key with one that knows less. One that is among the sources may have its marks edited."""
+    path = destination.path
     try:
-        old = read_manifest(destination.path).classes
+        old = read_manifest(path).classes
     except FieldkeyError:  # there is none; or it is damaged, and so is kept as changed
         return
-    if not is_edit and (lost := lost_from(old, classes)):
+    if is_edit := any(key.path.resolve() == destination.real for key in earlier):
+        old = [ClassInfo(info.label) for info in old]
+    if lost := lost_from(old, classes):
+        advice = (
+            "Later sources give all those photos other labels."
+            if is_edit
+            else "To add to that key, give it as a source; to keep its marks, give their table with --classes."
+        )
         destination.refuse_unless_forced(
-            f"The key {destination.path} has {list_some(lost, str)}, which the new key would lack. To add to that "
-            "key, give it as a source; to keep its marks, give their table with --classes."
+            f"The key {path} has {list_some(lost, str)}, which the new key would lack. {advice}"
+        )
+    if dataset and not is_edit and (count := photos_lost(path, dataset)):
+        destination.refuse_unless_forced(
+            f"The key {path} was grown from other keys, and these sources lack {count:,} of its photos, of which it "
+            "may hold all that is left. To keep them, give that key as a source too."
         )
 
 
@@ -196,6 +226,7 @@ def _write_key(
     earlier: Sequence[EarlierKey] = (),
 ) -> Outcome:
     dataset, progress, target = features.dataset, destination.progress, destination.path
+    _refuse_loss(destination, [dataset.describe(label) for label in dataset.class_labels], earlier, dataset)
     for note in dataset.notes:
         progress.note(note)
     budget = Budget(deadline, len(dataset.test or ()) + passes_for_sheets(len(dataset.class_labels)))
@@ -211,10 +242,7 @@ def _write_key(
             answers, crops = calibrated.ask(features.test_values)
             testing = score(dataset.test, answers, crops, calibrated.taxonomy, dataset.leaks, progress)
     with progress.task("Writing the key and its report", 1):
-        frames = {key.manifest.crop_frame for key in earlier}
-        if names := [photo.path.name for photo in dataset.photos if not earlier or isinstance(photo.survey, Survey)]:
-            frames.add(Frame.shared_by(names))
-        key = new_key(calibrated, seed, command, frames.pop() if len(frames) == 1 else None)
+        key = new_key(calibrated, seed, command, crop_frame(dataset, earlier))
         photo_map = PhotoMap(trained.outputs.embeddings[trained.known], dataset.labels[trained.known].tolist())
         findings = Findings(
             target.resolve().name, key.manifest, command, training, testing, photo_map, dataset.unreadable

@@ -45,6 +45,7 @@ class Dataset(Tabular):
         notes: How the specimens were found, in plain sentences.
         specimens_known: Something other than copies said which photos show one specimen.
         by_photo: Specimens were too few to split by, so accuracy is optimistic.
+        grown: Some photos came from keys, so their features may be all that is left of them.
         copies: The groups of photos that show one picture, test photos included.
         test: The test photos, less those in `leaks`.
         leaks: For each test photo that repeats a training photo or its specimen, which one.
@@ -69,6 +70,7 @@ class Dataset(Tabular):
     test: "Dataset | None" = None
     leaks: Mapping[str, str] = field(default_factory=dict)
     unreadable: Mapping[str, str] = field(default_factory=dict)
+    grown: bool = False
 
     @classmethod
     def read(
@@ -132,6 +134,10 @@ class Dataset(Tabular):
         """Return what is known of a label, which may be its name alone."""
         return self.classes.get(label, ClassInfo(label))
 
+    def take(self, rows: Ints) -> "Dataset":
+        """Return the photos with these numbers alone."""
+        return replace(self, photos=[self.photos[row] for row in rows], specimens=self.specimens[rows])
+
     def splits(self, seed: int = 0) -> list[Split]:
         """Return five folds that keep specimens whole. scikit-learn takes them as `cv`."""
         return folds_of(self.truth, self.specimens, self.specimens, seed)
@@ -180,7 +186,7 @@ def read_plan(
 ) -> tuple[Dataset, list[T], list[T]]:
     """Read and join a plan's photos. Return the dataset, and the reader's values for its photos and its test photos.
 
-    `trained_before` names, by fingerprint, the photos of keys that this plan's photos join or are scored on.
+    `trained_before` names, by fingerprint, the photos of keys that this plan's test photos are scored on.
     """
     train, values, unreadable = read_photos(plan.train, reader, "Reading photos", progress)
     test, test_values, test_unreadable = read_photos(plan.test, test_reader or reader, "Reading test photos", progress)

@@ -2,15 +2,15 @@
 
 import json
 import zipfile
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from fieldkey.arrays import Array, Floats, Ints, unit_rows
+from fieldkey.arrays import Array, Bools, Floats, Ints, unit_rows
 from fieldkey.dataset.dataset import Dataset, SurveyedPhoto, read_plan
 from fieldkey.dataset.duplicates.groups import Groups
 from fieldkey.dataset.plan import Plan
@@ -24,7 +24,8 @@ from fieldkey.tables.classes import ClassInfo
 from fieldkey.tables.labels import label_key
 
 _ROWS_AT_ONCE = 1024
-_COPY_DISTANCE = 0.5  # of the distance from the earlier photo to its nearest other specimen
+# As shares of the distance from the earlier photo to its nearest other specimen. To drop a photo takes a closer match.
+_SAME_SPECIMEN, _SAME_PICTURE = 0.5, 0.25
 
 
 @dataclass(frozen=True)
@@ -61,16 +62,9 @@ class Features(Tabular):
     test_values: Array | None = None
 
     @classmethod
-    def read(
-        cls,
-        plan: Plan,
-        reader: Reader[Array],
-        origin: Origin | None,
-        progress: Progress,
-        trained_before: Sequence[Mapping[str, str]] = (),
-    ) -> "Features":
+    def read(cls, plan: Plan, reader: Reader[Array], origin: Origin | None, progress: Progress) -> "Features":
         """Read a plan's photos once, for the dataset and for the features."""
-        dataset, values, test_values = read_plan(plan, reader, progress, trained_before=trained_before)
+        dataset, values, test_values = read_plan(plan, reader, progress)
         return cls(dataset, as_rows(values), origin, as_rows(test_values) if test_values else None)
 
     def __len__(self) -> int:
@@ -97,12 +91,10 @@ class Features(Tabular):
         """Return each row's label, which is empty where it has none."""
         return self.dataset.labels
 
-    def take(self, rows: Ints) -> "Features":
-        """Return these rows alone."""
-        photos, specimens = [self.dataset.photos[row] for row in rows], self.dataset.specimens[rows]
-        return replace(
-            self, dataset=replace(self.dataset, photos=photos, specimens=specimens), values=self.values[rows]
-        )
+    def take(self, rows: Ints | Bools | Sequence[int]) -> "Features":
+        """Return these rows alone, given by their numbers or by a mask."""
+        chosen = np.arange(len(self))[list(rows)]
+        return replace(self, dataset=self.dataset.take(chosen), values=self.values[chosen])
 
     def save(self, file: str | Path | BinaryIO, *, names: bool = True, paths: bool = False) -> None:
         """Write an `.npz` file with no pickle and no pixels.
@@ -124,21 +116,24 @@ class Features(Tabular):
             "origin": asdict(self.origin),
             "specimens_known": dataset.specimens_known,
             "by_photo": dataset.by_photo,
+            "grown": dataset.grown,
             "classes": [asdict(info) for info in dataset.classes.values() if info.label in dataset.class_labels],
         }
-        np.savez(
-            file,
-            features=self.values,
-            files=np.array([(str(photo.path) if paths else photo.name) * names for photo in photos], str),
-            names=np.array([photo.name * names for photo in photos], str),
-            labels=dataset.labels,
-            specimens=dataset.specimens,
-            specimen_names=np.array([photo.specimen * names for photo in photos], str),
-            digests=np.array([list(photo.survey.digest) for photo in photos], np.uint8),
-            colours=np.array([photo.survey.colours for photo in photos], np.float32),
-            about=json.dumps(about),
-            **looks,
-        )
+        # Given a name, NumPy would add `.npz` to it, and `load` would not find the file.
+        with Path(file).open("wb") if isinstance(file, str | Path) else nullcontext(file) as stream:
+            np.savez(
+                stream,
+                features=self.values,
+                files=np.array([(str(photo.path) if paths else photo.name) * names for photo in photos], str),
+                names=np.array([photo.name * names for photo in photos], str),
+                labels=dataset.labels,
+                specimens=dataset.specimens,
+                specimen_names=np.array([photo.specimen * names for photo in photos], str),
+                digests=np.array([list(photo.survey.digest) for photo in photos], np.uint8),
+                colours=np.array([photo.survey.colours for photo in photos], np.float32),
+                about=json.dumps(about),
+                **looks,
+            )
 
     @classmethod
     def load(cls, file: str | Path | BinaryIO) -> "Features":
@@ -167,14 +162,20 @@ class Features(Tabular):
                 for number, (path, name, label, specimen, digest, colours, *_) in enumerate(rows, 1)
             ]
             return cls(Dataset(photos, specimens, **about), _table(values), origin)
-        except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        except OSError as error:
+            raise FieldkeyError(f"{error.filename or file} cannot be read: {error.strerror}.") from error
+        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise FieldkeyError(f"{getattr(file, 'name', file)} holds no features that fieldkey saved.") from error
 
     @classmethod
-    def join(cls, parts: Sequence["Features"]) -> "Features":
-        """Join features of one origin. Where several parts have the same photo, the last one's label stands.
+    def join(cls, parts: Sequence["Features"], ranks: Sequence[int] | None = None) -> "Features":
+        """Join features of one origin. Where several parts have a photo or near copies of it, the last label stands.
 
         A later part's photo counts as an earlier specimen if it has that specimen's name, or is nearly a copy of it.
+        Test photos that match another part's photos in these ways are left out.
+
+        Args:
+            ranks: How late each row of all the parts counts as coming. By default, its part's place.
         """
         first = parts[0]
         if other := next((part for part in parts if part.origin != first.origin), None):
@@ -185,17 +186,23 @@ class Features(Tabular):
         part_of = np.repeat(np.arange(len(filled)), [len(part) for part in filled])
         values = np.concatenate([part.values for part in filled])
         own_ids = np.concatenate([part.dataset.specimens for part in filled])
-        specimens = _joined_specimens(photos, part_of, own_ids, values)
-        last_part = {photo.survey.digest: part for photo, part in zip(photos, part_of, strict=True)}
-        rows = [row for row, photo in enumerate(photos) if last_part[photo.survey.digest] == part_of[row]]
+        rank = part_of if ranks is None else np.array(ranks)
+        specimens, originals = _match(photos, part_of, rank, own_ids, values)
+        replaced = {old for new, old in originals.items() if photos[new].label != photos[old].label}
+        rows = [row for row in np.flatnonzero(_is_latest(photos, rank)).tolist() if row not in replaced]
         rows.sort(key=lambda row: natural_key(photos[row].label))
-        tested = next((part for part in reversed(parts) if part.dataset.test), parts[-1])
+        notes = [note for part in filled for note in part.dataset.notes]
+        if replaced:
+            notes.append(f"Photos that a later near copy with another label replaces: {len(replaced):,}.")
+        tested = next((part for part in reversed(parts) if part.dataset.test is not None), parts[-1])
+        is_other = np.array([part is not tested for part in filled])[part_of]
+        tested = _without_leaks(tested, photos, specimens, values, is_other)
         dataset = replace(
             tested.dataset,
             photos=with_unique_names([photos[row] for row in rows]),
             specimens=np.unique(specimens[rows], return_inverse=True)[1],
             classes={label: info for each in datasets for label, info in each.classes.items()},
-            notes=[note for part in filled for note in part.dataset.notes],
+            notes=notes,
             specimens_known=all(part.dataset.specimens_known for part in filled),
             by_photo=any(each.by_photo for each in datasets),
             copies=[group for each in datasets for group in each.copies],
@@ -222,7 +229,16 @@ def _table(values: Array) -> Array:
     return values
 
 
-def _joined_specimens(photos: Sequence[SurveyedPhoto], part_of: Ints, own_ids: Ints, values: Array) -> Ints:
+def _is_latest(photos: Sequence[SurveyedPhoto], rank: Ints) -> Bools:
+    """Say of each row whether no row of a higher rank has the same pixels."""
+    highest = {photos[row].survey.digest: rank[row] for row in np.argsort(rank)}
+    return np.array([highest[photo.survey.digest] == own for photo, own in zip(photos, rank, strict=True)])
+
+
+def _match(
+    photos: Sequence[SurveyedPhoto], part_of: Ints, rank: Ints, own_ids: Ints, values: Array
+) -> tuple[Ints, dict[int, int]]:
+    """Return each row's specimen across the parts, and for each near copy the earlier row that it repeats."""
     groups, first = Groups(len(photos)), dict[object, int]()
     for row, photo in enumerate(photos):
         groups.join(row, first.setdefault((part_of[row], own_ids[row]), row))
@@ -230,20 +246,47 @@ def _joined_specimens(photos: Sequence[SurveyedPhoto], part_of: Ints, own_ids: I
         namesake = first.setdefault((photo.label, photo.specimen), row) if photo.specimen else row
         if part_of[namesake] != part_of[row]:  # within a part, a lone specimen was split on purpose
             groups.join(row, namesake)
-    if part_of.any():
-        # A key keeps no pixels to find copies by, so features stand in.
-        centre, spread = values.mean(axis=0, dtype=np.float32), values.std(axis=0, dtype=np.float32) + 1e-4
-        points, ids = unit_rows((values - centre) / spread), groups.ids()
-        for start in range(Counter(part_of)[0], len(photos), _ROWS_AT_ONCE):
-            rows = np.arange(start, min(start + _ROWS_AT_ONCE, len(photos)))
-            nearest, distance = _nearest(points, rows, part_of[rows, None] > part_of)
-            others = (part_of[nearest, None] == part_of) & (ids[nearest, None] != ids)
-            is_copy = distance < _COPY_DISTANCE * _nearest(points, nearest, others)[1]
-            for row, original in zip(rows[is_copy], nearest[is_copy], strict=True):
+    # A key keeps no pixels to find copies by, so features stand in.
+    centre, spread = values.mean(axis=0, dtype=np.float32), values.std(axis=0, dtype=np.float32) + 1e-4
+    points, ids, originals = unit_rows((values - centre) / spread), groups.ids(), {}
+    latest, later = _is_latest(photos, rank), np.flatnonzero(_is_latest(photos, -rank) & (rank > rank.min()))
+    for start in range(0, len(later), _ROWS_AT_ONCE):
+        rows = later[start : start + _ROWS_AT_ONCE]
+        nearest, distance = _nearest(
+            points, rows, latest & (rank[rows, None] > rank) & (part_of[rows, None] != part_of)
+        )
+        usual = _nearest(points, nearest, (ids[nearest, None] != ids) & (ids[rows, None] != ids))[1]
+        for row, original, apart, scale in zip(rows.tolist(), nearest.tolist(), distance, usual, strict=True):
+            if apart < _SAME_SPECIMEN * scale < np.inf:
                 groups.join(row, original)
-    return groups.ids()
+                if apart < _SAME_PICTURE * scale:
+                    originals[row] = original
+    return groups.ids(), originals
+
+
+def _without_leaks(
+    tested: Features, photos: Sequence[SurveyedPhoto], specimens: Ints, values: Array, is_other: Bools
+) -> Features:
+    """Leave out the test photos that repeat a photo or a specimen of the other parts, whose rows `is_other` marks."""
+    test = tested.dataset.test
+    if not test or tested.test_values is None:
+        return tested
+    # train/Oak/1 and test/Oak/1 need not be one tree, so subfolders say nothing across a given split.
+    unnested = [replace(p, specimen="") if p.subfolder.startswith(p.specimen) else p for p in test.photos]
+    is_test = np.repeat([0, 1], [len(photos), len(test)])
+    own_ids, rows = np.concatenate([specimens, test.specimens]), np.concatenate([values, tested.test_values])
+    ids = _match([*photos, *unnested], is_test, is_test, own_ids, rows)[0]
+    trained = {ids[row]: photos[row].name for row in np.flatnonzero(is_other).tolist()}
+    leaks = {
+        photo.name: f"A copy of, or the same specimen as, the training photo {trained[group]}"
+        for photo, group in zip(test.photos, ids[len(photos) :], strict=True)
+        if group in trained
+    }
+    kept = np.flatnonzero([photo.name not in leaks for photo in test.photos])
+    dataset = replace(tested.dataset, test=test.take(kept), leaks={**tested.dataset.leaks, **leaks})
+    return replace(tested, dataset=dataset, test_values=tested.test_values[kept] if len(kept) else None)
 
 
 def _nearest(points: Floats, rows: Ints, allowed: Array) -> tuple[Ints, Floats]:
-    distances = np.where(allowed, 1 - points[rows] @ points.T, 2)
+    distances = np.where(allowed, 1 - points[rows] @ points.T, np.inf)
     return distances.argmin(axis=1), distances.min(axis=1)

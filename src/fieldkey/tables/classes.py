@@ -108,6 +108,7 @@ def join_classes(
         in_keys = match_labels((info.label for _, classes in inherited for info in classes), known).values()
         excused = set(in_keys) if _has_hazards(table) else described.union(in_keys)
         joined = _add_table(joined, table, [label for label in labels if label not in excused], known)
+    _check_hazards_agree(inherited, tables[-1].rows if given else [], known)
     _check_all_assessed(tables, labels)
     harmless = {label for label, info in joined.classes.items() if not info.hazard}
     doubts = []
@@ -140,6 +141,24 @@ def _read_given(path: Path, known: Container[str]) -> Table:
 
 def _has_hazards(table: Table) -> bool:
     return any(_hazard_of(row) for row in table.rows)
+
+
+def _check_hazards_agree(
+    keys: Sequence[tuple[Path, Sequence[ClassInfo]]], given: Sequence[Row], known: Sequence[str]
+) -> None:
+    """Refuse keys that give one class different hazards, unless a given row says which holds."""
+    settled = match_labels((row.cells["label"] for row in given if row.cells.get("hazard")), known).values()
+    hazards: dict[str, dict[str, str]] = defaultdict(dict)
+    for path, classes in keys:
+        for info in classes:
+            if info.hazard:
+                hazards[label_key(info.label)].setdefault(info.hazard.casefold(), f"{info.hazard!r} in {path}")
+    said = {label: hazards[label_key(label)].values() for label in known if label not in settled}
+    if disputed := [f"{label} has {' and '.join(each)}" for label, each in said.items() if len(each) > 1]:
+        raise FieldkeyError(
+            f"The keys differ on hazards: {list_some(disputed, str)}. Give --classes a table with a row for each such "
+            "class, with the hazard and the advice that hold."
+        )
 
 
 def _check_all_assessed(tables: Sequence[Table], labels: Sequence[str]) -> None:

@@ -1,6 +1,7 @@
 """Keys that grow: the features that a key keeps of its photos, and what changes when others join them."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -10,14 +11,18 @@ import numpy as np
 from fieldkey.arrays import Bools, Ints, rows_by_value
 from fieldkey.backbones.catalogue import load_backbone
 from fieldkey.backbones.onnx_models import backbone_in
-from fieldkey.dataset.dataset import SurveyedPhoto
+from fieldkey.dataset.dataset import Dataset, SurveyedPhoto
+from fieldkey.dataset.plan import Plan
 from fieldkey.dataset.splits import Split
+from fieldkey.dataset.survey import Survey
 from fieldkey.embedding.features import Features, Origin
 from fieldkey.errors import FieldkeyError
 from fieldkey.key.gallery import Gallery
-from fieldkey.key.manifest import Manifest, read_features, read_manifest, read_model
+from fieldkey.key.manifest import Frame, Manifest, read_features, read_manifest, read_model
 from fieldkey.key.stored import KEPT_FEATURES, damaged
+from fieldkey.listing import list_some
 from fieldkey.progress import Progress
+from fieldkey.sources.collection import read_collection
 from fieldkey.tables.labels import label_key
 from fieldkey.training.assessment import Tally, tally
 from fieldkey.training.cross_validation import CrossValidated
@@ -37,11 +42,6 @@ class EarlierKey:
     manifest: Manifest
     features: Features
     origin: Origin
-
-    @property
-    def fingerprints(self) -> dict[str, str]:
-        """Return the names of the key's photos, by fingerprint."""
-        return {photo.survey.fingerprint: photo.name for photo in self.features.dataset.photos}
 
     @classmethod
     def read(cls, path: Path) -> "EarlierKey":
@@ -96,6 +96,49 @@ def method_to_grow(
     return FrozenMethod(loaded, own_effort, seed)
 
 
+def join_sources(
+    sources: Sequence[str | Path], keys: Mapping[int, EarlierKey], plan: Plan, new: Features, progress: Progress
+) -> Features:
+    """Join the keys, which are given by their places among the sources, with the other sources' photos."""
+    places = [place for place in range(len(sources)) if place not in keys]
+    place_of = {
+        photo.path: place for place in places[1:] for photo in read_collection([sources[place]], plan.labels).train
+    }
+    ranks = [place for place, key in keys.items() for _ in range(len(key.features))]
+    ranks += [place_of.get(photo.path, places[0]) for photo in new.dataset.photos]
+    joined = Features.join([*(key.features for key in keys.values()), new], ranks)
+    dataset, labels = joined.dataset, joined.dataset.class_labels
+    gone = [dataset.describe(label) for label in plan.labels if label not in labels]
+    if len(labels) < 2:
+        raise FieldkeyError(
+            f"The later sources give every photo the label {labels[0]!r}, and leave none of "
+            f"{list_some([info.label for info in gone])}. A key needs two classes at least. Check their labels."
+        )
+    for info in gone:
+        hazard = f", with its hazard {info.hazard!r}," * bool(info.hazard)
+        progress.warn(f"The class {info.label}{hazard} goes, since later sources give all its photos other labels.")
+    kept = sum(not isinstance(photo.survey, Survey) for photo in dataset.photos)
+    progress.note(f"Training on {len(dataset):,} photos of {len(labels)} classes, {kept:,} of them as a key kept them.")
+    return replace(joined, dataset=replace(dataset, grown=True))
+
+
+def crop_frame(dataset: Dataset, keys: Sequence[EarlierKey]) -> Frame | None:
+    """Return the frame of the crops, if they are most of the photos and have only one. A key's photos have its own."""
+    kept = {photo.survey.digest: key.manifest.crop_frame for key in keys for photo in key.features.dataset.photos}
+    frames = Counter(filter(None, (kept.get(p.survey.digest) or Frame.in_name(p.path.name) for p in dataset.photos)))
+    return next(iter(frames)) if len(frames) == 1 and 2 * frames.total() > len(dataset) else None
+
+
+def photos_lost(key: Path, dataset: Dataset) -> int:
+    """Count the photos that a dataset lacks of a key that was made from keys. Any other key gives 0."""
+    try:
+        old = Features.load(read_features(key, read_manifest(key))).dataset
+    except FieldkeyError:  # there is no key, or it keeps no features
+        return 0
+    digests = {photo.survey.digest for photo in dataset.photos}
+    return sum(photo.survey.digest not in digests for photo in old.photos) if old.grown else 0
+
+
 def features_to_keep(features: Features) -> Features:
     """Cap each class, so that a key does not grow with its photos. Its clusters of look-alikes take turns."""
     dataset = features.dataset
@@ -127,14 +170,20 @@ class Growth:
     relabelled: int
 
 
-def measure_growth(earlier: EarlierKey, features: Features, trained: Trained) -> Growth:
-    """Compare each fold's model with one that has only the earlier key's photos of that fold, as it labelled them."""
+def measure_growth(earlier: EarlierKey, features: Features, trained: Trained) -> Growth | None:
+    """Compare each fold's model with one that has only the earlier key's photos of that fold, as it labelled them.
+
+    Keys with no class in common cannot be compared, and give None.
+    """
     assert isinstance(trained, CrossValidated)
     data, old = trained.data, earlier.features.dataset
     place = {label_key(label): index for index, label in enumerate(data.labels)}
     lacking = len(data.labels)  # stands for every label that no photo has any more
     was = {photo.survey.digest: place.get(label_key(photo.label), lacking) for photo in old.photos}
     old_classes = np.array([was.get(photo.survey.digest, -1) for photo in features.dataset.photos])
+    if not np.isin(old_classes, range(lacking)).any():
+        return None
+    replaced = len(was.keys() - {photo.survey.digest for photo in features.dataset.photos})  # by near copies
     old_data = replace(data, labels=[*data.labels, ""], classes=old_classes)
 
     def right_before(split: Split) -> Bools:
@@ -158,7 +207,7 @@ def measure_growth(earlier: EarlierKey, features: Features, trained: Trained) ->
         by_class(before, np.intersect1d(everything, old_classes)),
         by_class(after, everything),
         "alike" if not is_clear else "better" if gains.sum() > 0 else "worse",
-        int(((old_classes >= 0) & (old_classes != data.classes)).sum()),
+        int(((old_classes >= 0) & (old_classes != data.classes)).sum()) + replaced,
     )
 
 
