@@ -51,6 +51,8 @@ def test_the_report_stands_alone_and_has_every_part(show, trained, tmp_path):
     assert page.inner_text("pre").startswith("fieldkey train train --test test --classes classes.csv")
     assert all(label in text for label in LABELS)
     assert "A hazardous species that the key never saw" in text
+    assert "Others, with “danger”" in text
+    assert "new conditions" not in text.lower()
     assert "safe" not in text.lower()
 
 

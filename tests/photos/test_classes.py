@@ -242,3 +242,35 @@ def test_na_is_no_name_and_no_all_clear(tmp_path):
         "Cobra": ClassInfo("Cobra", hazard="possibly hazardous"),
         "NA": ClassInfo("NA", genus="Nan"),
     }
+
+
+@pytest.mark.parametrize(
+    ("cell", "grade"), [("", 0), ("NA", 0), ("-", 0), (" 10 ", 10), ("2,5", 2.5), ("LOW", 1), ("Very high", 4)]
+)
+def test_a_grade_is_read_as_typed_and_stored_only_if_set(tmp_path, cell, grade):
+    table = read(tmp_path, f"label;hazard;Hazard grade\nCobra;venomous;{cell}\nBoa;no;low\n")
+    stored = TypeAdapter(dict[str, ClassInfo]).dump_python(table.classes)
+    assert (stored["Cobra"].get("hazard_grade"), stored["Boa"].get("hazard_grade")) == (grade or None, None)
+    assert table.warnings == []
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        ("Cobra,venomous,1-2", "line 2: '1-2' is not a hazard grade"),
+        ("Cobra,venomous,-1", "not a hazard grade"),
+        ("Cobra,,high", "would be taken as harmless"),
+        ("Cobra,venomous,high\nCobra,venomous,low", "two rows that differ"),
+    ],
+)
+def test_a_grade_that_is_unclear_is_refused(tmp_path, rows, words):
+    with pytest.raises(FieldkeyError, match=words):
+        read(tmp_path, f"label,hazard,hazard_grade\n{rows}\nBoa,no,\n")
+
+
+def test_a_growing_key_keeps_its_grades_until_a_table_changes_them(tmp_path):
+    classes = [ClassInfo("Cobra", hazard="venomous", hazard_grade=2.5), ClassInfo("Boa")]
+    inherited = [(tmp_path / "old.key", classes)]
+    assert list(join_classes([], None, ["Cobra", "Boa"], inherited=inherited).classes.values()) == classes
+    for text, grade in [("common_name\nCobra,King", 2.5), ("hazard_grade\nCobra,high", 3), ("hazard\nCobra,no", 0)]:
+        assert read(tmp_path, f"label,{text}\n", inherited=inherited).classes["Cobra"].hazard_grade == grade

@@ -111,6 +111,7 @@ def batch_notice(reason_codes: Counter[str], usually_unlike: float | None) -> st
     """Say that a batch is unlike the key's photos, given the reasons of its readable answers; or return nothing.
 
     It is unlike where the exact 95% lower bound on its share of odd photos is above twice the usual share.
+    Wilson's bound would let a single odd photo count as an unlike batch.
     """
     unlike, total = sum(reason_codes[code] for code in _UNLIKE_REASONS), reason_codes.total()
     limit = 2 * (_USUALLY_UNLIKE if usually_unlike is None else usually_unlike)

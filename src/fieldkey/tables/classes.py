@@ -19,6 +19,7 @@ from fieldkey.tables.hazard_words import (
     is_safety_heading,
     is_sensitive_heading,
     is_uncertain,
+    read_grade,
     read_hazard,
     read_sensitive,
 )
@@ -28,7 +29,7 @@ from fieldkey.tables.reading import Row, Table, read_table, with_missing_emptied
 from fieldkey.tables.slipped_cells import check_harmless_rows, check_short_rows
 
 _FIELDS = ("scientific_name", "common_name", "genus", "family", "kingdom", "group", "hazard", "advice", "notes")
-_COLUMNS = (*_FIELDS, "sensitive")
+_COLUMNS = (*_FIELDS, "hazard_grade", "sensitive")
 _TAXA = ("genus", "family", "kingdom", "group")
 _STORED_ONLY_IF_SET = ("kingdom", "sensitive", "hazard_grade")
 _TRANSLATION = re.compile(r"(common_name|group|hazard|advice|notes)_[a-z]{2,3}(_[a-z0-9]{2,4})?")
@@ -123,8 +124,12 @@ def join_classes(
 def _as_table(key: Path, classes: Sequence[ClassInfo]) -> Table:
     """Write a key's classes as the table that they came from. An empty `hazard` cannot undo another key's."""
     fields = [name for name in _FIELDS if name != "hazard" or any(info.hazard for info in classes)]
-    columns = ["label", *fields, "sensitive", *dict.fromkeys(name for info in classes for name in info.translations)]
-    cells = (vars(info) | info.translations | {"sensitive": "yes" * info.sensitive} for info in classes)
+    translations = dict.fromkeys(name for info in classes for name in info.translations)
+    columns = ["label", *fields, "sensitive", "hazard_grade", *translations]
+    cells = (
+        vars(info) | info.translations | {"sensitive": "yes" * info.sensitive, "hazard_grade": str(info.hazard_grade)}
+        for info in classes
+    )
     rows = [Row(line, {name: own.get(name, "") for name in columns}) for line, own in enumerate(cells, 1)]
     return Table(key, columns, {name: name for name in columns}, rows)
 
@@ -189,6 +194,11 @@ def _add_table(over: ClassTable, table: Table, need_a_row: Sequence[str], known:
     says_of_hazard = {matches.get(row.cells["label"]) for row in table.rows if row.cells.get("hazard")}
     for label, info in _describe_classes(table, matches).items():
         classes[label] = _laid_over(classes.get(label, info), info, label in says_of_hazard)
+        if info.hazard_grade and not classes[label].hazard and label not in says_of_hazard:
+            raise FieldkeyError(
+                f"{table.path}: {label!r} has a 'hazard_grade' but no 'hazard', so it would be taken as harmless. "
+                "Write its hazard under 'hazard', or 'no'."
+            )
     warnings = [*over.warnings, *warnings, *_genera_in_two_families(table.path, classes)]
     return ClassTable(classes, list(dict.fromkeys(warnings)))
 
@@ -199,8 +209,23 @@ def _laid_over(below: ClassInfo, above: ClassInfo, says_of_hazard: bool) -> Clas
     if says_of_hazard:
         values["hazard"] = above.hazard
         translations = {column: text for column, text in translations.items() if not column.startswith("hazard")}
-    sensitive = above.sensitive or below.sensitive
-    return ClassInfo(above.label, **values, translations=translations | above.translations, sensitive=sensitive)
+    return ClassInfo(
+        above.label,
+        **values,
+        translations=translations | above.translations,
+        sensitive=above.sensitive or below.sensitive,
+        hazard_grade=(above.hazard_grade or below.hazard_grade) if values["hazard"] else 0,
+    )
+
+
+def _grade_of(table: Table, row: Row) -> float:
+    grade = read_grade(cell := row.cells.get("hazard_grade", ""))
+    if grade is None:
+        raise FieldkeyError(
+            f"{table.path}, line {row.line}: {cell!r} is not a hazard grade. Write low, medium or high, or a number "
+            "from 0 up, where higher is graver."
+        )
+    return grade
 
 
 def _hazard_of(row: Row) -> str:
@@ -293,7 +318,7 @@ def _describe_classes(table: Table, matches: dict[str, str]) -> dict[str, ClassI
     for row in rows:
         values = {column: normalise_label(row.cells.get(column, "")) for column in (*_FIELDS, *translations)}
         values |= {taxon: spellings[taxon][values[taxon]] for taxon in _TAXA}
-        values["hazard"] = _hazard_of(row)
+        values |= {"hazard": _hazard_of(row), "hazard_grade": str(float(_grade_of(table, row)))}
         if not values["hazard"]:
             values |= {column: "" for column in translations if column.startswith("hazard")}
         label = matches[row.cells["label"]]
@@ -310,6 +335,7 @@ def _describe_classes(table: Table, matches: dict[str, str]) -> dict[str, ClassI
             **{name: values[name] for name in _FIELDS},
             translations={column: values[column] for column in translations if values[column]},
             sensitive=label in sensitive,
+            hazard_grade=float(values["hazard_grade"]),
         )
         for label, (_, values) in first.items()
     }

@@ -18,6 +18,9 @@ _YES = re.compile(r"y|yes|t|true|1([.,]0+)?|x|[+✓✔]")
 _UNCERTAIN = re.compile(r"\?+|#?n[/.]?a|nan|null|unknown|unsure|notknown|nodata|tb[cd]")
 _SPACES_AND_DASHES = re.compile(r"[ \-\u2010-\u2015\u2212]")
 
+_GRADE_NUMBER = re.compile(r"\d{1,9}([.,]\d+)?")
+_GRADE_WORDS = ("low|mild|minor", "med(ium)?|moderate", "high|severe", "veryhigh|extreme|deadly")
+
 # These search the text of other columns.
 _HARM_ADJECTIVE = (
     rf"({_HARMFUL}|(neuro|ha?emo|cyto|myo|photo|cardio)toxic|lethal|fatal"
@@ -67,6 +70,15 @@ def read_hazard(cell: str) -> str:
     if _YES.fullmatch(word):
         return BARE_HAZARD
     return UNCERTAIN_HAZARD if is_uncertain(cell) else cell
+
+
+def read_grade(cell: str) -> float | None:
+    """Return how grave a cell says that a hazard is: 0 where it does not say, and None where it cannot be read."""
+    if _GRADE_NUMBER.fullmatch(cell.strip()):
+        return round(float(cell.replace(",", ".")), 4)
+    if not read_hazard(cell) or is_uncertain(cell):
+        return 0
+    return next((grade for grade, words in enumerate(_GRADE_WORDS, 1) if re.fullmatch(words, _squeezed(cell))), None)
 
 
 def is_uncertain(cell: str) -> bool:
