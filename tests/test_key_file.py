@@ -81,7 +81,7 @@ def test_every_zip_of_a_key_is_the_same_key(trained, key, file, tmp_path):
         assert (opened.id, opened.manifest.map) == (key.id, key.manifest.map)
         assert opened.identify(photo)[0].candidates == key.identify(photo)[0].candidates
         assert profile(opened).accuracy == trained.metrics["accuracy"]
-    assert Key(key.manifest, key.read_file("model.onnx"), tmp_path).id == key.id
+    assert Key(key.manifest, {"model.onnx": key.read_file("model.onnx")}, tmp_path).id == key.id
     assert profile(Key.load(app), with_photos=True).classes == profile(key, with_photos=True).classes
     assert repr(Key.load(file)).startswith("<Key plants.key.zip: 6 classes")
     assert fieldkey.explain(first_release, photo, tmp_path / "why", beside=file)

@@ -6,15 +6,18 @@ import json
 import zipfile
 
 import numpy as np
+import onnx
 import pytest
 from PIL import Image
 from support import LABELS, OVATE, RED
 
 from fieldkey.backbones.preprocessing import Crops, View, Views, Whole
 from fieldkey.decision.evidence import evidence_of
+from fieldkey.embedding.extraction import Extracted
 from fieldkey.exporting.web_app import describe
 from fieldkey.images.decode import decode
 from fieldkey.images.drawings import draw_other_subject, draw_specimen
+from fieldkey.key.reading import reading_of
 
 SET_UP = """async () => {
   for (const name of ["index", "decide", "decode", "looks", "prepare"]) {
@@ -57,23 +60,31 @@ def test_the_browser_answers_as_python_does(page, key, clear):
         assert all(found[name] == wanted[name] for name in ("status", "answer", "hazard", "reason"))
 
 
-def test_the_browser_reads_the_outputs_that_python_does(page, key):
-    script = """async (texts) => {
+def read_in_worker(page, key_file, photos):
+    script = """async ([input, texts]) => {
       const worker = new Worker(new URL("engine/worker.js", location), {type: "module"});
       const ask = (message) => new Promise((resolve) => {
         worker.onmessage = ({data}) => resolve(data.result);
         worker.postMessage(message);
       });
-      await ask({key: await (await fetch("key.zip")).blob()});
+      await ask({key: input.files[0]});
       const readings = [];
       for (const text of texts) readings.push(await ask({photo: blobOf(text), crop: null}));
       worker.terminate();
       return readings;
     }"""
+    picker = page.evaluate_handle("Object.assign(document.createElement('input'), {type: 'file'})").as_element()
+    picker.set_input_files(key_file)
+    return page.evaluate(script, [picker, [text(photo) for photo in photos]])
+
+
+def test_the_browser_reads_the_outputs_that_python_does(page, key, exported, tmp_path):
+    """First looks are compared, as rounding moves the box that a later one cuts."""
+    (tmp_path / "key.zip").write_bytes(changed(exported / "key.zip", lambda about: about.update(looks=[])))
     drawings = [*(draw_specimen(label, 900) for label in LABELS), draw_other_subject(1)]
     photos = [encoded(drawing, "PNG") for drawing in drawings]
-    for found, photo in zip(page.evaluate(script, [text(photo) for photo in photos]), photos, strict=True):
-        reading = key.read(key.decode(photo))
+    for found, photo in zip(read_in_worker(page, tmp_path / "key.zip", photos), photos, strict=True):
+        reading = reading_of(Extracted(key.outputs(key.decode(photo)), None))
         wanted = reading.evidence
         # The runtimes' rounding comes to about half of each of these gaps.
         assert np.dot(found["subject"], reading.embedding) > 0.995
@@ -83,6 +94,28 @@ def test_the_browser_reads_the_outputs_that_python_does(page, key):
         assert found["hazardProbability"] == pytest.approx(wanted.hazard_probability, abs=0.05)
         assert found["subjectDistance"] == pytest.approx(wanted.subject_distance, abs=0.015)
         assert found["conditionsDistance"] == pytest.approx(wanted.conditions_distance, abs=0.0004)
+        assert found["matchDistances"] == pytest.approx(wanted.match_distances, abs=0.15)
+
+
+def test_a_look_runs_the_model_file_that_it_names(page, exported, tmp_path):
+    def add_look(about):
+        about["looks"] = [about["looks"][0] | {"view": "whole", "model": "model-2.onnx"}]
+
+    with zipfile.ZipFile(exported / "key.zip") as source:
+        second = onnx.load_from_string(source.read("model.onnx"))
+    second.graph.ClearField("output")
+    for name in ("logits", "probabilities", "match_distances"):
+        second.graph.output.append(onnx.ValueInfoProto(name=name))
+    for node in second.graph.node:  # its hazard is then told from the first model's by its sign
+        for names in (node.input, node.output):
+            names[:] = ["plain" if name == "hazard_probability" else name for name in names]
+    second.graph.node.append(onnx.helper.make_node("Neg", ["plain"], ["hazard_probability"]))
+    second.graph.output.append(onnx.ValueInfoProto(name="hazard_probability"))
+    (tmp_path / "key.zip").write_bytes(changed(exported / "key.zip", add_look))
+    with zipfile.ZipFile(tmp_path / "key.zip", "a") as archive:
+        archive.writestr("model-2.onnx", second.SerializeToString())
+    (found,) = read_in_worker(page, tmp_path / "key.zip", [encoded(draw_other_subject(1))])
+    assert found["hazardProbability"] < 0 < found["subjectDistance"]
 
 
 def test_a_crop_is_what_is_identified(page):
