@@ -94,7 +94,7 @@ def test_the_browser_reads_the_outputs_that_python_does(page, key, exported, tmp
         assert found["hazardProbability"] == pytest.approx(wanted.hazard_probability, abs=0.05)
         assert found["subjectDistance"] == pytest.approx(wanted.subject_distance, abs=0.015)
         assert found["conditionsDistance"] == pytest.approx(wanted.conditions_distance, abs=0.0004)
-        assert found["matchDistances"] == pytest.approx(wanted.match_distances, abs=0.15)
+        assert found["matchDistances"] == pytest.approx(wanted.match_distances, abs=0.06)
 
 
 def test_a_look_runs_the_model_file_that_it_names(page, exported, tmp_path):
