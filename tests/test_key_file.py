@@ -73,10 +73,9 @@ def test_the_file_has_no_pixels_and_no_names_unless_asked(spare_key, tmp_path):
 def test_every_zip_of_a_key_is_the_same_key(trained, key, file, tmp_path):
     app = fieldkey.export(trained.path, tmp_path / "app", to="web", with_photos=True).path / "key.zip"
     assert "features.npz" not in parts_of(app)
-    first_release = zip_of(tmp_path / "old.zip", {n: c for n, c in parts_of(app).items() if n != "key.json"})
     by_hand = shutil.make_archive(str(tmp_path / "mine"), "zip", trained.path.parent, trained.path.name)
     photo = next((trained.photos / "test" / RED).iterdir())
-    for path in (file, app, first_release, by_hand):
+    for path in (file, app, by_hand):
         opened = Key.load(path)
         assert (opened.id, opened.manifest.map) == (key.id, key.manifest.map)
         assert opened.identify(photo)[0].candidates == key.identify(photo)[0].candidates
@@ -84,10 +83,9 @@ def test_every_zip_of_a_key_is_the_same_key(trained, key, file, tmp_path):
     assert Key(key.manifest, {"model.onnx": key.read_file("model.onnx")}, tmp_path).id == key.id
     assert profile(Key.load(app), with_photos=True).classes == profile(key, with_photos=True).classes
     assert repr(Key.load(file)).startswith("<Key plants.key.zip: 6 classes")
-    assert fieldkey.explain(first_release, photo, tmp_path / "why", beside=file)
-    for path in (app, first_release):
-        with pytest.raises(FieldkeyError, match=r"\.zip cannot grow: it was exported for the app"):
-            fieldkey.train([path, trained.photos / "test"], tmp_path / "new.key")
+    assert fieldkey.explain(app, photo, tmp_path / "why", beside=file)
+    with pytest.raises(FieldkeyError, match=r"\.zip cannot grow: it was exported for the app"):
+        fieldkey.train([app, trained.photos / "test"], tmp_path / "new.key")
 
 
 def test_an_edited_copy_gets_another_id(key, file, tmp_path):

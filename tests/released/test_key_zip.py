@@ -3,6 +3,7 @@
 import pytest
 
 import fieldkey
+from fieldkey.key.profile import profile
 
 
 def test_the_released_key_zip_opens_as_its_key(released, released_key, tmp_path):
@@ -12,6 +13,8 @@ def test_the_released_key_zip_opens_as_its_key(released, released_key, tmp_path)
     assert (sent.id, sent.manifest.classes, sent.manifest.map) == (key.id, key.manifest.classes, key.manifest.map)
     photo = next(photos.rglob("001.jpg"))
     assert sent.identify(photo)[0].candidates == key.identify(photo)[0].candidates
+    assert profile(sent).accuracy == profile(key).accuracy > 0
+    assert fieldkey.explain(sent.folder, photo, tmp_path / "why", beside=folder)
     with pytest.raises(fieldkey.FieldkeyError, match="cannot grow: it was exported for the app"):
         fieldkey.train([sent.folder, photos], tmp_path / "grown.key")
 
