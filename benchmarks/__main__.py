@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from benchmarks import app, counting, default_key, explaining, growth, networks, server, studies, trust
+from benchmarks import app, counting, default_key, explaining, growth, networks, open_set, server, studies, trust
 from benchmarks.bench import SETS, Bench
 from fieldkey.embedding.store import LIMIT_VARIABLE
 from fieldkey.parallel import core_count
@@ -14,6 +14,10 @@ from fieldkey.runtime.choice import choose_runtime
 SECTIONS = {
     "accuracy": default_key.accuracy,
     "statuses": trust.statuses,
+    "lacking": open_set.lacking,
+    "genera": open_set.genera,
+    "another-place": open_set.another_place,
+    "distant": open_set.distant,
     "identifying": default_key.identifying_speed,
     "training": default_key.training_speed,
     "honesty": trust.honesty,

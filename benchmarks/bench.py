@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 SETS = ("snakes", "bark", "leaves", "dates", "rice")
+WILD_AND_EASY = (*SETS, "birds", "coffee")
 
 
 @dataclass(frozen=True)

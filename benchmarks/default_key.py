@@ -9,20 +9,19 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from benchmarks.bench import SETS, Bench, Row, percents
+from benchmarks.bench import SETS, WILD_AND_EASY, Bench, Row, percents
 from fieldkey import Key
 from fieldkey.parallel import map_in_order
 from fieldkey.runtime.choice import RUNTIMES
 from fieldkey.runtime.runners import RUNTIME_VARIABLE, cpu_has_bf16
 
-_FLOORS = {"snakes": 0.87, "bark": 0.93, "leaves": 0.92, "dates": 0.96, "rice": 0.98}
+_FLOORS = {"snakes": 0.91, "bark": 0.955, "leaves": 0.953, "dates": 0.976, "rice": 0.992, "birds": 0.905}
 
 
 def accuracy(bench: Bench) -> Iterator[Row]:
-    scores = {name: bench.metrics(name)["accuracy_test"] for name in SETS}
-    met = all(scores[name] >= _FLOORS[name] for name in SETS)
+    scores = {name: bench.metrics(name)["accuracy_test"] for name in WILD_AND_EASY}
+    met = all(scores[name] >= floor for name, floor in _FLOORS.items())
     yield Row("Test accuracy, %", percents(_FLOORS), percents(scores), met)
-    yield Row("Mean of these, %", "94.5", f"{100 * mean(scores.values()):.1f}", mean(scores.values()) >= 0.945)
     peak = bench.runs[bench.key("leaves").name].gigabytes
     yield Row("Peak memory, 1,900 training and 570 test photos", "1.5 GB", f"{peak:.2f} GB", peak <= 1.5)
     test = bench.photos / "snakes" / "test"

@@ -14,7 +14,7 @@ from unittest.mock import patch
 from PIL import Image, ImageEnhance, ImageOps
 
 import fieldkey
-from benchmarks.bench import SETS, Bench, Row, metrics_of, percents
+from benchmarks.bench import SETS, WILD_AND_EASY, Bench, Row, metrics_of, percents
 from fieldkey.api import train
 from fieldkey.dataset import dataset
 from fieldkey.embedding import extraction
@@ -26,13 +26,12 @@ _OF_EACH_OTHER_SET = 30
 
 
 def statuses(bench: Bench) -> Iterator[Row]:
-    tests = {name: bench.metrics(name)["test"] for name in SETS}
-    for title, field, target in (
-        ("Said `identified`, %", "identified", 0.7),
-        ("And right, %", "identified_right", 0.95),
-    ):
-        shares = {name: test[field] for name, test in tests.items()}
-        yield Row(title, f"{100 * target:.0f} or more", percents(shares), min(shares.values()) >= target)
+    tests = {name: bench.metrics(name)["test"] for name in WILD_AND_EASY}
+    shares = {name: test["identified"] for name, test in tests.items()}
+    met = all(share >= (0.75 if name in ("snakes", "birds", "coffee") else 0.85) for name, share in shares.items())
+    yield Row("Said `identified`, %", "75 on snakes, birds and coffee; 85 on the rest", percents(shares), met)
+    shares = {name: test["identified_right"] for name, test in tests.items()}
+    yield Row("And right, %", "97 or more", percents(shares), min(shares.values()) >= 0.97)
     shares = {name: test["coverage"] for name, test in tests.items()}
     yield Row("`candidates` holds the true label, %", "95 or more", percents(shares), min(shares.values()) >= 0.95)
     errors = {name: test["calibration_error"] for name, test in tests.items()}
@@ -52,12 +51,14 @@ def statuses(bench: Bench) -> Iterator[Row]:
     answers = bench.identify(bench.key("rice"), bench.photos / "rice" / "relit")
     share = mean(a["status"] == "identified" and a["answer"] != Path(a["file"]).parent.name for a in answers)
     yield Row("`rice/relit` `identified` and wrong", "10% or less", f"{share:.1%}", share <= 0.1)
-    misses, alarms = tests["snakes"]["hazard_misses"], tests["snakes"]["false_alarms"]
-    yield Row("Venomous snakes with no hazard", "2 or fewer", "{count} of {of}".format(**misses), misses["count"] <= 2)
-    share = alarms["count"] / alarms["of"]
-    yield Row("False alarms on the other snakes", "40% or less", f"{share:.1%}", share <= 0.4)
-    left_out = {genus: n["count"] / n["of"] for genus, n in bench.metrics("snakes")["unknown_hazards"].items()}
-    yield Row("No hazard when the genus is left out of training, %", "", percents(left_out))
+    for title, field, most in (
+        ("Venomous snakes with no warning", "hazard_misses", 0),
+        ("Venomous snakes with no `danger`", "danger_misses", 0.03),
+        ("Harmless snakes with any warning", "false_alarms", 0.35),
+        ("Harmless snakes with `danger`", "false_dangers", 0.1),
+    ):
+        count, of = tests["snakes"][field].values()
+        yield Row(title, f"{most:.0%} at most", f"{count} of {of} ({count / of:.1%})", count / of <= most)
 
 
 def _unknown_among_others(bench: Bench, name: str) -> float:
