@@ -36,9 +36,10 @@ def thorough(bench: Bench) -> Iterator[Row]:
     for name in bench.sets:
         key = bench.key(name, ["--effort", "thorough"])
         score = metrics_of(key)["accuracy_test"]
-        target = 0.932 if name == "snakes" else bench.default_accuracy(name) - 0.01
-        measured = f"{score:.1%} in {bench.runs[key.name].seconds / 60:.0f} min"
-        yield Row(f"`--effort thorough` on {name}", f"{target:.1%}", measured, score >= target)
+        target = 0.945 if name == "snakes" else bench.default_accuracy(name) - 0.01
+        times = bench.runs[key.name].seconds / bench.runs[bench.key(name).name].seconds
+        measured, met = f"{score:.1%} in {times:.1f} times the default's time", score >= target and times <= 5
+        yield Row(f"`--effort thorough` on {name}", f"{target:.1%} in 5 times", measured, met)
 
 
 def fmgoa(bench: Bench) -> Iterator[Row]:

@@ -124,7 +124,7 @@ def _fit(familiar: HeldOut, new: HeldOut, lacking: HeldOut, hazardous: Bools, sp
         min_confidence=confidence,
         min_taxon_confidence=max(confidence, _FIXED_CONFIDENCE),
         precision_proven=proven,
-        usually_unlike=float(1 - typical.mean()),
+        usually_unlike=float(((~typical).sum() + 1) / (len(typical) + 2)),  # never 0, however few the photos
     )
     own, others = familiar.match_distances, lacking.match_distances
     if own is None or others is None or not hazardous.any() or is_hazardous.all():

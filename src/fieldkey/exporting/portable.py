@@ -63,8 +63,9 @@ def withheld_photos(key: Key) -> list[str]:
     gallery = Gallery.load(key.folder, key.manifest)
     bare = [label for label in key.labels if not gallery.published(label, 1)]
     return [
-        f"These classes have no photo to show: {list_some(bare)}. A fetched photo is shown only if the key knows its "
-        "open licence. If an older fieldkey made the key, train it again."
+        f"These classes have no photo to show: {list_some(bare)}. A key that grew from a zip without photos has none, "
+        "and a fetched photo is shown only if the key knows its open licence. To show some, train again with photos "
+        "of these classes among the sources."
     ] * bool(bare)
 
 

@@ -128,7 +128,8 @@ class Key:
             >>> answers[0].best_match == answers[0].candidates[0].label
             True
         """
-        return Answers(self.stream(photos, together=together, only=only, scheduler=scheduler, progress=progress))
+        answers = self.stream(photos, together=together, only=only, scheduler=scheduler, progress=progress)
+        return Answers(answers, self.manifest.thresholds.usually_unlike)
 
     def stream(
         self,

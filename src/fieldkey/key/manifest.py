@@ -7,8 +7,6 @@ import json
 import os
 import re
 import zipfile
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -55,12 +53,6 @@ class Frame:
         if match is None or not float(match[1]):
             return None
         return cls(float(match[1]), "mm" if match[2] == "mm" else "px")
-
-    @classmethod
-    def shared_by(cls, names: Sequence[str]) -> "Frame | None":
-        """Return the frame of the crops among these files, if they are most of them and have only one."""
-        frames = Counter(filter(None, map(cls.in_name, names)))
-        return next(iter(frames)) if len(frames) == 1 and 2 * frames.total() > len(names) else None
 
     def in_pixels(self, pixels_a_millimetre: float | None) -> float | None:
         """Return the side in pixels, or None where that takes a scale which the photo lacks."""
@@ -253,7 +245,7 @@ def _copy_of(original: str, stored: dict[str, Any]) -> dict[str, Any]:
 
 def _from_about(about: dict[str, Any], model: bytes) -> dict[str, Any]:
     """Make a manifest for a first release's `key.zip`. It names no method, so the graph's own names stand in."""
-    profile, has_maps, is_dinov2 = about["profile"], MAP_BIAS.encode() in model, b"tokens_finished" in model
+    profile, has_maps, is_dinov2 = about["profile"], MAP_BIAS.encode() in model, b"MatMulInteger" in model
     provenance = Provenance(
         fieldkey="",
         created=profile["created"],

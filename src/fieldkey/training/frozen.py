@@ -92,7 +92,7 @@ class FrozenMethod(QuickMethod):
 
     def reader(self, scheduler: str | None, progress: Progress) -> Reader[Array]:
         """Make a reader that also takes the later looks, through the cache and any cluster."""
-        return reader_of_looks(self.backbone, self.larger and self.larger.backbone, scheduler, progress)
+        return reader_of_looks(self.backbone, self.larger.backbone if self.larger else None, scheduler, progress)
 
     def columns(self, inputs: Array, taps: Sequence[Tap], rows: Ints | None = None) -> Floats:
         """Return some taps of some rows, end to end."""
@@ -226,7 +226,7 @@ class HeadModel(Model):
             subject,
             conditions[0] if conditions else None,
             match_distances=graph.reshape(graph.op("Add", graph.op("ReduceL2", offsets, int64s(1)), apart), 1, -1),
-            larger=self.larger and (self.larger.method.backbone.origin.size, self.larger.body()),
+            larger=(self.larger.method.backbone.origin.size, self.larger.body()) if self.larger else None,
         )
         tap = self.method.backbone.subject_tap(self.method.backbone.depth(self.option))
         if grid is None or tap is None:

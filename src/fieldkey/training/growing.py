@@ -93,7 +93,7 @@ def method_to_grow(
         )
     if first.features.values.shape[1] != len(loaded.taps) * loaded.width or own_effort not in EFFORTS:
         raise damaged(first.path, f"{KEPT_FEATURES} does not suit its backbone")
-    return FrozenMethod(loaded, own_effort, seed)
+    return FrozenMethod(loaded, own_effort, seed, weights, progress)
 
 
 def join_sources(
