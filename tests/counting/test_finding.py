@@ -7,7 +7,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from fieldkey.counting.drawn_trays import draw_tray
-from fieldkey.counting.finding import find_objects
+from fieldkey.counting.finding import find_by_rules
 from fieldkey.counting.measures import measure
 from fieldkey.counting.objects import Uncountable
 
@@ -16,7 +16,7 @@ SMALL = (800, 600)
 
 def measures_of(image):
     pixels = np.asarray(image)
-    return [measure(blob, pixels) for blob in find_objects(pixels)]
+    return [measure(blob, pixels) for blob in find_by_rules(pixels)]
 
 
 def length_errors(tray, found):
@@ -113,7 +113,7 @@ def test_soil_is_refused_even_under_a_plain_sky(sky_rows):
     soil = ((1 + 0.3 * grain / grain.std())[..., None] * (110, 80, 55)).clip(0, 255).astype(np.uint8)
     soil[:sky_rows] = (150, 190, 240)
     with pytest.raises(Uncountable, match="plain"):
-        find_objects(soil)
+        find_by_rules(soil)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -260,7 +260,7 @@ def test_a_headland_is_refused():
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 40), (16, 16)])
 def test_a_tiny_blank_photo_holds_nothing(shape):
-    assert find_objects(np.full((*shape, 3), 200, np.uint8)) == []
+    assert find_by_rules(np.full((*shape, 3), 200, np.uint8)) == []
 
 
 def test_the_table_around_a_tray_is_not_counted():

@@ -10,7 +10,7 @@ from PIL.ExifTags import Base as Tag
 
 import fieldkey
 from fieldkey.counting.drawn_trays import draw_tray
-from fieldkey.counting.finding import find_objects
+from fieldkey.counting.finding import find_by_rules
 from fieldkey.counting.scale import find_disc, scanned_dpi
 from fieldkey.counting.tally import TrayReader
 from fieldkey.images.decode import decode
@@ -18,7 +18,7 @@ from fieldkey.images.decode import decode
 
 def disc_in(image):
     pixels = np.asarray(image)
-    return find_disc(find_objects(pixels), pixels)
+    return find_disc(find_by_rules(pixels), pixels)
 
 
 def dpi_of(dpi, tags=None, file_format="JPEG", exposure=False):

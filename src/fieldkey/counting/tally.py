@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from fieldkey.counting.cutouts import CROP_SIZE, Colour, Cutout, cut_out
-from fieldkey.counting.finding import WORKING_SIZE, find_objects
+from fieldkey.counting.finding import WORKING_SIZE, find_by_rules
 from fieldkey.counting.measures import Measures, measure
 from fieldkey.counting.naming import name_objects
 from fieldkey.counting.objects import Blob, NotPlain, Uncountable
@@ -69,7 +69,7 @@ class TrayReader:
         except UnreadablePhotoError as error:
             return Sighting(file, problem=str(error))
         try:
-            return Sighting(file, photo, find_objects(np.asarray(photo.image)))
+            return Sighting(file, photo, find_by_rules(np.asarray(photo.image)))
         except Uncountable as error:
             return Sighting(file, photo if isinstance(error, NotPlain) else None, problem=str(error))
 
