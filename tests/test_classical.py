@@ -17,7 +17,7 @@ from support import LOBED, OVATE, RED, Recorder, json_of, rows_of, write_table
 from fieldkey import Key, Settings, compare, train
 from fieldkey.backbones.leaf import segment, stretch
 from fieldkey.dataset.splits import Split
-from fieldkey.images.drawings import draw_collection
+from fieldkey.images.drawings import draw_collection, draw_other_subject
 from fieldkey.runtime.graph import Graph
 from fieldkey.runtime.runners import OnnxRunner
 from fieldkey.studies.classical import classifiers, fusion, grasshoppers, reductions
@@ -185,12 +185,14 @@ def test_the_thorough_effort_says_its_time_and_gives_an_ordinary_key(tiny, tmp_p
     monkeypatch.setattr("fieldkey.report.sheets._PATCHES_A_CLASS", 1)
     progress = Recorder()
     outcome = train(tiny, tmp_path / "a.key", effort="thorough", progress=progress)
-    assert progress.messages[0].startswith("This will take about")
+    assert any(message.startswith("This will take about") for message in progress.messages)
     assert outcome.metrics["accuracy"] == 1
-    assert (outcome.path / "model.onnx").stat().st_size < 130e6  # two passes of a backbone share its weights
+    assert (outcome.path / "model.onnx").stat().st_size < (outcome.path / "model-2.onnx").stat().st_size < 130e6
     for runtime in ("onnxruntime", "openvino"):
         monkeypatch.setenv("FIELDKEY_RUNTIME", runtime)
         key = Key.load(outcome.path)
         reading = key.read(key.decode(tiny / RED / "001.jpg"))
         assert key.decide(reading).best_match == RED
-        assert reading.maps.shape == (2, 40, 40) and reading.maps[0, 12:28, 12:28].mean() > reading.maps[0].mean()
+        assert reading.maps[0, 4:12, 4:12].mean() > reading.maps[0].mean()
+        assert [look.view for look in key.manifest.looks] == ["whole", "subject", "subject"]
+        assert key.identify(draw_other_subject(0))[0].status == "unknown"  # through every look

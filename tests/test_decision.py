@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from fieldkey.decision.calibration import fit_scale, softmax
 from fieldkey.decision.decide import NO_NOVELTY_NOTICE, OWN_SPECIES_NOTICE, REASONS, decide, decide_together
 from fieldkey.decision.evidence import evidence_of
-from fieldkey.decision.rules import COVERAGE, NEVER, HeldOut, Rules, fit_rules
+from fieldkey.decision.holdout import HeldOut
+from fieldkey.decision.rules import COVERAGE, NEVER, PRECISION, Rules, fit_rules
 from fieldkey.decision.taxonomy import Taxonomy
 from fieldkey.tables.classes import ClassInfo
 from fieldkey.training.metrics import calibration_error
@@ -128,8 +129,15 @@ def overconfident(seed, count=4000):
     return HeldOut(truth, logits * 3, random.uniform(0, 0.3, count), random.uniform(0, 0.3, count))
 
 
+def fitted(familiar, new, lacking=None, hazardous=TAXONOMY.hazardous, specimens=None):
+    """The factor that calibrates the logits, and the rules. By default no class was left out."""
+    scale, lacking = fit_scale(familiar.logits, familiar.truth), lacking or familiar.take(np.arange(0))
+    calibrated = [each.scaled(scale) for each in (familiar, new, lacking)]
+    return scale, fit_rules(*calibrated, hazardous, specimens or len(new.truth))
+
+
 def test_fitted_rules_keep_their_promises_on_fresh_photos():
-    scale, rules = fit_rules(overconfident(0), overconfident(1), TAXONOMY.hazardous)
+    scale, rules = fitted(overconfident(0), overconfident(1))
     fresh = overconfident(2)
     answers = [decide(evidence_of(logits * scale, TAXONOMY), rules, TAXONOMY) for logits in fresh.logits]
     truth = [TAXONOMY.labels[index] for index in fresh.truth]
@@ -140,7 +148,8 @@ def test_fitted_rules_keep_their_promises_on_fresh_photos():
     assert scale == pytest.approx(1 / 3, rel=0.1)
     assert calibration_error(np.array([answer.confidence for answer in answers]), fresh.right) < 0.03
     assert identified.mean() > 0.3
-    assert fresh.right[identified].mean() > 0.94
+    assert fresh.right[identified].mean() > PRECISION
+    assert rules.precision_proven
     assert np.mean(covered) >= COVERAGE - 0.01
     assert warned[TAXONOMY.hazardous[fresh.truth]].mean() > 0.985
 
@@ -148,7 +157,35 @@ def test_fitted_rules_keep_their_promises_on_fresh_photos():
 def test_a_model_that_guesses_never_identifies():
     held = overconfident(0, 300)
     held = replace(held, truth=np.random.default_rng(1).permutation(held.truth))
-    assert fit_rules(held, held, TAXONOMY.hazardous)[1].min_confidence == NEVER
+    assert fitted(held, held)[1].min_confidence == NEVER
+
+
+def test_a_key_of_few_specimens_identifies_at_a_fixed_confidence_and_calls_its_precision_unproven():
+    rules = fitted(overconfident(0), overconfident(1), specimens=20)[1]
+    assert (rules.min_confidence, rules.precision_proven) == (0.9, False)
+
+
+def test_the_harsher_folds_set_the_confidence_that_a_label_needs():
+    familiar, harsh = overconfident(0), overconfident(1)
+    noisy = replace(harsh, logits=harsh.logits + np.random.default_rng(2).normal(0, 6, harsh.logits.shape))
+    assert fitted(familiar, noisy)[1].min_confidence > fitted(familiar, harsh)[1].min_confidence + 0.05
+
+
+@pytest.mark.parametrize(("apart", "most_passed"), [(4, 0.03), (2, 0.25), (0, 0.91)])
+def test_typicality_stops_lacking_species_as_far_as_it_can_while_keeping_the_keys_own(apart, most_passed):
+    def held(seed, usual):
+        return replace(overconfident(seed), match_distances=np.random.default_rng(seed).normal(usual, 1, 4000))
+
+    limit = fitted(held(0, 10), held(1, 10), held(2, 10 + apart))[1].max_match_distance
+    assert np.mean(held(3, 10).match_distances <= limit) > 0.86
+    assert np.mean(held(4, 10 + apart).match_distances <= limit) < most_passed
+
+
+def test_thresholds_see_a_crop_only_where_the_first_look_is_unsure_and_the_crop_is_nearer():
+    truth, sure, unsure = np.ones(4, int), [9.0, 0], [0.1, 0]
+    crops = HeldOut(truth, np.tile([0, 9.0], (4, 1)), np.array([0.1, 0.1, 0.4, np.nan]))
+    first = HeldOut(truth, np.array([sure, unsure, unsure, unsure]), np.full(4, 0.3), later=(crops,))
+    assert RULES.after_looks(first).right.tolist() == [False, True, False, False]
 
 
 def test_a_few_flawless_answers_do_not_give_certainty():
@@ -160,6 +197,6 @@ def test_a_few_flawless_answers_do_not_give_certainty():
 def test_tied_votes_are_accepted_or_refused_together():
     truth = np.r_[np.zeros(40, int), np.ones(10, int)]  # all vote for the first class, and the early ones rightly
     held = HeldOut(truth, np.tile([3.0, 0], (50, 1)), None, None)
-    scale, rules = fit_rules(held, held, np.array([False, True]))
-    assert rules.min_confidence > 1
+    scale, rules = fitted(held, held, hazardous=np.array([False, True]))
+    assert rules.min_confidence > held.scaled(scale).confidence.max()
     assert rules.min_hazard < 1 / (1 + np.exp(3 * scale))

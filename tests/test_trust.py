@@ -65,3 +65,14 @@ def test_a_species_that_the_key_lacks_is_seldom_named_as_its_relative(drawn, fre
     own = key.identify([photo for label in known for photo in fresh[label][:5]])
     assert sum(answer.status == "identified" for answer in lacking) <= 0.15 * len(lacking)
     assert sum(answer.status == "identified" for answer in own) >= 0.6 * len(own)
+
+
+def test_a_distant_leaf_in_a_twelve_megapixel_photo_is_named_and_its_scene_alone_is_not(key):
+    scenes = [draw_other_subject(seed).resize((4000, 3000)) for seed in range(len(LABELS))]
+    assert {answer.status for answer in key.identify(scenes)} == {"unknown"}
+    for place, (label, scene) in enumerate(zip(LABELS, scenes, strict=True)):
+        scene.paste(draw_specimen(label, 901).resize((800, 800)), (200 + 550 * place, 2000 - 350 * place))
+    answers = key.identify(scenes)
+    assert sum(answer.best_match == label for answer, label in zip(answers, LABELS, strict=True)) >= 5
+    assert all(answer.answer == label for answer, label in zip(answers, LABELS, strict=True) if answer.rank == "label")
+    assert sum(answer.status != "unknown" for answer in answers) >= 3

@@ -146,15 +146,22 @@ def _allowing_for_rounding(calibrated: Calibrated, runner: OnnxRunner, sample: l
     stored = list(map_in_order(runner, map(trained.method.preprocessing.prepare, sample)))
     outputs = trained.model.outputs(as_rows(list(map_in_order(trained.method.read, sample))))
     accelerated = trained.held_out(outputs, np.zeros(len(sample), int), trained.rows)
+    best = accelerated.logits.argmax(axis=1)
 
     def widened(name: str, limit: float | None) -> float | None:
         if limit is None:
             return None
-        added = [each[f"{name}_distance"].item() for each in stored] - getattr(accelerated, f"{name}_distances")
+        rounded = [
+            each["match_distances"][0, match] if name == "match" else each[f"{name}_distance"].item()
+            for each, match in zip(stored, best, strict=True)
+        ]
+        added = rounded - getattr(accelerated, f"{name}_distances")
         return limit + max(float(np.quantile(added, _ROUNDING_COVERED)), 0)
 
     return replace(
         rules,
         max_subject_distance=widened("subject", rules.max_subject_distance),
         max_conditions_distance=widened("conditions", rules.max_conditions_distance),
+        max_match_distance=widened("match", rules.max_match_distance),
+        max_harmless_distance=widened("match", rules.max_harmless_distance),
     )
