@@ -11,9 +11,9 @@ from support import LABELS, LOBED, OVATE, PLAIN, RED, SPOTTED, TOOTHED, json_of,
 
 import fieldkey
 from fieldkey import Features, FieldkeyError, Key, Settings
+from fieldkey.images.crop_frames import Frame
 from fieldkey.images.decode import decode
 from fieldkey.images.drawings import draw_collection
-from fieldkey.key.manifest import Frame
 from fieldkey.server.data_folder import data_folder
 from fieldkey.tables.classes import ClassInfo, join_classes
 from fieldkey.training import growing

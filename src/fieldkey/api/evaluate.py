@@ -78,6 +78,7 @@ def evaluate(
     pattern = None if specimen_pattern is None else compile_pattern(specimen_pattern, given)
 
     plan = Plan(spelt_as(training, loaded.labels), given, loaded.labels, described.classes, pattern)
+    plan = plan.at_frame(loaded.manifest.crop_frame)
     surveyor: Reader[Any] = reading(loaded.manifest.preprocessing.decode_size, lambda _: None)
     identifier = loaded.extraction.reader(reading_of, scheduler, progress)
     dataset, _, readings = read_plan(plan, surveyor, progress, identifier, [fingerprints])

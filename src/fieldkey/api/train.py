@@ -101,7 +101,8 @@ def train(
     )
     grower = _method_to_grow(earlier, options, hold_out, progress) if earlier else None
     inherited = [(key.path, key.manifest.classes) for key in earlier]
-    plan = make_plan(others, test, classes, hold_out, specimen_pattern, progress, inherited)
+    frame = earlier[0].manifest.crop_frame if earlier else None
+    plan = make_plan(others, test, classes, hold_out, specimen_pattern, progress, inherited, frame)
     _refuse_loss(destination, [plan.classes[label] for label in plan.labels], earlier)
 
     learner = grower or create_method(options, plan, scheduler, progress)

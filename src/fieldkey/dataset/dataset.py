@@ -16,7 +16,7 @@ from fieldkey.dataset.splits import Split, folds_of, look_alike_clusters
 from fieldkey.dataset.survey import Reader, Sketch, Survey, survey
 from fieldkey.display import Rows, Tabular
 from fieldkey.errors import UnreadablePhotoError
-from fieldkey.images.decode import Photo, decode
+from fieldkey.images.decode import Photo
 from fieldkey.parallel import map_in_order
 from fieldkey.progress import QUIET, Progress
 from fieldkey.sources.labelled import LabelledPhoto
@@ -148,7 +148,7 @@ def reading(size: int, work: Callable[[Photo], T]) -> Reader[T]:
 
     def read(labelled: LabelledPhoto) -> tuple[Survey, T] | UnreadablePhotoError:
         try:
-            photo = decode(labelled.path, size)
+            photo = labelled.decode(size)
             return survey(photo), work(photo)
         except UnreadablePhotoError as error:
             return error

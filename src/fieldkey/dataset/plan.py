@@ -13,6 +13,7 @@ import numpy as np
 from fieldkey.arrays import Ints
 from fieldkey.dataset.specimens import compile_pattern
 from fieldkey.errors import FieldkeyError, UnreadablePhotoError
+from fieldkey.images.crop_frames import Frame, frames_of, widening
 from fieldkey.images.decode import decode
 from fieldkey.listing import list_some
 from fieldkey.parallel import map_in_order
@@ -27,6 +28,7 @@ Sources = str | Path | Sequence[str | Path]
 
 _MOST_CLASSES_LISTED = 60
 _SUBFOLDER = "subfolder"
+_ROOM_IN_FRAME, _UNLIKE_FRAMES = 1.25, 5
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,14 @@ class Plan:
     pattern: re.Pattern[str] | None = None
     hold_out: str = ""
 
+    def at_frame(self, frame: Frame | None) -> "Plan":
+        """Have the crops among the photos read at one frame."""
+
+        def framed(photos: list[LabelledPhoto]) -> list[LabelledPhoto]:
+            return [replace(photo, frame=frame) if widening(photo.path, frame) else photo for photo in photos]
+
+        return replace(self, train=framed(self.train), test=framed(self.test))
+
 
 def make_plan(
     photos: Sources,
@@ -55,8 +65,12 @@ def make_plan(
     specimen_pattern: str | None = None,
     progress: Progress = QUIET,
     inherited: Sequence[tuple[Path, Sequence[ClassInfo]]] = (),
+    frame: Frame | None = None,
 ) -> Plan:
-    """List the photos, and refuse what cannot be learnt. `inherited` has the classes of each key that is to grow."""
+    """List the photos, and refuse what cannot be learnt.
+
+    `inherited` has the classes of each key that is to grow, and `frame` is that of its crops.
+    """
     known = list({label_key(info.label): info.label for _, own in inherited for info in own}.values())
     collection = collect(photos, progress, known) if as_list(photos) or not known else Collection([], [], [])
     trained, tested, class_tables = spelt_as(collection.train, known), list(collection.test), collection.class_tables
@@ -77,7 +91,33 @@ def make_plan(
     if hold_out is not None:
         conditions_of(trained, hold_out)
     pattern = None if specimen_pattern is None else compile_pattern(specimen_pattern, trained)
-    return Plan(trained, tested, labels, table.classes, pattern, hold_out or "")
+    plan = Plan(trained, tested, labels, table.classes, pattern, hold_out or "")
+    return plan.at_frame(_common_frame(trained, frame, progress))
+
+
+def _common_frame(photos: Sequence[LabelledPhoto], fixed: Frame | None, progress: Progress) -> Frame | None:
+    """Choose the frame at which all crops are read: that of a key which grows, or else the widest."""
+    frames = frames_of(photo.path for photo in photos)
+    if not frames:
+        return fixed
+    narrowest, widest = next(iter(frames)), list(frames)[-1]
+    if len({frame.unit for frame in (*frames, fixed or widest)}) > 1:
+        progress.warn(
+            "Some of these crops are in millimetres and others in pixels, so the key cannot use their sizes. "
+            "Count the trays that had no scale again, with --scale or --disc, into a new folder."
+        )
+        return fixed
+    if fixed and widest.side > fixed.side * _ROOM_IN_FRAME:
+        progress.warn(
+            f"The key's crops span {fixed}, and {frames[widest]} spans {widest}. Seeds too long for the key are "
+            "shrunk to fit, so it cannot tell them by size. To avoid that, train from all the crops."
+        )
+    elif widest.side > narrowest.side * _UNLIKE_FRAMES:
+        progress.warn(
+            f"{frames[widest]} spans {widest}, but {frames[narrowest]} only {narrowest}, so the key sees those seeds "
+            "very small. If --disc or --scale was mistyped, count that photo again."
+        )
+    return fixed or widest
 
 
 def as_list(sources: Sources) -> list[str | Path]:

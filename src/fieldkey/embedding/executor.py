@@ -19,11 +19,15 @@ _LARGEST_HELD = 128_000_000  # bytes; a larger file is decoded from its disk, on
 
 
 class Item(NamedTuple):
-    """A photo's path or bytes, and whether to survey it too. `suffix` is that of the file that the bytes came from."""
+    """A photo's path or bytes, and whether to survey it too. `suffix` is that of the file that the bytes came from.
+
+    `widening` brings a crop to a key's frame.
+    """
 
     source: str | Path | bytes
     surveyed: bool
     suffix: str = ""
+    widening: float | None = None
 
 
 class Job(Protocol):
@@ -87,6 +91,6 @@ def _loaded(item: Item, signature: str) -> tuple[Item, bytes | None]:
         content = path.read_bytes()
     except (OSError, ValueError):  # the decoder says why
         return item, None
-    digest = hashlib.sha256(repr((signature, item.surveyed, path.suffix.lower())).encode())
+    digest = hashlib.sha256(repr((signature, item.surveyed, item.widening, path.suffix.lower())).encode())
     digest.update(content)
-    return Item(content, item.surveyed, path.suffix.lower()), digest.digest()
+    return item._replace(source=content, suffix=path.suffix.lower()), digest.digest()

@@ -19,6 +19,7 @@ from fieldkey.arrays import Array
 from fieldkey.dataset.survey import Reader, Survey, survey, survey_as_arrays, survey_from_arrays
 from fieldkey.embedding.executor import Item, Result, execute
 from fieldkey.errors import UnreadablePhotoError
+from fieldkey.images.crop_frames import Frame, widened, widening
 from fieldkey.images.decode import Photo, decode
 from fieldkey.progress import Progress
 from fieldkey.runtime.choice import open_runner
@@ -96,7 +97,7 @@ class Extraction:
 
     def __call__(self, item: Item) -> Result:
         try:
-            photo = decode(item.source, self.preprocessing.decode_size, item.suffix)
+            photo = widened(decode(item.source, self.preprocessing.decode_size, item.suffix), item.widening)
             arrays = self.outputs(photo)
         except UnreadablePhotoError as error:
             return error
@@ -114,7 +115,9 @@ class Extraction:
 
     def reader(self, keep: Callable[[Extracted], T], scheduler: str | None, progress: Progress) -> Reader[T]:
         """Make a dataset's reader that goes through the cache and any cluster."""
-        return lambda photos: self.read([photo.path for photo in photos], keep, scheduler, progress)
+        return lambda photos: self.read(
+            [photo.path for photo in photos], keep, scheduler, progress, [photo.frame for photo in photos]
+        )
 
     def read(
         self,
@@ -122,9 +125,15 @@ class Extraction:
         keep: Callable[[Extracted], T],
         scheduler: str | None,
         progress: Progress,
+        frames: Sequence[Frame | None] = (),
     ) -> Iterable[tuple[Survey, T] | UnreadablePhotoError]:
-        """Yield each photo's survey and what `keep` takes of its outputs, or why it cannot be read."""
-        for result in self.of_files([Item(source, surveyed=True) for source in sources], scheduler, progress):
+        """Yield each photo's survey and what `keep` takes of its outputs, or why it cannot be read.
+
+        `frames` has, for each source that is a crop, the frame at which to read it.
+        """
+        pairs = zip(sources, frames or [None] * len(sources), strict=True)
+        items = [Item(source, surveyed=True, widening=widening(source, frame)) for source, frame in pairs]
+        for result in self.of_files(items, scheduler, progress):
             yield (cast(Survey, result.survey), keep(result)) if isinstance(result, Extracted) else result
 
 

@@ -21,6 +21,7 @@ from fieldkey.decision.taxonomy import Taxonomy
 from fieldkey.embedding.executor import Item
 from fieldkey.embedding.extraction import Extracted, OpenGraph
 from fieldkey.errors import FieldkeyError, UnreadablePhotoError
+from fieldkey.images.crop_frames import widened, widening
 from fieldkey.images.decode import Photo, decode
 from fieldkey.images.in_memory import Photos
 from fieldkey.key import self_check
@@ -165,8 +166,9 @@ class Key:
         return self._runner(prepared, **optional)
 
     def decode(self, source: Source) -> Photo:
-        """Decode a photo at the size that the key needs."""
-        return decode(source, self.manifest.preprocessing.decode_size)
+        """Decode a photo at the size that the key needs, and a crop at the key's scale."""
+        photo = decode(source, self.manifest.preprocessing.decode_size)
+        return widened(photo, widening(source, self.manifest.crop_frame))
 
     def read(self, photo: Photo, *, surveyed: bool = False) -> Reading:
         """Gather a photo's evidence. A `surveyed` reading can also be recognised as a copy."""
@@ -190,7 +192,11 @@ class Key:
     def _answers(
         self, requests: Sequence[Request], listed: Bools | None, scheduler: str | None, progress: Progress
     ) -> Iterator[Answer]:
-        items = [Item(source, len(request.sources) > 1) for request in requests for source in request.sources]
+        items = [
+            Item(source, len(request.sources) > 1, widening=widening(source, self.manifest.crop_frame))
+            for request in requests
+            for source in request.sources
+        ]
         extracted = self.extraction.of_files(items, scheduler, progress)
         results: list[Reading | UnreadablePhotoError] = []
         waiting = deque(requests)

@@ -5,60 +5,26 @@ import hashlib
 import io
 import json
 import os
-import re
 import zipfile
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, JsonValue, PositiveFloat, ValidationError
+from pydantic import BaseModel, Field, JsonValue, ValidationError
 from pydantic_core import to_json
 
 from fieldkey.backbones.preprocessing import LARGEST_SIZE, Preprocessing
 from fieldkey.decision.rules import Rules
 from fieldkey.errors import FieldkeyError
+from fieldkey.images.crop_frames import Frame
 from fieldkey.key.stored import ABOUT, FOLDS_TABLE, KEPT_FEATURES, MANIFEST, MODEL, KeyFiles, damaged, refuse_bomb
 from fieldkey.tables.classes import ClassInfo
 
-Unit = Literal["mm", "px"]
-
-_CROP_NAME = re.compile(r"-[0-9a-f]{4}_\d+_(\d+(?:\.\d+)?)(mm|px)(?:-\d+)?\.png$")
 FORMAT_VERSION = 2
 APP_FORMAT_VERSION = 2
 MAP_BIAS = "map_bias"  # an optional input, added to the logits only to choose the labels that get a map
 _COPY_OF = "copy_of"  # in an exported manifest: the original's ID, by the hash of all the rest
 
 MapKind = Literal["patches", "grad-cam++", "occlusion"]
-
-
-@dataclass(frozen=True)
-class Frame:
-    """Tells how much of the tray a crop's side spans. `px` are those of the full photo."""
-
-    side: PositiveFloat
-    unit: Unit
-
-    def __str__(self) -> str:
-        return f"{self.side:g} {self.unit}"
-
-    @property
-    def suffix(self) -> str:
-        """Return how a crop's name ends."""
-        return f"_{self.side:g}{self.unit}"
-
-    @classmethod
-    def in_name(cls, name: str) -> "Frame | None":
-        """Read the frame from a crop's name."""
-        match = _CROP_NAME.search(name)
-        if match is None or not float(match[1]):
-            return None
-        return cls(float(match[1]), "mm" if match[2] == "mm" else "px")
-
-    def in_pixels(self, pixels_a_millimetre: float | None) -> float | None:
-        """Return the side in pixels, or None where that takes a scale which the photo lacks."""
-        if self.unit == "px":
-            return self.side
-        return self.side * pixels_a_millimetre if pixels_a_millimetre else None
 
 
 class Provenance(BaseModel, frozen=True):

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
+from fieldkey.images.crop_frames import Frame, widened, widening
+from fieldkey.images.decode import Photo, decode
+
 SPLIT_WORDS = {
     "train": "train",
     "training": "train",
@@ -34,6 +37,7 @@ class LabelledPhoto:
         subfolder: The folders between the label's folder and the file.
         specimen: A table's `specimen` cell.
         columns: All of a table row's cells, by normalised name.
+        frame: For a crop that `count` saved, the frame at which it is read.
     """
 
     path: Path
@@ -42,6 +46,11 @@ class LabelledPhoto:
     subfolder: str = ""
     specimen: str = ""
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)
+    frame: Frame | None = field(default=None, kw_only=True)
+
+    def decode(self, at_least: int) -> Photo:
+        """Read the photo, and bring a crop to its frame."""
+        return widened(decode(self.path, at_least), widening(self.path, self.frame))
 
 
 P = TypeVar("P", bound=LabelledPhoto)

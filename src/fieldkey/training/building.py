@@ -12,10 +12,11 @@ from fieldkey.arrays import group_means
 from fieldkey.decision.calibration import softmax
 from fieldkey.decision.rules import Rules
 from fieldkey.embedding.features import as_rows
+from fieldkey.images.crop_frames import Frame
 from fieldkey.images.decode import Photo, decode
 from fieldkey.key import self_check
 from fieldkey.key.key import Key
-from fieldkey.key.manifest import FORMAT_VERSION, Frame, Look, Manifest, Provenance
+from fieldkey.key.manifest import FORMAT_VERSION, Look, Manifest, Provenance
 from fieldkey.key.stored import FOLDS_TABLE, MANIFEST, MODEL
 from fieldkey.parallel import map_in_order
 from fieldkey.runtime.runners import OnnxRunner

@@ -17,8 +17,9 @@ from fieldkey.dataset.splits import Split
 from fieldkey.dataset.survey import Survey
 from fieldkey.embedding.features import Features, Origin
 from fieldkey.errors import FieldkeyError
+from fieldkey.images.crop_frames import Frame
 from fieldkey.key.gallery import Gallery
-from fieldkey.key.manifest import Frame, Manifest, read_features, read_manifest, read_model
+from fieldkey.key.manifest import Manifest, read_features, read_manifest, read_model
 from fieldkey.key.stored import KEPT_FEATURES, damaged
 from fieldkey.listing import list_some
 from fieldkey.progress import Progress
@@ -125,7 +126,7 @@ def join_sources(
 def crop_frame(dataset: Dataset, keys: Sequence[EarlierKey]) -> Frame | None:
     """Return the frame of the crops, if they are most of the photos and have only one. A key's photos have its own."""
     kept = {photo.survey.digest: key.manifest.crop_frame for key in keys for photo in key.features.dataset.photos}
-    frames = Counter(filter(None, (kept.get(p.survey.digest) or Frame.in_name(p.path.name) for p in dataset.photos)))
+    frames = Counter(filter(None, (kept.get(p.survey.digest) or p.frame for p in dataset.photos)))
     return next(iter(frames)) if len(frames) == 1 and 2 * frames.total() > len(dataset) else None
 
 

@@ -92,7 +92,7 @@ class Experiment:
     ) -> Array:
         """Decode and change the photos, and return the method's input for each."""
         size = method.preprocessing.decode_size
-        inputs = map_in_order(lambda photo: method.read(change(decode(photo.path, size))), photos)
+        inputs = map_in_order(lambda photo: method.read(change(photo.decode(size))), photos)
         return as_rows(list(self.progress.track(inputs, f"Reading photos for {method.name}", len(photos))))
 
     def _inputs(self, method: Method) -> tuple[Array, float]:
