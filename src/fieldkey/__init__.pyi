@@ -30,6 +30,7 @@ from .key.key import Key as Key
 from .progress import Progress as Progress
 from .records.answers import write_answers as write_answers
 from .records.darwin_core import write_darwin_core as write_darwin_core
+from .records.lots import summarise_lots as summarise_lots
 from .records.sorting import PhotoSorter as PhotoSorter
 from .server.serving import serve as serve
 from .studies.settings import Settings as Settings

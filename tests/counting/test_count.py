@@ -5,6 +5,7 @@ import shutil
 from collections import Counter
 
 import numpy as np
+import openpyxl
 import pytest
 from PIL import ExifTags, Image, ImageDraw
 from support import Recorder, rows_of, save, snapshot
@@ -34,10 +35,6 @@ def nearest(seeds, x, y):
     return min(seeds, key=lambda seed: np.hypot(seed.x - x, seed.y - y))
 
 
-def area_in(crop):
-    return (np.abs(np.asarray(Image.open(crop)).astype(int) - 128).max(axis=2) > 16).sum()
-
-
 @pytest.fixture(scope="module")
 def seed_key(weights, tmp_path_factory):
     """Made of one tray of each species, in two runs, the smaller seeds first."""
@@ -64,18 +61,47 @@ def test_rows_are_in_the_full_upright_photo(run, tmp_path):
         assert float(row["area_mm2"]) == pytest.approx(float(row["area_px2"]) / 400, rel=0.001)
 
 
-def test_a_bad_photo_gets_no_number_and_the_others_go_on(run, tmp_path):
+def test_an_unreadable_photo_gets_no_number_and_the_others_go_on(run, tmp_path):
     tray(tmp_path / "in" / "deep" / "six.jpg", 6)
     tray(tmp_path / "in" / "empty.jpg", 0)
-    save(Image.fromarray(rough(0)), tmp_path / "in" / "soil.jpg")
     (tmp_path / "in" / "cut.jpg").write_bytes(b"")
     run("count", "in", "-o", "counts.json", code=1, cwd=tmp_path)
     counts = {photo["file"]: photo["count"] for photo in json.loads((tmp_path / "counts.json").read_text())}
-    assert counts == {"in/cut.jpg": None, "in/deep/six.jpg": 6, "in/empty.jpg": 0, "in/soil.jpg": None}
+    assert counts == {"in/cut.jpg": None, "in/deep/six.jpg": 6, "in/empty.jpg": 0}
     process = run("count", "in", code=1, cwd=tmp_path)
     lines = {line.split()[0]: line.split()[1:] for line in process.stdout.splitlines()}
-    assert (lines["in/empty.jpg"], lines["in/soil.jpg"], lines["Total"][-1]) == (["0"], ["not", "counted"], "6")
-    assert "Could not count in/soil.jpg" in process.stderr
+    assert (lines["in/empty.jpg"], lines["in/cut.jpg"], lines["Total"][-1]) == (["0"], ["not", "counted"], "6")
+    assert "Could not count in/cut.jpg" in process.stderr
+
+
+def test_a_heap_gets_a_count_an_overlay_and_a_doubt(run, tmp_path):
+    image = Image.new("RGB", SIZE, "white")
+    for x, y in np.random.default_rng(0).normal((320, 240), 50, (300, 2)):
+        ImageDraw.Draw(image).ellipse((x - 25, y - 15, x + 25, y + 15), (170, 60, 45), (110, 40, 30))
+    save(image, tmp_path / "heap.jpg")
+    process = run("count", "heap.jpg", "--overlays", "seen", "--format", "json", code=1, cwd=tmp_path)
+    (heap,) = json.loads(process.stdout)
+    assert (heap["count"], heap["problem"]) == (len(heap["objects"]), "")
+    assert f"in doubt. {heap['doubt']}" in " ".join(process.stderr.split())
+    assert (np.asarray(Image.open(tmp_path / "seen" / "heap.png")) == (255, 61, 219)).all(axis=2).any()
+
+
+def test_a_doubt_is_in_every_format(run, tmp_path):
+    tray(tmp_path / "a.jpg", 3)
+    command = ("count", "a.jpg", "--example", "9000,10")
+    rows = rows_of(run(*command, "--format", "csv", code=1, cwd=tmp_path).stdout)
+    assert ["outside this photo" in row["doubt"] for row in rows] == [True] * 3
+    assert "Doubt" in run(*command, code=1, cwd=tmp_path).stdout
+    run(*command, "-o", "a.xlsx", code=1, cwd=tmp_path)
+    for sheet in openpyxl.load_workbook(tmp_path / "a.xlsx"):
+        header, first, *_ = sheet.values
+        assert first[header.index("doubt")]
+
+
+def test_found_by_tells_a_rough_ground_from_a_plain_one(tmp_path):
+    tray(tmp_path / "paper.jpg", 12)
+    save(Image.fromarray(rough(0)), tmp_path / "soil.jpg")
+    assert [photo.found_by for photo in fieldkey.count(tmp_path)] == ["plain_background", "patch_features"]
 
 
 def test_a_disc_gives_the_scale_and_is_never_guessed(tmp_path):
@@ -88,18 +114,17 @@ def test_a_disc_gives_the_scale_and_is_never_guessed(tmp_path):
     assert fieldkey.count(tmp_path / "coin.jpg")[0].count == 5
 
 
-def test_a_scanners_dpi_gives_the_scale(tmp_path):
-    save(draw_tray(3, seed=0, size=SIZE, length=50).image, tmp_path / "scan.png", dpi=(600, 600))
-    (scan,) = fieldkey.count(tmp_path / "scan.png")
-    assert (scan.scale_from, scan.pixels_per_mm) == ("dpi", pytest.approx(600 / 25.4, rel=0.001))
-
-
 @pytest.mark.parametrize(
     ("options", "words"),
     [
         ({"scale": 0}, "above 0"),
         ({"disc": float("nan")}, "above 0"),
         ({"scale": 1, "disc": 1}, "Give one"),
+        ({"example": (1, 2, 3)}, "takes X,Y"),
+        ({"example": (-1, 2)}, "takes X,Y"),
+        ({"region": (50, 0, 10, 10)}, "larger ones"),
+        ({"region": (0, 0, 10, 10), "example": (20, 5)}, "outside --region"),
+        ({"min_length": 9, "max_length": 3}, "Swap them"),
         ({"label": "a"}, "needs --crops"),
         ({"crops": "c", "label": "../a"}, "folder's name"),
         ({"overlays": "a.jpg"}, "in the way"),
@@ -140,20 +165,6 @@ def test_crops_are_labelled_by_folder_or_name(tmp_path, names, given, labels):
     assert {path.parent.name for path in (tmp_path / "crops").rglob("*.png")} == labels
 
 
-def test_crops_of_separate_runs_share_one_scale_and_show_no_neighbours(tmp_path):
-    small = tray(tmp_path / "small.jpg", 4, length=40, touching=1)
-    large = tray(tmp_path / "large.jpg", 4, length=40)  # twice as large, from twice as far
-    for name, scale in (("small", 10), ("large", 5)):
-        fieldkey.count(tmp_path / f"{name}.jpg", scale=scale, crops=tmp_path / "set" / name, true_colours=True)
-    areas = [sum(map(area_in, (tmp_path / "set" / name).rglob("*.png"))) for name in ("large", "small")]
-    drawn = [sum(seed.length * seed.width for seed in each.seeds) for each in (large, small)]
-    assert areas[0] / areas[1] == pytest.approx(4 * drawn[0] / drawn[1], rel=0.1)
-    (unscaled,) = fieldkey.count(
-        shutil.copy(tmp_path / "large.jpg", tmp_path / "c.jpg"), crops=tmp_path / "set" / "small"
-    )
-    assert "no scale" in unscaled.problem
-
-
 @pytest.mark.parametrize("scale", [8, None])
 def test_one_tray_of_each_names_a_nearer_tray_on_another_ground(seed_key, tmp_path, scale):
     drawn = tray(tmp_path / "mix.jpg", 8, seed=5, species=SPECIES, length=80, background=(70, 90, 190))
@@ -174,25 +185,25 @@ def test_what_the_key_lacks_is_totalled_under_no_label(run, seed_key, tmp_path):
     assert {total.status: total.count for total in photo.totals} == Counter(row["status"] for row in rows)
 
 
-def test_a_key_finds_its_seeds_on_rough_ground(seed_key, tmp_path):
-    drawn = draw_tray(6, seed=7, species=SPECIES, size=SIZE, length=50, background=(0, 0, 255), shadows=False)
-    seeds = np.asarray(drawn.image)
-    save(Image.fromarray(np.where(seeds[..., 2:] < 120, seeds, rough(1))), tmp_path / "a.jpg")
-    save(Image.fromarray(rough(2)), tmp_path / "b.jpg")
-    sown, bare = fieldkey.count(tmp_path, key=seed_key, scale=5)
-    assert (sown.count, bare.count) == (6, None)
-    assert "none was recognised" in bare.problem
-    assert {each.found_by for each in sown.objects} == {"patch_features"}
-    assert all(each.answer.best_match == nearest(drawn.seeds, each.x_px, each.y_px).species for each in sown.objects)
+def test_a_key_reads_crops_at_its_own_scale(seed_key, tmp_path):
+    tray(tmp_path / "pea.jpg", 4, seed=9, species="pea")
+    (photo,) = fieldkey.count(tmp_path / "pea.jpg", key=seed_key, scale=5, crops=tmp_path / "crops", true_colours=True)
+    crops = sorted((tmp_path / "crops").rglob("*.png"))
+    assert not crops[0].stem.endswith(seed_key.manifest.crop_frame.suffix)
+    for crop, each in zip(crops, photo.objects, strict=True):
+        shown = np.abs(np.asarray(seed_key.decode(crop).image).astype(int) - 128).max(axis=2) > 16
+        assert shown.mean() == pytest.approx(each.area_mm2 / seed_key.manifest.crop_frame.side**2, rel=0.15)
+    assert [answer.best_match for answer in seed_key.identify(crops)] == ["pea"] * 4
 
 
-def test_a_heap_is_refused_with_a_key_too(seed_key, tmp_path):
-    image = Image.new("RGB", SIZE, "white")
-    for x, y in np.random.default_rng(0).normal((320, 240), 50, (100, 2)):
-        ImageDraw.Draw(image).ellipse((x - 25, y - 15, x + 25, y + 15), (170, 60, 45), (110, 40, 30))
-    (heap,) = fieldkey.count(save(image, tmp_path / "heap.jpg"), key=seed_key, scale=5)
-    assert heap.count is None
-    assert heap.problem.endswith("Spread them out in one layer.")
+def test_purity_is_the_share_identified_as_the_commonest_label(seed_key, tmp_path):
+    tray(tmp_path / "a.jpg", 6, seed=3, species="bean")
+    tray(tmp_path / "b.jpg", 2, seed=4, species="pea")
+    (tmp_path / "lots.csv").write_text("file,lot\na.jpg,A\nb.jpg,A\n")
+    counts = fieldkey.count(tmp_path / "lots.csv", key=seed_key, scale=5)
+    answers = Counter(each.answer.answer for photo in counts for each in photo.objects)
+    (lot,) = fieldkey.summarise_lots(counts)
+    assert (lot["main_label"], lot["purity_percent"], lot["unnamed"]) == ("bean", 12.5 * answers["bean"], answers[""])
 
 
 def test_a_key_shared_without_its_photos_keeps_its_scale(seed_key, tmp_path):

@@ -7,13 +7,16 @@ import pytest
 from PIL import Image, ImageDraw
 from PIL.ExifTags import IFD
 from PIL.ExifTags import Base as Tag
+from support import Recorder
 
 import fieldkey
 from fieldkey.counting.drawn_trays import draw_tray
 from fieldkey.counting.finding import find_by_rules
-from fieldkey.counting.scale import find_disc, scanned_dpi
-from fieldkey.counting.tally import TrayReader
+from fieldkey.counting.scale import find_disc
 from fieldkey.images.decode import decode
+from fieldkey.images.scans import scanned_dpi
+
+SCANNER = {Tag.Make: "EPSON", Tag.Model: "Perfection V600"}
 
 
 def disc_in(image):
@@ -60,55 +63,38 @@ def test_two_like_discs_are_ambiguous():
 
 
 @pytest.mark.parametrize("file_format", ["JPEG", "PNG", "TIFF"])
-def test_a_resolution_that_only_scanners_use_is_believed(file_format):
-    assert dpi_of((600, 600), file_format=file_format) == 600
-
-
-def test_300_is_believed_of_a_named_scanner_or_an_untagged_file():
-    assert dpi_of((300, 300), {Tag.Make: "EPSON", Tag.Model: "Perfection V600"}) == 300
-    assert dpi_of((300, 300)) == 300
-    assert dpi_of((300, 300), exposure=True) is None
+@pytest.mark.parametrize(
+    "tags", [SCANNER, {Tag.Make: "Canon", Tag.Model: "MG3600 series"}, {Tag.Software: "VueScan 9"}]
+)
+def test_a_named_scanners_resolution_is_believed(file_format, tags):
+    assert dpi_of((300, 300), tags, file_format) == 300
 
 
 @pytest.mark.parametrize(
-    ("name", "size", "uneven_light", "tags", "scale_from"),
-    [
-        ("scan.jpg", (850, 600), 0, {}, "dpi"),
-        ("scan.png", (800, 600), 0, {}, "dpi"),
-        ("scan.tif", (850, 600), 0, {}, "dpi"),
-        ("office.jpg", (850, 600), 0, {Tag.Make: "Canon", Tag.Model: "MG3600 series"}, "dpi"),
-        ("under a lamp.jpg", (850, 600), 0.1, {}, None),
-        ("on a light box.jpg", (2700, 1800), 0, {}, None),
-    ],
+    ("dpi", "tags", "scale", "words"),
+    [(300, SCANNER, 11.811, "scanner's 300 dpi"), (300, {}, None, "--scale 11.811"), (72, {}, None, "")],
 )
-def test_300_dpi_is_believed_of_a_scan_but_not_of_a_stripped_photo(
-    tmp_path, name, size, uneven_light, tags, scale_from
-):
-    exif = Image.Exif()
+def test_the_user_is_told_whether_a_dpi_was_used(tmp_path, dpi, tags, scale, words):
+    exif, progress = Image.Exif(), Recorder()
     exif.update(tags)
-    image = draw_tray(8, seed=0, size=(850, 600), uneven_light=uneven_light).image.resize(size)
-    image.save(tmp_path / name, dpi=(300, 300), exif=exif)
-    (photo,) = fieldkey.count(tmp_path / name)
-    assert (photo.count, photo.scale_from) == (8, scale_from)
-    assert all((each.length_mm is None) == (scale_from is None) for each in photo.objects)
+    draw_tray(4, seed=0, size=(500, 350), uneven_light=0).image.save(tmp_path / "scan.png", dpi=(dpi, dpi), exif=exif)
+    (photo,) = fieldkey.count(tmp_path / "scan.png", progress=progress)
+    assert (photo.pixels_per_mm, photo.scale_from) == (scale, scale and "dpi")
+    assert [each.length_mm is None for each in photo.objects] == [scale is None] * 4
+    assert [words in message for message in progress.messages if "dpi" in message] == [True] * bool(words)
 
 
-@pytest.mark.parametrize(
-    ("dpi", "scale", "words"), [(300, 11.811, "300 dpi, taken for"), (254, None, "--scale 10.000"), (72, None, "")]
-)
-def test_the_user_is_told_whether_a_dpi_was_used(tmp_path, dpi, scale, words):
-    Image.new("RGB", (200, 100), "white").save(tmp_path / "scan.png", dpi=(dpi, dpi))
-    reader = TrayReader(None, None, None, cuts=False)
-    tally = reader.tally(reader.look(str(tmp_path / "scan.png")))
-    assert tally.result.pixels_per_mm == scale
-    assert [words in warning for warning in tally.warnings] == [True] * bool(words)
-
-
-def test_cameras_editors_and_contradictions_are_not_believed():
-    assert dpi_of((72, 72)) is None
-    assert dpi_of((600, 600), exposure=True) is None
+def test_cameras_editors_untagged_files_and_contradictions_are_not_believed():
+    assert dpi_of((72, 72), SCANNER) is None
+    assert dpi_of((600, 600)) is None
+    assert dpi_of((600, 600), SCANNER, exposure=True) is None
     assert dpi_of((600, 600), {Tag.Model: "NIKON D90"}) is None
-    assert dpi_of((600, 600), {Tag.Software: "Adobe Photoshop"}) is None
+    assert dpi_of((600, 600), SCANNER | {Tag.Software: "Adobe Photoshop"}) is None
     assert dpi_of((300, 300), {Tag.Software: "CamScanner"}) is None
-    assert dpi_of((600, 1200)) is None
-    assert dpi_of((600, 600), {Tag.XResolution: 1200, Tag.YResolution: 1200}) is None
+    assert dpi_of((600, 1200), SCANNER) is None
+    assert dpi_of((600, 600), SCANNER | {Tag.XResolution: 1200, Tag.YResolution: 1200}) is None
+
+
+@pytest.mark.parametrize(("times", "dpi"), [(1, 600), (2, None)])
+def test_a_scan_that_was_resized_with_its_tags_is_not_believed(times, dpi):
+    assert dpi_of((600, 600), SCANNER | {Tag.ImageWidth: 200 * times, Tag.ImageLength: 100 * times}) == dpi

@@ -264,10 +264,19 @@ def test_a_crop_folder_takes_more_trays_and_is_trained_on(released, tmp_path):
     crops, trays = tmp_path / "crops", {name: released.folder / f"{name}.jpg" for name in ("pea", "bean")}
     released.run("count", trays["pea"], "--scale", 5, "--crops", crops)
     assert len(list(crops.glob("pea/*.png"))) == 8
+    before = {path: path.read_bytes() for path in crops.glob("pea/*.png")}
     fieldkey.count(trays["bean"], scale=5, crops=crops)
-    assert len({path.stem.rpartition("_")[2] for path in crops.rglob("*.png")}) == 1  # the scale is in the name
 
     metrics = fieldkey.train(crops, tmp_path / "seeds.key", method="pca-knn").metrics
     assert (set(fieldkey.Key.load(tmp_path / "seeds.key").labels), metrics["familiar"]["photos"]) == (set(trays), 16)
     fieldkey.count(trays["pea"], scale=5, crops=crops)
-    assert len(list(crops.glob("pea/*.png"))) == 8  # replaced, since they are known for fieldkey's own
+    assert {path: path.read_bytes() for path in crops.glob("pea/*.png")} == before  # they may have been sorted
+
+
+def test_a_key_made_of_crops_names_seeds(released):
+    released.run("count", "pea.jpg", "bean.jpg", "--scale", 5, "--crops", "crops")
+    released.run("train", "crops", "--method", "pca-svm", "-o", "seeds.key")
+    counts = fieldkey.count(
+        [released.folder / "pea.jpg", released.folder / "bean.jpg"], key=released.folder / "seeds.key", scale=5
+    )
+    assert [[each.answer.best_match for each in photo.objects] for photo in counts] == [["pea"] * 8, ["bean"] * 8]

@@ -2,28 +2,33 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from fieldkey.counting.crops import Tray, save_crops
+from fieldkey.counting.crops import CropFolder
+from fieldkey.counting.finding import Steering
 from fieldkey.counting.overlay import draw_overlay
-from fieldkey.counting.results import Counts, PhotoCount
-from fieldkey.counting.stamps import Stamp, check_folder, fingerprint, free_name, read_stamp, save_stamped
-from fieldkey.counting.tally import Tally, TrayReader
-from fieldkey.counting.tray_labels import tray_labels
+from fieldkey.counting.results import Counts
+from fieldkey.counting.samples import samples_of
+from fieldkey.counting.stamps import Stamp, free_name, is_unchanged, read_stamp, save_stamped
+from fieldkey.counting.tally import Tally, count_tray, named
 from fieldkey.errors import FieldkeyError
-from fieldkey.files import short_stem
+from fieldkey.files import fingerprint, short_stem
 from fieldkey.images.in_memory import Photos, as_sources, name_of
 from fieldkey.key.key import Key
 from fieldkey.listing import list_some
-from fieldkey.parallel import map_in_order
+from fieldkey.parallel import core_count, map_in_order
 from fieldkey.progress import QUIET, Progress
 from fieldkey.sources.find import expand
+from fieldkey.sources.own_outputs import picture_kind
+from fieldkey.sources.tray_labels import tray_labels
+from fieldkey.sources.tray_tables import Tray, read_corrections, read_lots
+from fieldkey.tables.reading import is_table
 
-_NO_CROPS = "Its crops were not saved: the others are in millimetres, and it has no scale. Give --scale or --disc."
+_MOST_AT_ONCE = 3  # photos, each held at full size
 
 
 def count(
@@ -36,19 +41,29 @@ def count(
     crops: str | Path | None = None,
     label: str | None = None,
     true_colours: bool = False,
+    example: tuple[float, float] | None = None,
+    region: tuple[float, float, float, float] | None = None,
+    min_length: float | None = None,
+    max_length: float | None = None,
+    corrections: str | Path | None = None,
     progress: Progress = QUIET,
 ) -> Counts:
-    """Count the objects in each photo. One that cannot be counted has a `problem`, and a `count` of None.
+    """Count the objects in each photo. `doubt` says why a count needs a look, and an unreadable photo's is None.
 
     Args:
-        photos: Paths of photos or folders; or PIL images, arrays, open files or bytes.
-        key: Names each object, and guides the search where the background is not plain.
+        photos: Paths of photos, folders or tables of lots; or PIL images, arrays, open files or bytes.
+        key: Names each object.
         scale: Pixels of the full photo to a millimetre. Without it or `disc`, a scanner's DPI is used.
         disc: The diameter in millimetres of a reference disc in each photo, which is not counted.
         overlays: A folder for each photo with its objects outlined and numbered.
-        crops: A folder to which the objects are added at a common scale, ready for `train`.
+        crops: A folder to which the objects are added with their scale, ready for `train`.
         label: The crops' label. By default, each photo's folder or name.
         true_colours: Do not vary the crops' light. A key made of them then suits only the same light.
+        example: The x and y of one seed, to count the objects like it. All these are pixels of the full, upright photo.
+        region: The left, top, right and bottom of the part to count.
+        min_length: Leave out shorter objects.
+        max_length: Leave out longer objects.
+        corrections: A table of objects to add, remove or split, by position.
 
     Example:
         >>> from PIL import Image, ImageDraw
@@ -58,101 +73,133 @@ def count(
         >>> fieldkey.count(tray)[0].count
         5
     """
-    sources = as_sources(photos)
+    sources, steering = as_sources(photos), _steering(example, region, min_length, max_length)
     if crops is not None and label is None and any(isinstance(source, bytes) for source in sources):
         raise FieldkeyError("A photo in memory has no folder to label its crops by. Give `label`.")
-    _check_options(scale, disc, crops, label)
-    for folder, option in ((overlays, "--overlays"), (crops, "--crops")):
-        if folder is not None:
-            check_folder(Path(folder), option)
-    with _as_files(sources) as (given, names):
-        files = _without_own_pictures(given, progress)
-        labels = tray_labels(files, given, label)
-        opened = Key.load(key) if isinstance(key, str | Path) else key
-        reader = TrayReader(opened, scale, disc, cuts=crops is not None)
-
-        results: list[PhotoCount] = []
-        trays: list[Tray] = []
-        warned: dict[str, list[str]] = defaultdict(list)
-        sightings = progress.track(map_in_order(reader.look, files), "Counting", len(files))
-        for sighting, file, name in zip(sightings, files, labels, strict=True):
-            tally = reader.tally(sighting)
-            result = tally.result
-            results.append(result)
-            if result.problem:
-                progress.warn(f"{'Could not count ' * (result.count is None)}{names.get(file, file)}: {result.problem}")
-            for message in tally.warnings:
-                warned[message].append(names.get(file, file))
-            if overlays is not None:
-                _save_overlay(tally, Path(overlays), opened.labels if opened else [])
-            if crops is not None and not result.problem:
-                trays.append(_tray(tally, name, progress))
-        for message, among in warned.items():
-            progress.warn(f"{list_some(among)}: {message}")
-        if overlays is not None and any(result.count is not None for result in results):
-            progress.note(f"Saved overlays in {overlays}.")
-        if crops is not None:
-            left_out = save_crops(trays, Path(crops), progress, needs_scale=disc is not None, true_colours=true_colours)
-            for photo in left_out:
-                progress.warn(f"{photo}: {_NO_CROPS}")
-            results = [replace(each, problem=_NO_CROPS) if Path(each.file) in left_out else each for each in results]
-        return Counts(_named(result, names.get(result.file)) for result in results)
-
-
-@contextmanager
-def _as_files(sources: list[str | Path | bytes]) -> Iterator[tuple[list[str | Path], dict[str, str]]]:
-    """Yield a path for each source, since counting reads files, and the name to show for each temporary one."""
-    with TemporaryDirectory() as folder:
-        paths, names = list[str | Path](), {}
-        for number, source in enumerate(sources, 1):
-            if isinstance(source, bytes):
-                path = Path(folder, f"photo {number}")
-                path.write_bytes(source)
-                names[str(path)] = name_of(source) or path.name
-            paths.append(path if isinstance(source, bytes) else source)
-        yield paths, names
-
-
-def _named(result: PhotoCount, file: str | None) -> PhotoCount:
-    if file is None:
-        return result
-    objects = (replace(one, file=file, answer=one.answer and replace(one.answer, file=file)) for one in result.objects)
-    return replace(result, file=file, objects=tuple(objects))
-
-
-def _check_options(scale: float | None, disc: float | None, crops: str | Path | None, label: str | None) -> None:
-    for option, value, meaning in (("--scale", scale, "pixels to a millimetre"), ("--disc", disc, "millimetres")):
-        if value is not None and not 0 < value < math.inf:
-            raise FieldkeyError(f"{option} is {value:g}. Give a number of {meaning} above 0.")
-    if scale is not None and disc is not None:
-        raise FieldkeyError("--scale and --disc both set the scale. Give one of them.")
     if label is not None and crops is None:
         raise FieldkeyError("--label names the crops' folder, so it needs --crops DIR.")
+    _check_amount("--scale", scale, "pixels to a millimetre")
+    _check_amount("--disc", disc, "millimetres")
+    if scale is not None and disc is not None:
+        raise FieldkeyError("--scale and --disc both set the scale. Give one of them.")
+    for place, option in ((overlays, "--overlays"), (crops, "--crops")):
+        if place is not None:
+            _check_folder(Path(place), option)
+    corrections_of = {} if corrections is None else read_corrections(Path(corrections))
+    opened = Key.load(key) if isinstance(key, str | Path) else key
+    samples = samples_of(opened) if opened else None
+    folder = None if crops is None else CropFolder(Path(crops), true_colours, progress)
+
+    def look(tray: Tray) -> Tally:
+        own = corrections_of.get(tray.path.resolve(), [])
+        return count_tray(replace(tray, scale=tray.scale or scale), disc, steering, own, cuts=bool(opened or folder))
+
+    with TemporaryDirectory() as scratch:
+        trays = _trays(sources, Path(scratch), progress)
+        if corrections_of and not any(tray.path.resolve() in corrections_of for tray in trays):
+            progress.warn(f"{corrections} corrects none of these photos. Check its column 'file'.")
+        labels = tray_labels([tray.path for tray in trays], [s for s in sources if not isinstance(s, bytes)], label)
+        step = min(core_count(), _MOST_AT_ONCE)
+        tallies = (each for at in range(0, len(trays), step) for each in map_in_order(look, trays[at : at + step]))
+        results, warned = Counts(), defaultdict[str, list[str]](list)
+        for tally, tray, name in zip(progress.track(tallies, "Counting", len(trays)), trays, labels, strict=True):
+            tally = named(tally, opened, samples) if opened and samples else tally
+            result, source = tally.result, (fingerprint(tray.path) or "")[:16]
+            if overlays is not None and tally.image:
+                _save_overlay(tally, Path(overlays), short_stem(tray.path), source, opened.labels if opened else [])
+            if folder and not result.problem:
+                result = replace(result, problem=folder.add(tally, name, source))
+            if result.problem:
+                progress.warn(f"{'Could not count ' * (result.count is None)}{tray.name}: {result.problem}")
+            if result.doubt:
+                progress.warn(f"The count of {tray.name} is in doubt. {result.doubt}")
+            for message in tally.warnings:
+                warned[message].append(tray.name)
+            results.append(result)
+    for message, among in warned.items():
+        progress.warn(f"{list_some(among)}: {message}")
+    if overlays is not None and any(result.count is not None for result in results):
+        progress.note(f"Saved overlays in {overlays}.")
+    if folder:
+        _report_crops(folder, str(crops), true_colours, progress)
+    return results
 
 
-def _without_own_pictures(given: list[str | Path], progress: Progress) -> list[str]:
-    """Crops and overlays may have been saved inside a folder of trays."""
-    named, found = {Path(source) for source in given}, list(dict.fromkeys(expand(given, progress)))
-    files = [file for file in found if Path(file) in named or not read_stamp(Path(file))]
-    if not files:
-        raise FieldkeyError("The only pictures there are crops or overlays. Name the photos of the trays.")
-    if len(files) < len(found):
-        progress.note(f"Passed over {len(found) - len(files):,} crops and overlays from earlier counts.")
-    return files
+def _trays(sources: Sequence[str | Path | bytes], scratch: Path, progress: Progress) -> list[Tray]:
+    """List the photos to count, each once. Those in memory become files in `scratch`."""
+    trays, own_pictures = dict[Path, Tray](), 0
+    for are_paths, run in groupby(
+        enumerate(sources, 1), lambda pair: not (isinstance(pair[1], bytes) or is_table(pair[1]))
+    ):
+        given = dict(run)
+        for file in expand(paths := [str(source) for source in given.values()], progress) if are_paths else []:
+            if file not in paths and picture_kind(Path(file)):  # crops and overlays may lie in a folder of trays
+                own_pictures += 1
+            else:
+                trays.setdefault(Path(file), Tray(Path(file), file))
+        for number, source in given.items():
+            if isinstance(source, bytes):
+                (path := scratch / f"photo {number}").write_bytes(source)
+                trays[path] = Tray(path, name_of(source) or path.name)
+            elif not are_paths:
+                trays |= {tray.path: tray for tray in read_lots(Path(source), progress)}
+    if not trays:
+        raise FieldkeyError(
+            "The only pictures there are crops or overlays. Name the photos of the trays."
+            if own_pictures
+            else "No photos were given. Name photos, a folder or a table."
+        )
+    if own_pictures:
+        progress.note(f"Passed over {own_pictures:,} crops and overlays from earlier counts.")
+    return list(trays.values())
 
 
-def _save_overlay(tally: Tally, folder: Path, labels: list[str]) -> None:
-    if tally.image is not None:
-        photo = Path(tally.result.file)
-        stamp = Stamp("overlay", fingerprint(photo))
-        overlay = draw_overlay(tally.image, tally.result, tally.blobs, tally.disc, labels)
-        save_stamped(overlay, free_name(folder, short_stem(photo), stamp), stamp)
+def _check_amount(option: str, value: float | None, unit: str) -> None:
+    if value is not None and not 0 < value < math.inf:
+        raise FieldkeyError(f"{option} is {value:g}. Give a number of {unit} above 0.")
 
 
-def _tray(tally: Tally, label: str, progress: Progress) -> Tray:
-    result = tally.result
-    pairs = zip(result.objects, tally.cutouts, strict=True)
-    whole = {each.object: cutout for each, cutout in pairs if not each.at_edge}
-    if cut := len(result.objects) - len(whole):
-        progress.note(f"{result.file}: objects that the edge cuts, and that get no crop: {cut:,}.")
-    return Tray(Path(result.file), label, result.pixels_per_mm, whole)
+def _steering(
+    example: Sequence[float] | None, region: Sequence[float] | None, min_length: float | None, max_length: float | None
+) -> Steering:
+    """Check the options that steer the finder, and gather them."""
+    _check_amount("--min-length", min_length, "pixels")
+    _check_amount("--max-length", max_length, "pixels")
+    if (min_length or 0) > (max_length or math.inf):
+        raise FieldkeyError("--min-length is above --max-length, so nothing would be counted. Swap them.")
+    for option, values, form in (("--example", example, "X,Y"), ("--region", region, "LEFT,TOP,RIGHT,BOTTOM")):
+        if values is not None and (len(values) != len(form.split(",")) or not all(0 <= v < math.inf for v in values)):
+            raise FieldkeyError(f"{option} takes {form}, in pixels from the photo's top left corner.")
+    if region and not (region[0] < region[2] and region[1] < region[3]):
+        raise FieldkeyError("--region takes LEFT,TOP,RIGHT,BOTTOM, so its last two numbers must be the larger ones.")
+    if region and example and not (region[0] <= example[0] < region[2] and region[1] <= example[1] < region[3]):
+        raise FieldkeyError("--example lies outside --region. Point at a seed that is to be counted.")
+    box = (int(region[0]), int(region[1]), math.ceil(region[2]), math.ceil(region[3])) if region else None
+    return Steering((example[0], example[1]) if example else None, box, min_length, max_length)
+
+
+def _check_folder(folder: Path, option: str) -> None:
+    """Refuse, before any long work, a place that cannot hold pictures."""
+    real = folder.resolve()
+    if not next(path for path in (real, *real.parents) if path.exists()).is_dir():
+        raise FieldkeyError(f"{option} names {folder}, where a file is in the way. Name a folder.")
+    if any((path / "key.json").is_file() for path in (real, *real.parents)):
+        raise FieldkeyError(f"{option} names {folder}, which lies in a key. Name another folder.")
+
+
+def _save_overlay(tally: Tally, folder: Path, stem: str, source: str, labels: list[str]) -> None:
+    stamp = Stamp("overlay", source)
+    path = free_name(folder, stem, lambda earlier: read_stamp(earlier) == stamp and is_unchanged(earlier))
+    save_stamped(draw_overlay(tally, labels), path, stamp)
+
+
+def _report_crops(folder: CropFolder, name: str, true_colours: bool, progress: Progress) -> None:
+    if not folder.saved:
+        progress.warn("No crop was saved.")
+        return
+    listed = ", ".join(f"{label} ({number:,})" for label, number in folder.saved.items())
+    progress.note(f"Saved crops in {name}: {listed}.")
+    if not true_colours:
+        progress.note("Their light is varied, so that a key made of them suits other trays. --true-colours keeps it.")
+    if folder.unit == "px":
+        progress.note("The scale is unknown, so sizes compare only between photos taken from one distance.")

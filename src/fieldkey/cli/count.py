@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -11,13 +11,14 @@ import fieldkey
 from fieldkey.cli.options import Force, output_format
 from fieldkey.cli.output import check_output
 from fieldkey.cli.terminal import SOME_FILES_UNREADABLE, Terminal
+from fieldkey.errors import FieldkeyError
 
 
 def count(
-    photos: Annotated[list[str], Argument(metavar="PHOTO...", help="Photos of trays, or folders (read recursively).")],
-    key: Annotated[
-        Path | None, Option("--key", metavar="KEY", help="Name each object. It also finds seeds on soil or rock.")
-    ] = None,
+    photos: Annotated[
+        list[str], Argument(metavar="PHOTO...", help="Photos of trays, folders (read recursively), or tables of lots.")
+    ],
+    key: Annotated[Path | None, Option("--key", metavar="KEY", help="Name each object.")] = None,
     scale: Annotated[
         float | None, Option(metavar="PIXELS_PER_MM", help="How many pixels of the full photo make a millimetre.")
     ] = None,
@@ -31,7 +32,7 @@ def count(
         Path | None, Option(metavar="DIR", help="Save each photo with its objects outlined and numbered.")
     ] = None,
     crops: Annotated[
-        Path | None, Option(metavar="DIR", help="Add the objects to this folder at a common scale, ready for `train`.")
+        Path | None, Option(metavar="DIR", help="Add the objects to this folder with their scale, ready for `train`.")
     ] = None,
     label: Annotated[
         str | None, Option(metavar="NAME", help="The crops' label. By default, each photo's folder or name.")
@@ -39,9 +40,24 @@ def count(
     true_colours: Annotated[
         bool, Option("--true-colours", help="Do not vary the crops' light. Their key then suits only the same light.")
     ] = False,
+    example: Annotated[
+        str | None, Option(metavar="X,Y", help="Count the objects like the one at this pixel, from the top left.")
+    ] = None,
+    region: Annotated[
+        str | None, Option(metavar="LEFT,TOP,RIGHT,BOTTOM", help="Count only this part of each photo, in pixels.")
+    ] = None,
+    min_length: Annotated[float | None, Option(metavar="PIXELS", help="Leave out shorter objects.")] = None,
+    max_length: Annotated[float | None, Option(metavar="PIXELS", help="Leave out longer objects.")] = None,
+    corrections: Annotated[
+        Path | None, Option(metavar="TABLE", help="Objects to add, remove or split: file, action, x_px, y_px.")
+    ] = None,
     asked: Annotated[
         Literal["table", "csv", "json", "xlsx"] | None,
-        Option("--format", case_sensitive=False, help="A table has a line a photo, and CSV or xlsx a row an object."),
+        Option(
+            "--format",
+            case_sensitive=False,
+            help="A table has a line a photo, CSV a row an object, and xlsx both and lots.",
+        ),
     ] = None,
     output: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="Write to this file.")] = None,
     force: Force = False,
@@ -51,7 +67,7 @@ def count(
     from fieldkey.records.tables import text_to
 
     if output:
-        check_output(output, key, photos, force)
+        check_output(output, key, [*photos, str(corrections or "")], force)
     form = output_format(asked, output)
     terminal = Terminal(with_bars=sys.stderr.isatty())
     counts = fieldkey.count(
@@ -63,6 +79,11 @@ def count(
         crops=crops,
         label=label,
         true_colours=true_colours,
+        example=_numbers(example, "--example"),
+        region=_numbers(region, "--region"),
+        min_length=min_length,
+        max_length=max_length,
+        corrections=corrections,
         progress=terminal,
     )
     if form in ("csv", "xlsx"):
@@ -75,5 +96,12 @@ def count(
                 write_counts_table(counts, stream, key is not None)
     if output:
         terminal.note(f"Wrote {output}")
-    if any(photo.problem for photo in counts):
+    if any(photo.problem or photo.doubt for photo in counts):
         raise typer.Exit(SOME_FILES_UNREADABLE)
+
+
+def _numbers(typed: str | None, option: str) -> Any:
+    try:
+        return None if typed is None else tuple(map(float, typed.split(",")))
+    except ValueError as error:
+        raise FieldkeyError(f"{option} is {typed!r}. Give numbers of pixels, with commas between them.") from error

@@ -14,24 +14,39 @@ from fieldkey.counting.results import ANSWER_FIELDS, OBJECT_FIELDS, CountedObjec
 from fieldkey.decision.decide import OWN_SPECIES_NOTICE
 from fieldkey.progress import Progress
 from fieldkey.records.answers import as_row
+from fieldkey.records.lots import summarise_lots, summarise_photo
 from fieldkey.records.tables import Row, Target, write_table
 from fieldkey.spreadsheet import as_path
 
-_ROUGH_NOTICE = "* Found on rough ground by patch features, which is less exact. Check it with --overlays."
+_DOUBT_NOTICE = "Check each count in doubt with --overlays. Mend it with --example, --region or --corrections."
+_LOT_COLUMNS = {
+    "photos_counted": "Photos",
+    "count": "Count",
+    "thousand_seed_weight_g": "1,000 seeds, g",
+    "weight_cv_percent": "CV, %",
+    "seeds_per_area": "Seeds per area",
+    "main_label": "Mostly",
+    "purity_percent": "Purity, %",
+}
 
 
 def write_counts_rows(
     photos: Sequence[PhotoCount], target: Target, with_answers: bool, force: bool, progress: Progress
 ) -> None:
-    """Write one row for each object, as CSV or as a workbook."""
-    header = OBJECT_FIELDS + (ANSWER_FIELDS if with_answers else ())
+    """Write one row for each object, as CSV or as a workbook, which has sheets of photos and lots too."""
+    header = OBJECT_FIELDS + (ANSWER_FIELDS if with_answers else ()) + ("doubt", "lot")
 
     def cells(each: CountedObject) -> Row:
         row = each.as_dict() | (as_row(each.answer) if each.answer else {})
         row |= {"file": as_path(each.file), "at_edge": "true" if each.at_edge else "false"}
         return {name: row[name] for name in header}
 
-    write_table((cells(each) for photo in photos for each in photo.objects), target, header, force, progress)
+    sheets = {
+        "photos": [summarise_photo(photo) | {"file": as_path(photo.file)} for photo in photos],
+        "lots": summarise_lots(photos),
+    }
+    rows = (cells(each) for photo in photos for each in photo.objects)
+    write_table(rows, target, header, force, progress, title="seeds", more_sheets=sheets)
 
 
 def write_counts_json(photos: Sequence[PhotoCount], stream: TextIO) -> None:
@@ -40,36 +55,60 @@ def write_counts_json(photos: Sequence[PhotoCount], stream: TextIO) -> None:
 
 
 def write_counts_table(photos: Sequence[PhotoCount], stream: TextIO, with_answers: bool) -> None:
-    """Write a table with one line for each photo, and a total."""
+    """Write a table with one line for each photo and a total, and then one for each lot."""
     objects = tuple(each for photo in photos for each in photo.objects)
     reasons = " ".join({each.answer.reason for each in objects if each.answer})
     with_hazards = OWN_SPECIES_NOTICE in reasons
+    with_doubts = any(photo.doubt for photo in photos)
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     table.add_column("File", overflow="fold")
     table.add_column("Count", justify="right", no_wrap=True)
     table.add_column("Median size", no_wrap=True)
-    for title in ["Totals"] * with_answers + ["Hazard"] * with_hazards:
+    for title in ["Totals"] * with_answers + ["Hazard"] * with_hazards + ["Doubt"] * with_doubts:
         table.add_column(title, overflow="fold")
 
-    def add(name: str, count: str, size: str, among: tuple[CountedObject, ...], style: str = "") -> None:
+    def add(name: str, count: str, size: str, among: tuple[CountedObject, ...], doubt: str, style: str = "") -> None:
         table.add_row(
             *(plain(text, style) for text in (name, count, size)),
             *[plain(", ".join(map(str, totals_of(among))), style)] * with_answers,
             *[hazard_cell([each.answer for each in among if each.answer])] * with_hazards,
+            *[plain(doubt, style)] * with_doubts,
         )
 
     for photo in photos:
-        count = "not counted" if photo.count is None else f"{photo.count}{'*' * (photo.found_by == 'patch_features')}"
-        add(photo.file, count, _median_size(photo), photo.objects)
+        count = "not counted" if photo.count is None else str(photo.count)
+        add(photo.file, count, _median_size(photo), photo.objects, photo.doubt)
     if (counted := sum(photo.count is not None for photo in photos)) > 1:
-        add(f"Total of {counted:,} photos", str(len(objects)), "", objects, "bold")
+        add(f"Total of {counted:,} photos", str(len(objects)), "", objects, "It includes counts in doubt.", "bold")
     console = console_on(stream)
     console.print(table)
-    if any(photo.found_by == "patch_features" for photo in photos):
-        console.print(plain(_ROUGH_NOTICE))
+    if any(photo.lot or photo.weight_g or photo.area for photo in photos):
+        console.print()
+        console.print(_lots_table(photos))
+    if with_doubts:
+        console.print(plain(_DOUBT_NOTICE))
     for notice in NOTICES:
         if notice in reasons:
             console.print(plain(notice, "bold"))
+
+
+def _lots_table(photos: Sequence[PhotoCount]) -> Table:
+    lots = summarise_lots(photos)
+    shown = [name for name in _LOT_COLUMNS if any(lot[name] is not None for lot in lots)]
+    notes = [
+        "; ".join(filter(None, [lot["doubt"] and "in doubt", lot["problem"] and "a photo has a problem"]))
+        for lot in lots
+    ]
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    table.add_column("Lot", overflow="fold")
+    for name in shown:
+        table.add_column(_LOT_COLUMNS[name], justify="left" if name == "main_label" else "right", overflow="fold")
+    if any(notes):
+        table.add_column("Note", overflow="fold")
+    for lot, note in zip(lots, notes, strict=True):
+        cells = [lot["lot"], *("" if lot[name] is None else str(lot[name]) for name in shown), *[note] * any(notes)]
+        table.add_row(*map(plain, cells))
+    return table
 
 
 def _median_size(photo: PhotoCount) -> str:

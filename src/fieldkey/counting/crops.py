@@ -1,152 +1,117 @@
-"""A folder of crops at one scale, which several runs may add to and `train` reads."""
+"""A folder of crops at full resolution, which several runs may add to and `train` reads."""
 
 import math
+import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageEnhance, ImageFilter
 
-from fieldkey.counting.cutouts import CROP_SIZE, Cutout
-from fieldkey.counting.lighting import as_by_another_camera
-from fieldkey.counting.stamps import Stamp, fingerprint, free_name, read_stamp, save_stamped
+from fieldkey.counting.corrections import covers, point_on
+from fieldkey.counting.cutouts import Cutout
+from fieldkey.counting.stamps import Stamp, free_name, is_unchanged, read_stamp, save_stamped
+from fieldkey.counting.tally import Tally
 from fieldkey.files import short_stem
-from fieldkey.key.manifest import Frame, Unit
-from fieldkey.listing import list_some
+from fieldkey.images.crop_frames import CROP_SIZE, Frame, frames_of
 from fieldkey.progress import Progress
 
-_ROOM = 1.25  # the frame's side, in lengths of the longest object
-_LEAST_ROOM = 1.05
+_ROOM = 1.25  # a frame's side, in lengths of its photo's longest object
+_EXPOSURE, _TINT, _SATURATION = 0.4, 0.1, (-0.6, 0.3)  # logs of factors
+_MOST_BLUR, _MOST_SHARPENING = 1.2, 150  # px of a key's picture, and per cent
+_NO_SCALE = "Its crops were not saved: the others are in millimetres, and it has no scale. Give --scale or --disc."
 
 
-@dataclass(frozen=True)
-class Tray:
-    """A photo's whole objects, by number."""
+class CropFolder:
+    """Saves `LABEL/STEM-FINGERPRINT_NUMBER_FRAME.png`. It replaces only a photo's own crops that nobody has touched."""
 
-    photo: Path
-    label: str
-    pixels_a_millimetre: float | None
-    cutouts: dict[int, Cutout]
+    def __init__(self, folder: Path, true_colours: bool, progress: Progress) -> None:
+        self._folder, self._true_colours, self._progress = folder, true_colours, progress
+        self._stamps = {path: read_stamp(path) for path in sorted(folder.rglob("*.png"))}
+        self.unit = next((frame.unit for frame in frames_of(self._stamps)), None)
+        self.saved = Counter[str]()
 
-
-def save_crops(
-    trays: Sequence[Tray], folder: Path, progress: Progress, *, needs_scale: bool, true_colours: bool
-) -> list[Path]:
-    """Write `LABEL/STEM-FINGERPRINT_NUMBER_FRAME.png`, in place of the same photos' earlier crops.
-
-    Returns the photos that were left out, because the other crops are in millimetres and they have no scale.
-    """
-    sources = {tray.photo: fingerprint(tray.photo) for tray in trays}
-    earlier = _crops_in(folder)
-    kept = {path: stamp for path, stamp in earlier.items() if stamp.source not in sources.values()}
-    scaled = [tray.pixels_a_millimetre is not None for tray in trays]
-    unit: Unit = "mm" if needs_scale or all(scaled) else "px"
-    if frames := _frames(kept):
-        unit = frames[0].unit
-    usable = [tray for tray, known in zip(trays, scaled, strict=True) if known or unit == "px"]
-    left_out = [tray.photo for tray, known in zip(trays, scaled, strict=True) if not known and unit == "mm"]
-    if not any(tray.cutouts for tray in usable):
-        progress.warn("No crop was saved: there is no whole object to cut out.")
-        return left_out
-
-    has_one_label = len({tray.label for tray in usable} | {path.parent.name for path in kept}) == 1
-    apart = {}
-    for other, crops in _crops_beside(folder).items():
-        # `--crops c/beans` and then `--crops c/peas` make one set, `c`, which needs one scale.
-        if has_one_label and len({path.parent for path in crops}) == 1 and _frames(crops)[0].unit == unit:
-            kept |= crops
-        else:
-            apart[other] = _frames(crops)[0]
-    frame = _common_frame(usable, _frames(kept), unit)
-    if others := [str(other) for other in apart if apart[other] != frame]:
-        progress.note(
-            f"The crops in {list_some(others)} are at another scale. To train on them with these, "
-            "save all in one folder, with --label."
+    def add(self, tally: Tally, label: str, source: str) -> str:
+        """Save the objects of the photo whose fingerprint is `source`. Return what kept them from it, if anything."""
+        file, scale, blobs = tally.result.file, tally.result.pixels_per_mm, tally.found.blobs
+        points = {
+            each.object: point_on(blob)
+            for each, blob in zip(tally.result.objects, blobs, strict=True)
+            if not each.at_edge
+        }
+        points = {n: at for n, at in points.items() if not any(covers(place, *at) for place in tally.found.doubtful)}
+        if left_out := len(blobs) - len(points):
+            self._progress.note(f"{file}: objects that get no crop, being cut by the edge or in doubt: {left_out:,}.")
+        if not points:
+            return ""
+        self.unit = self.unit or ("mm" if scale else "px")
+        if not (per_unit := scale if self.unit == "mm" else 1):
+            return _NO_SCALE
+        cutouts = {number: tally.cutouts[number - 1] for number in points}
+        wanted = (
+            max(max(cutout.length * _ROOM, 1.06 * max(cutout.image.size)) for cutout in cutouts.values()) / per_unit
         )
-    _reframe(kept, frame, progress)
-    for tray in usable:
-        _warn_of_shared_label(tray, folder, kept, progress)
-        _replace_crops(tray, folder, frame, sources[tray.photo], earlier, true_colours)
-    saved = Counter(tray.label for tray in usable for _ in tray.cutouts)
-    listed = ", ".join(f"{label} ({number:,})" for label, number in saved.items())
-    progress.note(f"Saved crops in {folder}, each {frame} across: {listed}.")
-    if not true_colours:
-        progress.note("Their light is varied, so that a key made of them suits other trays. --true-colours keeps it.")
-    if unit == "px":
-        progress.note("The scale is unknown, so sizes compare only between photos taken from one distance.")
-    return left_out
-
-
-def _crops_in(folder: Path) -> dict[Path, Stamp]:
-    stamps = {path: read_stamp(path) for path in sorted(folder.glob("*/*.png"))}
-    return {path: stamp for path, stamp in stamps.items() if stamp and stamp.kind == "crop"}
-
-
-def _frames(crops: dict[Path, Stamp]) -> list[Frame]:
-    return [frame for path in crops if (frame := Frame.in_name(path.name))]
-
-
-def _crops_beside(folder: Path) -> dict[Path, dict[Path, Stamp]]:
-    real, found = folder.resolve(), {}
-    for other in sorted(real.parent.glob("*/")):
-        first = next(other.glob("*/*.png"), None) if other != real else None
-        if first and read_stamp(first) and _frames(crops := _crops_in(other)):
-            found[other] = crops
-    return found
-
-
-def _common_frame(trays: Sequence[Tray], earlier: Sequence[Frame], unit: Unit) -> Frame:
-    longest = max(
-        cutout.length / ((unit == "mm" and tray.pixels_a_millimetre) or 1)
-        for tray in trays
-        for cutout in tray.cutouts.values()
-    )
-    side = max((frame.side for frame in earlier if frame.unit == unit), default=0)
-    if side < longest * _LEAST_ROOM:
-        side = round(longest * _ROOM, 1 - math.floor(math.log10(longest * _ROOM)))
-    return Frame(side, unit)
-
-
-def _reframe(crops: dict[Path, Stamp], frame: Frame, progress: Progress) -> None:
-    """Larger objects need a wider frame, in which the earlier ones are smaller."""
-    changed: Counter[Path] = Counter()
-    for path, stamp in crops.items():
-        old = Frame.in_name(path.name)
-        if old and old.unit == frame.unit and old.side < frame.side:
-            with Image.open(path) as image:
-                whole = Cutout(image.convert("RGBA"), old.side, old.side)
-            stem = path.stem.rpartition(old.suffix)[0] + frame.suffix
-            save_stamped(whole.framed(frame.side), free_name(path.parent, stem, stamp), stamp)
+        frame = Frame(round(wanted, 1 - math.floor(math.log10(wanted))), self.unit)
+        side, prefix = frame.side * per_unit, f"{short_stem(file)}-{source[:4]}"
+        stale, taken = self._earlier(tally, label, source, prefix)
+        for number in sorted(points.keys() - taken):
+            cutout, size = cutouts[number], max(CROP_SIZE, round(side))
+            random = np.random.default_rng([int(source, 16), number])
+            crop = cutout.framed(side, size=size) if self._true_colours else _varied(cutout, side, size, random)
+            path = free_name(self._folder / label, f"{prefix}_{number:03}{frame.suffix}", stale.__contains__)
+            self._stamps[path] = stamp = Stamp("crop", source, self._place(path), "{} {}".format(*points[number]))
+            save_stamped(crop, path, stamp)
+            stale.discard(path)
+            self.saved[label] += 1
+        for path in stale:
+            del self._stamps[path]
             path.unlink()
-            changed[path.parent] += 1
-    for home, number in changed.items():
-        progress.note(f"Redrew {number:,} crops in {home} at the new scale, {frame} to {CROP_SIZE} pixels.")
-
-
-def _warn_of_shared_label(tray: Tray, folder: Path, kept: dict[Path, Stamp], progress: Progress) -> None:
-    if tray.label == short_stem(tray.photo) and any(path.parent == folder / tray.label for path in kept):
-        progress.warn(
-            f"{folder / tray.label} holds crops of another photo too. If {tray.photo} shows another species, "
-            "run this again with --label."
-        )
-
-
-def _replace_crops(
-    tray: Tray, folder: Path, frame: Frame, source: str, earlier: dict[Path, Stamp], true_colours: bool
-) -> None:
-    side = frame.in_pixels(tray.pixels_a_millimetre)
-    assert side is not None
-    stamp, written = Stamp("crop", source), set()
-    for number, cutout in tray.cutouts.items():
-        path = free_name(folder / tray.label, f"{short_stem(tray.photo)}-{source[:4]}_{number:03}{frame.suffix}", stamp)
-        random = np.random.default_rng([int(source, 16), number])
-        save_stamped(cutout.framed(side) if true_colours else as_by_another_camera(cutout, side, random), path, stamp)
-        written.add(path)
-    for path in [path for path, old in earlier.items() if old.source == source]:
-        del earlier[path]
-        if path not in written:
-            path.unlink()
-            if not any(path.parent.iterdir()):
+            with suppress(OSError):  # it still holds crops
                 path.parent.rmdir()
+        return ""
+
+    def _earlier(self, tally: Tally, label: str, source: str, prefix: str) -> tuple[set[Path], set[int]]:
+        """Return the photo's crops that may go, and the numbers of the objects for which a crop that stays stands."""
+        home, stale, taken, kept, shared = self._folder / label, set[Path](), set[int](), 0, False
+        name = re.compile(rf"{re.escape(prefix)}_(\d+)_")  # an editor may drop the stamp
+        for path, stamp in self._stamps.items():
+            named = name.match(path.name)
+            if not (stamp.kind == "crop" and stamp.source == source if stamp else named):
+                shared |= path.parent == home
+                continue
+            numbers = {int(named[1])} if named else set()
+            if stamp and stamp.point:  # numbers change with the corrections, and places do not
+                x, y = map(int, stamp.point.split())
+                numbers = {number for number, blob in enumerate(tally.found.blobs, 1) if covers(blob, x, y)}
+            if not (stamp and stamp.saved_as == self._place(path) and is_unchanged(path)):
+                taken, kept = taken | numbers, kept + 1
+            elif numbers or path.parent == home:
+                stale.add(path)
+        if kept:
+            self._progress.warn(
+                f"{tally.result.file}: earlier crops that may have been sorted or edited stay as they are, with their "
+                f"label and scale: {kept:,}. To have them cut again, delete them."
+            )
+        if shared and label == short_stem(tally.result.file):
+            self._progress.warn(
+                f"{home} holds crops of another photo too. If {tally.result.file} shows another species, "
+                "run this again with --label."
+            )
+        return stale, taken
+
+    def _place(self, path: Path) -> str:
+        return quote(bytes(path.relative_to(self._folder)).replace(b"\\", b"/"))
+
+
+def _varied(cutout: Cutout, side: float, size: int, random: np.random.Generator) -> Image.Image:
+    """Frame an object under another light and focus, or a key made of one tray would call all others unfamiliar."""
+    gains = np.exp(random.uniform(-_EXPOSURE, _EXPOSURE) + random.uniform(-_TINT, _TINT, 3))
+    lit = Image.fromarray(np.clip(np.asarray(cutout.image) * np.r_[gains, 1], 0, 255).astype(np.uint8))
+    lit = ImageEnhance.Color(lit).enhance(float(np.exp(random.uniform(*_SATURATION))))
+    crop, pixel = replace(cutout, image=lit).framed(side, size=size), size / CROP_SIZE
+    if random.random() < 0.5:
+        return crop.filter(ImageFilter.GaussianBlur(random.uniform(0, _MOST_BLUR) * pixel))
+    return crop.filter(ImageFilter.UnsharpMask(2 * pixel, int(random.integers(_MOST_SHARPENING)), 0))

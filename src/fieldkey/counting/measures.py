@@ -6,14 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from fieldkey.arrays import Pixels
-from fieldkey.counting import shapes
+from fieldkey.arrays import Bools, Pixels
 from fieldkey.counting.objects import Blob
 
 
 @dataclass(frozen=True)
 class Measures:
-    """In pixels of the image measured, from its top left corner.
+    """Holds measures in pixels of the image measured, from its top left corner.
 
     Length is along the object's principal axis and width across it. Roundness is the area over that of a circle as
     wide as the object is long: 1 for a disc, 0.5 for an ellipse twice as long as wide. Colour is the median, in sRGB.
@@ -32,7 +31,7 @@ class Measures:
 def measure(blob: Blob, pixels: Pixels) -> Measures:
     """Measure a blob that was found in these pixels."""
     row, column = np.argwhere(blob.mask).mean(axis=0) + 0.5
-    length, width = shapes.extents(blob.mask)
+    length, width = _extents(blob.mask)
     inside = ndimage.binary_erosion(blob.mask)  # the outermost pixels are partly tray
     red, green, blue = np.median(pixels[blob.box][inside if inside.any() else blob.mask], axis=0).round().astype(int)
     return Measures(
@@ -45,3 +44,19 @@ def measure(blob: Blob, pixels: Pixels) -> Measures:
         colour=f"#{red:02x}{green:02x}{blue:02x}",
         at_edge=blob.touches_border(pixels.shape),
     )
+
+
+def _extents(mask: Bools) -> tuple[float, float]:
+    """Return the length along the mask's principal axis, and the width across it."""
+    points = np.argwhere(mask)
+    centred = points - points.mean(axis=0)
+    _, axes = np.linalg.eigh(centred.T @ centred)
+    reach = np.ptp(centred @ axes, axis=0) + 0.5 * np.abs(axes).max(axis=0)  # a quarter pixel beyond each centre
+    width, length = sorted(reach.tolist())
+    # The ends of an ellipse curve with radius w² / 2l, and its sides with radius l² / 2w.
+    return length + 2 * _shortfall(width**2 / (2 * length)), width + 2 * _shortfall(length**2 / (2 * width))
+
+
+def _shortfall(radius: float) -> float:
+    """Return how far an outline of this curvature lies beyond that reach: the cap outside holds about one pixel."""
+    return 0.9 * (0.75 / math.sqrt(2 * max(radius, 1))) ** (2 / 3) - 0.25

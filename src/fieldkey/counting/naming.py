@@ -7,9 +7,10 @@ from statistics import median
 
 import numpy as np
 
-from fieldkey.counting.cutouts import GREY, Colour, Cutout
+from fieldkey.counting.cutouts import Colour, Cutout
 from fieldkey.counting.samples import Samples
 from fieldkey.decision.answer import Answer
+from fieldkey.images.crop_frames import GREY
 from fieldkey.images.decode import Photo
 from fieldkey.key.key import Key
 from fieldkey.key.reading import Reading
@@ -34,20 +35,12 @@ class _Staging:
         return abs(log(self.side / other.side)) < _ZOOM_STEP and shift < _GROUND_STEP
 
 
-@dataclass(frozen=True)
-class Named:
-    """`zoom_fitted`: the key was made of crops at one scale, and the photo's had to be fitted to it."""
-
-    answers: list[Answer]
-    zoom_fitted: bool = False
-
-
 def name_objects(
     key: Key, samples: Samples, cutouts: Sequence[Cutout], pixels_a_millimetre: float | None, own_ground: Colour
-) -> Named:
-    """All objects of a photo share one zoom, so that their differences in size reach the key."""
+) -> tuple[list[Answer], bool]:
+    """Name the objects at one zoom, so that their sizes reach the key. Tell too if a crop key's zoom was fitted."""
     if not cutouts:
-        return Named([])
+        return [], False
     side = samples.frame.in_pixels(pixels_a_millimetre) if samples.frame else None
     as_saved = _Staging(side, GREY) if side else None
     trial = _Trial(key, cutouts)
@@ -57,7 +50,7 @@ def name_objects(
         stagings = _distinct([*filter(None, [as_saved]), *_guesses(samples, cutouts, own_ground)])
         staging = min(stagings, key=trial.strangeness) if len(stagings) > 1 else stagings[0]
     answers = [key.decide(reading) for reading in trial.read(staging, range(len(cutouts)))]
-    return Named(answers, zoom_fitted=samples.frame is not None and staging != as_saved)
+    return answers, samples.frame is not None and staging != as_saved
 
 
 def _guesses(samples: Samples, cutouts: Sequence[Cutout], own_ground: Colour) -> Iterator[_Staging]:

@@ -1,5 +1,7 @@
 """The photo with every object outlined and numbered, for a person to check the count."""
 
+import math
+import textwrap
 from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
@@ -10,23 +12,25 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from fieldkey.counting.objects import Blob
 from fieldkey.counting.results import PhotoCount
+from fieldkey.counting.tally import Tally
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Letters say the same without colour.
 _COLOURS = ("#56B4E9", "#E69F00", "#009E73", "#F0E442", "#CC79A7", "#0072B2", "#D55E00")
-_UNNAMED = "#FFFFFF"
+_UNNAMED, _DOUBT = "#FFFFFF", "#FF3DDB"
 _NARROWEST = 30  # px; the picture is enlarged until a typical object has room for its number
 _LONGEST_SIDE = 4200
-_SHORTEST_SIDE = 800
+_SHORTER_SIDES = (800, 1500)
 _FONT_SIZES = (13, 40)
 
 
-def draw_overlay(
-    image: Image.Image, result: PhotoCount, blobs: Sequence[Blob], disc: Blob | None, labels: Sequence[str]
-) -> Image.Image:
-    """`blobs` are `result.objects`, as found in `image`. `labels` keeps a label's colour the same in every photo."""
-    width = float(np.median([min(blob.mask.shape) for blob in blobs])) if blobs else _NARROWEST
-    zoom = max(1, min(max(_NARROWEST / width, _SHORTEST_SIDE / min(image.size)), _LONGEST_SIDE / max(image.size)))
-    canvas = image.resize((round(image.width * zoom), round(image.height * zoom)), Image.Resampling.BILINEAR)
+def draw_overlay(tally: Tally, labels: Sequence[str]) -> Image.Image:
+    """Outline and number the objects, and box the doubtful places. `labels` gives each the same colour in any photo."""
+    image, result, blobs, disc = tally.image, tally.result, tally.found.blobs, tally.disc
+    assert image
+    width = float(np.median([min(blob.mask.shape) for blob in blobs])) if blobs else math.inf
+    usual = np.clip(min(image.size), *_SHORTER_SIDES) / min(image.size)
+    zoom = min(max(_NARROWEST / width, usual), _LONGEST_SIDE / max(image.size))
+    canvas = image.resize([max(1, round(side * zoom)) for side in image.size], Image.Resampling.BILINEAR)
     size = int(np.clip(0.42 * width * zoom, *_FONT_SIZES))
     answers = [*labels, *(total.answer for total in result.totals if total.status == "higher_taxon")]
 
@@ -37,6 +41,11 @@ def draw_overlay(
     for blob, _, colour in marks:
         _outline(canvas, blob, zoom, colour, max(1, size // 14))
     pen = ImageDraw.Draw(canvas)
+    for rows, columns in (place.box for place in tally.found.doubtful):
+        box = (
+            np.array([columns.start, rows.start, columns.stop, rows.stop]) * zoom + np.array([-1, -1, 1, 1]) * size / 2
+        )
+        pen.rectangle(box.tolist(), outline=_DOUBT, width=max(3, size // 6))
     for blob, text, _ in marks:
         rows, columns = np.nonzero(blob.mask)
         middle = ((blob.left + columns.mean() + 0.5) * zoom, (blob.top + rows.mean() + 0.5) * zoom)
@@ -54,7 +63,7 @@ def _style(answer: str, answers: Sequence[str]) -> tuple[str, str]:
 
 def _outline(canvas: Image.Image, blob: Blob, zoom: float, colour: str, thickness: int) -> None:
     """A coloured line inside a black one shows on any ground."""
-    height, width = (round(side * zoom) for side in blob.mask.shape)
+    height, width = (max(1, round(side * zoom)) for side in blob.mask.shape)
     shape = Image.fromarray(blob.mask.astype(np.uint8) * 255).resize((width, height), Image.Resampling.BILINEAR)
     margin = 2 * thickness
     inside = Image.fromarray(np.pad(np.asarray(shape) > 127, margin).astype(np.uint8) * 255)
@@ -65,12 +74,13 @@ def _outline(canvas: Image.Image, blob: Blob, zoom: float, colour: str, thicknes
 
 
 def _with_legend(canvas: Image.Image, result: PhotoCount, answers: Sequence[str]) -> Image.Image:
-    rough = ", found by patch features" if result.found_by == "patch_features" else ""
-    lines = [(f"Objects: {result.count:,}{rough}", _UNNAMED)]
+    size = max(16, canvas.width // 55)
+    lines = [(f"Objects: {result.count:,}", _UNNAMED)]
+    doubt = result.doubt and f"Doubt: {result.doubt}"
+    lines += [(line, _DOUBT) for line in textwrap.wrap(doubt, max(20, int(1.65 * canvas.width / size)))]
     for total in result.totals:
         letter, colour = _style(total.answer, answers)
         lines.append((f"{letter}   {total.answer or total.status}: {total.count:,}", colour))
-    size = max(16, canvas.width // 55)
     step = round(1.5 * size)
     page = Image.new("RGB", (canvas.width, canvas.height + step * len(lines) + size))
     page.paste(canvas)

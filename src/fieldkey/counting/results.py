@@ -27,6 +27,7 @@ class CountedObject:
         object: The number that the overlay shows, from 1.
         at_edge: The photo's edge cuts the object, so its measures fall short.
         answer: None without a key.
+        doubt: That of its photo, so that a sum of rows can heed it.
     """
 
     file: str
@@ -45,12 +46,16 @@ class CountedObject:
     scale_from: ScaleFrom | None
     found_by: FoundBy
     answer: Answer | None = None
+    doubt: str = ""
+    lot: str = ""
 
     def as_dict(self) -> dict[str, Any]:
-        """Return the JSON form: the measures, and then any answer."""
+        """Return the JSON form: the measures, any answer, and then the photo's doubt and lot."""
         values = {name: getattr(self, name) for name in OBJECT_FIELDS}
         answer = self.answer.as_dict() if self.answer else {}
-        return values | {name: answer[name] for name in ANSWER_FIELDS if answer}
+        return (
+            values | {name: answer[name] for name in ANSWER_FIELDS if answer} | {"doubt": self.doubt, "lot": self.lot}
+        )
 
 
 @dataclass(frozen=True)
@@ -70,8 +75,10 @@ class PhotoCount(Tabular):
     """One photo. As a table, it has a row for each object.
 
     Attributes:
-        found_by: None where the photo could not be counted.
+        found_by: `patch_features` where the ground is rough, and None where the photo could not be read.
         problem: Why it was not counted, or why part of what was asked for is missing. Empty when all went well.
+        doubt: Why the count needs a look, or empty.
+        lot: From a table of lots, as are `weight_g` and `area`.
     """
 
     file: str
@@ -80,10 +87,14 @@ class PhotoCount(Tabular):
     pixels_per_mm: float | None = None
     scale_from: ScaleFrom | None = None
     problem: str = ""
+    doubt: str = ""
+    lot: str = ""
+    weight_g: float | None = None
+    area: float | None = None
 
     @property
     def count(self) -> int | None:
-        """Return the number of objects. It is None, never 0, where the photo could not be counted."""
+        """Return the number of objects. It is None, never 0, where the photo could not be read."""
         return len(self.objects) if self.found_by else None
 
     @property
@@ -93,17 +104,19 @@ class PhotoCount(Tabular):
 
     def as_dict(self) -> dict[str, Any]:
         """Return the JSON form, with the totals and the objects."""
-        return self._summary() | {
-            "totals": [asdict(total) for total in self.totals],
-            "objects": [each.as_dict() for each in self.objects],
-        }
+        totals, objects = [asdict(total) for total in self.totals], [each.as_dict() for each in self.objects]
+        return self._summary(totals=totals, objects=objects)
 
-    def _summary(self) -> dict[str, Any]:
-        names = ("file", "count", "found_by", "pixels_per_mm", "scale_from", "problem")
-        return {name: getattr(self, name) for name in names}
+    def _summary(self, **details: object) -> dict[str, Any]:
+        first = {
+            name: getattr(self, name)
+            for name in ("file", "count", "found_by", "pixels_per_mm", "scale_from", "problem")
+        }
+        return first | details | {name: getattr(self, name) for name in ("doubt", "lot", "weight_g", "area")}
 
     def _caption(self) -> str:
-        return f"{self.file}: {'not counted' if self.count is None else f'{self.count:,} counted'}. {self.problem}"
+        number = "not counted" if self.count is None else f"{self.count:,} counted"
+        return " ".join(filter(None, [f"{self.file}: {number}.", self.problem, self.doubt]))
 
     def _rows(self) -> Rows:
         for each in self.objects:
@@ -115,7 +128,7 @@ class Counts(list[PhotoCount], Tabular):
     """One result for each photo. As a table, it has a row for each photo, also for one that was not counted."""
 
     def _rows(self) -> Rows:
-        return (photo._summary() | {"totals": "; ".join(map(str, photo.totals))} for photo in self)
+        return (photo._summary(totals="; ".join(map(str, photo.totals))) for photo in self)
 
     def to_pandas(self, *, objects: bool = False) -> Any:
         """Return a `pandas.DataFrame` with a row for each photo or, with `objects`, for each object."""

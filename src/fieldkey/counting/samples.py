@@ -6,12 +6,12 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from fieldkey.counting.cutouts import Colour, Cutout, cut_out
+from fieldkey.counting.cutouts import Colour
 from fieldkey.counting.measures import measure
 from fieldkey.counting.objects import Blob
+from fieldkey.images.crop_frames import Frame
 from fieldkey.key.gallery import Gallery
 from fieldkey.key.key import Key
-from fieldkey.key.manifest import Frame
 
 _MOST_SAMPLES = 60
 _RIM = 0.03  # of the photo's side
@@ -22,23 +22,23 @@ _LEAST_AREA = 0.002  # of the photo
 
 @dataclass(frozen=True)
 class Sample:
-    """The object of one training photo. `fill` is its length as a share of the photo's side."""
+    """Describes the object of one training photo. `fill` is its length as a share of the photo's side."""
 
     label: str
-    cutout: Cutout
     ground: Colour
     fill: float
 
 
 @dataclass(frozen=True)
 class Samples:
-    """`objects` is empty unless most photos show an object on a plain ground. A key made of crops has a `frame`."""
+    """Holds the `frame` of a key made of crops, and `objects` if most of its photos show one on a plain ground."""
 
     objects: list[Sample]
     frame: Frame | None
 
 
 def samples_of(key: Key) -> Samples:
+    """Measure the objects in the photos that a key keeps."""
     gallery = Gallery.load(key.folder, key.manifest)
     a_class = max(1, _MOST_SAMPLES // len(key.labels))
     exemplars = [each for label in key.labels for each in gallery.of(label)[:a_class]]
@@ -65,4 +65,4 @@ def _sample(label: str, image: Image.Image) -> Sample | None:
         return None
     length = measure(blob, pixels).length
     red, green, blue = map(int, ground)
-    return Sample(label, cut_out(blob, length, image), (red, green, blue), length / min(image.size))
+    return Sample(label, (red, green, blue), length / min(image.size))

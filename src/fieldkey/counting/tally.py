@@ -1,31 +1,32 @@
 """One photo, from its file to its rows."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from PIL import Image
 
-from fieldkey.counting.cutouts import CROP_SIZE, Colour, Cutout, cut_out
-from fieldkey.counting.finding import WORKING_SIZE, find_by_rules
+from fieldkey.counting.corrections import corrected, point_on
+from fieldkey.counting.cutouts import Cutout, cut_out
+from fieldkey.counting.finding import Found, Steering, find_objects
 from fieldkey.counting.measures import Measures, measure
 from fieldkey.counting.naming import name_objects
-from fieldkey.counting.objects import Blob, NotPlain, Uncountable
+from fieldkey.counting.objects import Blob
 from fieldkey.counting.results import CountedObject, PhotoCount
-from fieldkey.counting.rough_ground import RoughGround
-from fieldkey.counting.samples import Samples, samples_of
-from fieldkey.counting.scale import find_disc, scale_from_dpi
+from fieldkey.counting.samples import Samples
+from fieldkey.counting.scale import find_disc
 from fieldkey.errors import UnreadablePhotoError
-from fieldkey.images.decode import Photo, decode
+from fieldkey.images.decode import decode
+from fieldkey.images.scans import scale_from_dpi
 from fieldkey.key.key import Key
+from fieldkey.sources.tray_tables import Correction, Tray
 
-_MOST_DETAIL = 3000  # the `at_least` with which a large photo is read again, to cut small objects out of it
+_GROUND_CELLS, _ROUGH_STEP = 150, 4  # along the shorter side; and the usual step in grey between those of soil
 _NO_DISC = (
     "No reference disc was found, so sizes are in pixels, and a disc that is there may have been counted. "
     "Lay one whole, large disc apart from the seeds, and photograph from straight above; or give --scale."
 )
-_ROUGH = "The background is not plain, so the key's classes were sought by patch features. Check with --overlays."
-_NONE_NAMED = "The key's own seeds were sought too, and none was recognised."
+_OUTSIDE = "The point of --example or the whole of --region lies outside this photo, so neither was used."
 _ZOOM_FITTED = (
     "The scale is unknown or unlike the key's crops, so the zoom was fitted to them. Species that differ only in "
     "size may be confused: give --scale or --disc, for the crops too."
@@ -33,146 +34,100 @@ _ZOOM_FITTED = (
 
 
 @dataclass(frozen=True)
-class Sighting:
-    """A photo and its objects; or why it has none. Where only the background is at fault, `photo` is there."""
-
-    file: str
-    photo: Photo | None = None
-    blobs: list[Blob] = field(default_factory=list)
-    problem: str = ""
-
-
-@dataclass(frozen=True)
 class Tally:
-    """A photo's result, with the `blobs` and `disc` that lie in `image`, and `cutouts` if they were needed."""
+    """Holds a photo's result, with what was `found` in `image`, and `cutouts` if they were needed."""
 
     result: PhotoCount
     image: Image.Image | None = None
-    blobs: list[Blob] = field(default_factory=list)
+    found: Found = field(default_factory=lambda: Found([]))
     disc: Blob | None = None
     cutouts: list[Cutout] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
-class TrayReader:
-    """Count, measure and name the objects in one photo after another."""
-
-    def __init__(self, key: Key | None, scale: float | None, disc: float | None, *, cuts: bool) -> None:
-        self._key, self._scale, self._disc, self._cuts = key, scale, disc, cuts or key is not None
-        self._samples = samples_of(key) if key else Samples([], None)
-        self._rough_ground = RoughGround(key, self._samples) if key else None
-
-    def look(self, file: str) -> Sighting:
-        """Find the objects on a plain background. It may run on several photos at once."""
-        try:
-            photo = decode(file, WORKING_SIZE)
-        except UnreadablePhotoError as error:
-            return Sighting(file, problem=str(error))
-        try:
-            return Sighting(file, photo, find_by_rules(np.asarray(photo.image)))
-        except Uncountable as error:
-            return Sighting(file, photo if isinstance(error, NotPlain) else None, problem=str(error))
-
-    def tally(self, sighting: Sighting) -> Tally:
-        """Measure and name what `look` found. It uses all cores for one photo."""
-        file, photo = sighting.file, sighting.photo
-        if photo and not sighting.problem:
-            return self._tally(PhotoCount(file, found_by="plain_background"), photo, sighting.blobs)
-        if photo is None or self._rough_ground is None:
-            return Tally(PhotoCount(file, problem=sighting.problem))
-        try:
-            blobs = self._rough_ground.find(photo.image)
-        except Uncountable as error:
-            return Tally(PhotoCount(file, problem=f"{sighting.problem} {error}"))
-        tally = _without_stones(self._tally(PhotoCount(file, found_by="patch_features"), photo, blobs))
-        # Finding none is no count of zero: the photo may be blurred, or show other seeds.
-        if not any(total.answer for total in tally.result.totals):
-            return Tally(PhotoCount(file, problem=f"{sighting.problem} {_NONE_NAMED}"))
-        return replace(tally, warnings=[_ROUGH, *tally.warnings])
-
-    def _tally(self, result: PhotoCount, photo: Photo, blobs: list[Blob]) -> Tally:
-        pixels, zoom = np.asarray(photo.image), max(photo.facts.width, photo.facts.height) / max(photo.image.size)
-        disc, about_dpi = None, ""
-        if self._scale is not None:
-            result = replace(result, pixels_per_mm=self._scale, scale_from="given")
-        elif self._disc is None:
-            scale, about_dpi = scale_from_dpi(photo)
-            if scale:
-                result = replace(result, pixels_per_mm=scale, scale_from="dpi")
-        elif found := find_disc(blobs, pixels):
-            disc, blobs = blobs[found[0]], blobs[: found[0]] + blobs[found[0] + 1 :]
-            result = replace(result, pixels_per_mm=round(found[1] * zoom / self._disc, 4), scale_from="disc")
-        else:
-            result = replace(result, problem=_NO_DISC)
-
-        measures = [measure(blob, pixels) for blob in blobs]
-        objects = [_row(result, number, each, zoom) for number, each in enumerate(measures, 1)]
-        cutouts = _cut_all(result.file, photo, blobs, measures, zoom) if self._cuts else []
-        warnings = [about_dpi] if about_dpi else []
-        if self._key:
-            named = name_objects(self._key, self._samples, cutouts, result.pixels_per_mm, _ground_of(photo.image))
-            objects = [
-                replace(each, answer=replace(answer, file=result.file))
-                for each, answer in zip(objects, named.answers, strict=True)
-            ]
-            warnings += [_ZOOM_FITTED] * named.zoom_fitted
-        return Tally(replace(result, objects=tuple(objects)), photo.image, blobs, disc, cutouts, warnings)
+def count_tray(
+    tray: Tray, disc_mm: float | None, steering: Steering, corrections: Sequence[Correction], *, cuts: bool
+) -> Tally:
+    """Find and measure the objects in one photo. It may run on several photos at once."""
+    result = PhotoCount(tray.name, lot=tray.lot, weight_g=tray.weight_g, area=tray.area)
+    try:
+        photo = decode(tray.path)
+    except UnreadablePhotoError as error:
+        return Tally(replace(result, problem=str(error)))
+    pixels, disc, about_dpi = np.asarray(photo.image), None, ""
+    corners = filter(None, (steering.example, steering.region))
+    outside = any(corner[0] >= photo.image.width or corner[1] >= photo.image.height for corner in corners)
+    found = find_objects(pixels, replace(steering, example=None, region=None) if outside else steering)
+    if tray.scale is not None:
+        result = replace(result, pixels_per_mm=tray.scale, scale_from="given")
+    if disc_mm is not None:
+        blobs = found.blobs if steering == Steering() else find_objects(pixels).blobs  # steering may leave the disc out
+        if seen := find_disc(blobs, pixels):
+            disc = blobs[seen[0]]
+            found, _ = corrected(found, [Correction("remove", *point_on(disc))], pixels)
+        if tray.scale is None:
+            scaled = seen and replace(result, pixels_per_mm=round(seen[1] / disc_mm, 4), scale_from="disc")
+            result = scaled or replace(result, problem=_NO_DISC)
+    elif tray.scale is None:
+        scale, about_dpi = scale_from_dpi(photo)
+        result = replace(result, pixels_per_mm=scale, scale_from="dpi" if scale else None)
+    found, warnings = corrected(found, corrections, pixels)
+    doubt = " ".join(filter(None, [_OUTSIDE * outside, found.doubt]))
+    result = replace(
+        result, doubt=doubt, found_by="patch_features" if _is_rough(photo.image, found) else "plain_background"
+    )
+    measures = [measure(blob, pixels) for blob in found.blobs]
+    result = replace(result, objects=tuple(_row(result, number, each) for number, each in enumerate(measures, 1)))
+    cutouts = [
+        cut_out(blob, each.length, photo.image) for blob, each in zip(found.blobs, measures, strict=True) if cuts
+    ]
+    return Tally(result, photo.image, found, disc, cutouts, warnings + [about_dpi] * bool(about_dpi))
 
 
-def _without_stones(tally: Tally) -> Tally:
-    """On rough ground, what looks like nothing that the key knows is part of the ground."""
-    objects = tally.result.objects
-    rows = [row for row, each in enumerate(objects) if each.answer and each.answer.status != "unknown"]
+def named(tally: Tally, key: Key, samples: Samples) -> Tally:
+    """Give each object the key's answer. It uses all cores for one photo."""
+    if tally.image is None:
+        return tally
+    result, (red, green, blue) = tally.result, map(int, np.median(np.asarray(tally.image)[::8, ::8], axis=(0, 1)))
+    answers, zoom_fitted = name_objects(key, samples, tally.cutouts, result.pixels_per_mm, (red, green, blue))
+    pairs = zip(result.objects, answers, strict=True)
+    objects = tuple(replace(each, answer=replace(answer, file=result.file)) for each, answer in pairs)
     return replace(
-        tally,
-        result=replace(tally.result, objects=tuple(replace(objects[row], object=n) for n, row in enumerate(rows, 1))),
-        blobs=[tally.blobs[row] for row in rows],
-        cutouts=[tally.cutouts[row] for row in rows],
+        tally, result=replace(result, objects=objects), warnings=tally.warnings + [_ZOOM_FITTED] * zoom_fitted
     )
 
 
-def _row(photo: PhotoCount, number: int, measures: Measures, zoom: float) -> CountedObject:
-    def pixels(value: float, power: int = 1) -> float:
-        return round(float(value * zoom**power), 1)
+def _is_rough(image: Image.Image, found: Found) -> bool:
+    """Tell soil or rock from a plain sheet, by the ground between the objects. No count depends on it."""
+    cell = max(1, min(image.size) // _GROUND_CELLS)
+    grey = np.asarray(image.reduce(cell).convert("L"), float)
+    for rows, columns in (blob.box for blob in found.blobs):
+        grey[rows.start // cell : rows.stop // cell + 1, columns.start // cell : columns.stop // cell + 1] = np.nan
+    steps = np.abs(np.diff(grey))
+    return bool((steps > _ROUGH_STEP).sum() > (steps <= _ROUGH_STEP).sum())
 
+
+def _row(photo: PhotoCount, number: int, measures: Measures) -> CountedObject:
     def millimetres(value: float, power: int = 1) -> float | None:
-        return round(float(value * (zoom / photo.pixels_per_mm) ** power), 2 + power) if photo.pixels_per_mm else None
+        return round(value / photo.pixels_per_mm**power, 2 + power) if photo.pixels_per_mm else None
 
     assert photo.found_by
     return CountedObject(
         file=photo.file,
         object=number,
-        x_px=pixels(measures.x),
-        y_px=pixels(measures.y),
-        length_px=pixels(measures.length),
-        width_px=pixels(measures.width),
-        area_px2=pixels(measures.area, 2),
+        x_px=round(measures.x, 1),
+        y_px=round(measures.y, 1),
+        length_px=round(measures.length, 1),
+        width_px=round(measures.width, 1),
+        area_px2=measures.area,
         length_mm=millimetres(measures.length),
         width_mm=millimetres(measures.width),
         area_mm2=millimetres(measures.area, 2),
-        roundness=round(float(measures.roundness), 3),
+        roundness=round(measures.roundness, 3),
         colour=measures.colour,
         at_edge=bool(measures.at_edge),
         scale_from=photo.scale_from,
         found_by=photo.found_by,
+        doubt=photo.doubt,
+        lot=photo.lot,
     )
-
-
-def _cut_all(file: str, photo: Photo, blobs: list[Blob], measures: list[Measures], zoom: float) -> list[Cutout]:
-    image = photo.image
-    if blobs and zoom > 1 and (lacking := CROP_SIZE / 2 / np.median([each.length for each in measures])) > 1:
-        image = _with_more_detail(file, image, float(lacking))
-    detail = image.width / photo.image.width
-    return [cut_out(blob, each.length, image, detail, zoom) for blob, each in zip(blobs, measures, strict=True)]
-
-
-def _with_more_detail(file: str, image: Image.Image, times: float) -> Image.Image:
-    try:
-        return decode(file, min(math.ceil(min(image.size) * times), _MOST_DETAIL)).image
-    except UnreadablePhotoError:  # too large for the memory that is free
-        return image
-
-
-def _ground_of(image: Image.Image) -> Colour:
-    red, green, blue = map(int, np.median(np.asarray(image)[::8, ::8], axis=(0, 1)))
-    return red, green, blue

@@ -24,16 +24,21 @@ SIDEWAYS_TURNS = frozenset(_TURNS[orientation] for orientation in (5, 6, 7, 8))
 _TIMESTAMP = re.compile(r"(\d{4})\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)")
 _FIRST_YEAR_OF_PHOTOGRAPHY = 1826
 _EXPOSURE_TAGS = (Tag.ExposureTime, Tag.FNumber, Tag.FocalLength, Tag.ISOSpeedRatings)
+_SIDE_TAGS = (Tag.ImageWidth, Tag.ImageLength, Tag.ExifImageWidth, Tag.ExifImageHeight)
 _UNITS_AN_INCH = {2: 1.0, 3: 2.54}  # by ResolutionUnit: inches and centimetres
 
 
 @dataclass(frozen=True)
 class Resolution:
-    """Holds the dots an inch that a file claims, with what helps to judge whether they were measured."""
+    """Holds the dots an inch that a file claims, with what helps to judge whether they were measured.
+
+    `stated_sides` are the width and height in the tags, which a program that resizes may leave as they were.
+    """
 
     dpi: float
     software: str
     has_exposure: bool
+    stated_sides: frozenset[int]
 
 
 def read_embedded_tags(image: Image.Image) -> Image.Exif:
@@ -94,7 +99,9 @@ def claimed_resolution(tags: Image.Exif, header_dpi: tuple[float, float] | None)
             claims += [tags[Tag.XResolution] * units, tags[Tag.YResolution] * units]
         (dpi,) = {round(float(claim)) for claim in claims}  # a PNG counts by the metre, so its 600 reads 599.9988
         details = {**tags, **tags.get_ifd(IFD.Exif)}
-        return Resolution(float(dpi), tag_text(tags.get(Tag.Software)), any(tag in details for tag in _EXPOSURE_TAGS))
+        has_exposure = any(tag in details for tag in _EXPOSURE_TAGS)
+        sides = frozenset(int(details[tag]) for tag in _SIDE_TAGS if details.get(tag))
+        return Resolution(float(dpi), tag_text(tags.get(Tag.Software)), has_exposure, sides)
     return None
 
 

@@ -43,14 +43,25 @@ def text_to(target: Target, force: bool = False, progress: Progress = QUIET) -> 
 
 
 def write_table(
-    rows: Iterable[Row], target: Target, least_header: Sequence[str], force: bool = False, progress: Progress = QUIET
+    rows: Iterable[Row],
+    target: Target,
+    least_header: Sequence[str],
+    force: bool = False,
+    progress: Progress = QUIET,
+    *,
+    title: str = "",
+    more_sheets: Mapping[str, Sequence[Row]] | None = None,
 ) -> None:
-    """Write rows under the first one's names. A path that ends in `.xlsx` gets a workbook, and anything else CSV."""
+    """Write rows under the first one's names. A path that ends in `.xlsx` gets a workbook, and anything else CSV.
+
+    In a workbook, `title` names the rows' sheet, and `more_sheets` follow it.
+    """
     if isinstance(target, str | Path) and is_workbook(target):
         with OutputFile(Path(target), force, progress).binary() as (staged, stream):
             header, cells = _laid_out(rows, least_header)
             write_row(stream, header)
-            _write_workbook(staged, header, _copied_to(stream, cells))
+            later = {name: _laid_out(own, ()) for name, own in (more_sheets or {}).items()}
+            _write_workbook(staged, {title: (header, _copied_to(stream, cells)), **later})
     else:
         with text_to(target, force, progress) as stream:
             write_rows(stream, *_laid_out(rows, least_header))
@@ -69,7 +80,7 @@ def _copied_to(stream: TextIO, rows: Iterable[list[object]]) -> Iterator[list[ob
         yield row
 
 
-def _write_workbook(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def _write_workbook(path: Path, tables: Mapping[str, tuple[Sequence[str], Iterable[Sequence[object]]]]) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.utils import get_column_letter
@@ -85,8 +96,8 @@ def _write_workbook(path: Path, header: Sequence[str], rows: Iterable[Sequence[o
 
     with ExitStack() as sheets:  # a sheet left open complains at exit
 
-        def new_sheet() -> Any:
-            sheet = book.create_sheet(f"Sheet{len(book.worksheets) + 1}")
+        def new_sheet(title: str, header: Sequence[str]) -> Any:
+            sheet = book.create_sheet(title or f"Sheet{len(book.worksheets) + 1}")
             sheet.freeze_panes = "A2"
             for column in range(len(header)):
                 sheet.column_dimensions[get_column_letter(column + 1)].width = _COLUMN_WIDTH
@@ -94,11 +105,12 @@ def _write_workbook(path: Path, header: Sequence[str], rows: Iterable[Sequence[o
             sheets.callback(sheet.close)
             return sheet
 
-        sheet = new_sheet()
-        for index, row in enumerate(rows):
-            if index and index % ROWS_A_SHEET == 0:
-                sheet = new_sheet()
-            append(sheet, row)
+        for title, (header, rows) in tables.items():
+            sheet = new_sheet(title, header)
+            for index, row in enumerate(rows):
+                if index and index % ROWS_A_SHEET == 0:
+                    sheet = new_sheet(title, header)
+                append(sheet, row)
     book.save(path)
 
 

@@ -16,12 +16,12 @@ from fieldkey.tables.reading import Layout, Row, Table, read_any_table, with_mis
 _URL_COLUMNS = ("file", "image_url", "url")
 READ_COLUMNS = (*_URL_COLUMNS, "label", "specimen", "split", "license", "licence", "creator")
 _EXPORT = Layout(("image_url",), optional=())
-_SHORTENED_NUMBER = re.compile(r"\d([.,]\d{1,5})?E\+(1[1-9]|[2-9]\d)")  # as Excel saves twelve digits or more
+SHORTENED_NUMBER = re.compile(r"\d([.,]\d{1,5})?E\+(1[1-9]|[2-9]\d)")  # as Excel saves twelve digits or more
 
 
 def read_photo_table(table: Table) -> Collection:
     """Read the photos of a table with `file` and `label`, and perhaps `specimen` and `split`."""
-    table, finder = with_missing_emptied(table, READ_COLUMNS), _FileFinder()
+    table, finder = with_missing_emptied(table, READ_COLUMNS), FileFinder()
     remote = [row for row in table.rows if row.cells["label"] and _url_of(row) and not _file_of(table, row, finder)]
     rows = [row for row in table.rows if row.cells.get("file") and row.cells["label"]]
     if remote and (any(is_url(row.cells["file"]) for row in rows) or not any(_file_of(table, r, finder) for r in rows)):
@@ -37,7 +37,7 @@ def read_photo_table(table: Table) -> Collection:
 
 def list_photo_table(table: Table) -> PhotoList:
     """List the photos to fetch for a table with `label` and URLs. A row whose file exists needs no download."""
-    table, finder = with_missing_emptied(table, READ_COLUMNS), _FileFinder()
+    table, finder = with_missing_emptied(table, READ_COLUMNS), FileFinder()
     rows = [row for row in table.rows if row.cells["label"]]
     if not any(_url_of(row) for row in rows):
         raise FieldkeyError(
@@ -78,7 +78,7 @@ def _url_of(row: Row) -> str:
     return next((cell for name in _URL_COLUMNS if is_url(cell := row.cells.get(name, ""))), "")
 
 
-def _file_of(table: Table, row: Row, finder: "_FileFinder") -> Path | None:
+def _file_of(table: Table, row: Row, finder: "FileFinder") -> Path | None:
     typed = row.cells.get("file", "")
     return finder.find(table.path.parent / typed.replace("\\", "/")) if typed and not is_url(typed) else None
 
@@ -110,7 +110,7 @@ def split_of(table: Table, row: Row) -> str:
 
 def _specimen_of(table: Table, row: Row) -> str:
     specimen = normalise_label(row.cells.get("specimen", ""))
-    if _SHORTENED_NUMBER.fullmatch(specimen):
+    if SHORTENED_NUMBER.fullmatch(specimen):
         raise FieldkeyError(
             f"{table.path}, line {row.line}: the specimen {specimen!r} is a long number that a spreadsheet has "
             "shortened, so several specimens would count as one. Save the original table as .xlsx, or with that "
@@ -120,7 +120,7 @@ def _specimen_of(table: Table, row: Row) -> str:
 
 
 def _photos(table: Table, rows: list[Row]) -> list[LabelledPhoto]:
-    folder, finder, photos = table.path.parent, _FileFinder(), []
+    folder, finder, photos = table.path.parent, FileFinder(), []
     for row in rows:
         check_one_line(table, row)
         typed = row.cells["file"].replace("\\", "/")
@@ -159,7 +159,7 @@ def _name(folder: Path, typed: str) -> str:
     return normalise_label("/".join(parts)) or "unnamed"
 
 
-class _FileFinder:
+class FileFinder:
     """Finds a file as macOS would on any system: whatever its letter case and its accents' composition."""
 
     def __init__(self) -> None:

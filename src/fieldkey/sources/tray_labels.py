@@ -14,8 +14,8 @@ _SAYS_NOTHING = re.compile(r"(?:[\W\d_]|img|image|dsc[nf]?|pxl|p|photo|scan|tray
 _NOT_IN_A_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
 
 
-def tray_labels(photos: Sequence[str], given: Sequence[str | Path], label: str | None) -> list[str]:
-    """`label`; else the folders that set the photos apart; else their names, unless a camera chose those."""
+def tray_labels(photos: Sequence[Path], given: Sequence[str | Path], label: str | None) -> list[str]:
+    """Return `label`; else the folders that set the photos apart; else their names, unless a camera chose those."""
     if label is not None:
         name = normalise_label(label)
         if not name or is_ignored(name) or _NOT_IN_A_NAME.search(name):

@@ -1,0 +1,121 @@
+"""Read the two tables that `count` takes: photos with their lots, and a person's corrections."""
+
+import math
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from fieldkey.errors import FieldkeyError
+from fieldkey.progress import Progress
+from fieldkey.sources.photo_tables import SHORTENED_NUMBER, FileFinder, check_one_line, read_specimen_table
+from fieldkey.tables.labels import normalise_label
+from fieldkey.tables.reading import Layout, Row, Table, read_any_table, with_missing_emptied
+
+_AMOUNTS = ("weight_g", "scale", "area")
+_LOOKS_LIKE = {"lot": "lot", "weight_g": "weight|mass|gram", "scale": "scale|per_mm", "area": "area"}
+_ACTIONS = ("add", "remove", "split")
+_MOST_PARTS = 1000
+_NUMBER = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+
+
+@dataclass(frozen=True)
+class Tray:
+    """Holds a photo to count, the name to show for it, and what its row in a table of lots says.
+
+    Attributes:
+        weight_g: Of the seeds in this photo.
+        scale: Pixels to a millimetre.
+        area: That from which the photo's seeds came, in any unit.
+    """
+
+    path: Path
+    name: str
+    lot: str = ""
+    weight_g: float | None = None
+    scale: float | None = None
+    area: float | None = None
+
+
+@dataclass(frozen=True)
+class Correction:
+    """Says to `add` or `remove` the object at a point of the full, upright photo, or to `split` it into `parts`."""
+
+    action: str
+    x: float
+    y: float
+    parts: int = 2
+
+    def __str__(self) -> str:
+        return f"The correction '{self.action}' at {self.x:g},{self.y:g}"
+
+
+def read_lots(path: Path, progress: Progress) -> list[Tray]:
+    """Read a table of `file` and any of `lot`, `weight_g`, `scale` and `area`."""
+    table, photos = read_specimen_table(path)
+    table, trays = with_missing_emptied(table, _LOOKS_LIKE), []
+    for column, words in _LOOKS_LIKE.items():
+        alike = [table.headings[name] for name in table.columns if re.search(words, name)]
+        if alike and column not in table.columns:
+            progress.warn(f"{path}: {alike[0]!r} is not read as {column!r}. Rename it if it is that.")
+    lines, numbers = dict[Path, int](), _Numbers(table, _AMOUNTS)
+    for row, photo in zip(table.rows, photos, strict=True):
+        check_one_line(table, row, "lot")
+        if (first := lines.setdefault(photo.path.resolve(), row.line)) != row.line:
+            raise _refusal(
+                table, row, "file", f"is on line {first} too, so its seeds would count twice. Remove one row"
+            )
+        if SHORTENED_NUMBER.fullmatch(lot := normalise_label(row.cells.get("lot", ""))):
+            raise _refusal(table, row, "lot", "is a number that a spreadsheet has shortened. Format the column as text")
+        amounts = {column: numbers.read(row, column) for column in _AMOUNTS if row.cells.get(column)}
+        if zero := next((column for column, value in amounts.items() if not value), None):
+            raise _refusal(table, row, zero, "must be above 0. Leave the cell empty if it is not known")
+        trays.append(Tray(photo.path, str(photo.path), lot, **amounts))
+    return trays
+
+
+def read_corrections(path: Path) -> dict[Path, list[Correction]]:
+    """Read a table of `file`, `action`, `x_px`, `y_px` and perhaps `parts`, by each photo's resolved path."""
+    layout, table = read_any_table(path, [Layout(("file", "action", *xy)) for xy in (("x_px", "y_px"), ("x", "y"))])
+    table, finder, corrections = with_missing_emptied(table, table.columns), FileFinder(), defaultdict(list)
+    numbers = _Numbers(table, (*layout.required[2:], "parts"))
+    for row in table.rows:
+        check_one_line(table, row)
+        typed, action = row.cells["file"].replace("\\", "/"), row.cells["action"].casefold()
+        # A path that was copied from count's own rows starts from the folder in which it ran.
+        photo = finder.find(path.parent / typed) or finder.find(Path(typed))
+        if photo is None or not photo.is_file():
+            raise _refusal(table, row, "file", "does not exist. Give its path from the table's folder")
+        if action not in _ACTIONS:
+            raise _refusal(table, row, "action", f"is none of {', '.join(_ACTIONS)}")
+        parts = numbers.read(row, "parts") if action == "split" and row.cells.get("parts") else 2
+        if parts not in range(2, _MOST_PARTS + 1):
+            raise _refusal(table, row, "parts", f"must be a whole number of seeds, from 2 to {_MOST_PARTS:,}")
+        x, y = (numbers.read(row, column) for column in layout.required[2:])
+        if (correction := Correction(action, x, y, int(parts))) not in corrections[photo.resolve()][-1:]:
+            corrections[photo.resolve()].append(correction)
+    return dict(corrections)
+
+
+class _Numbers:
+    """Reads numbers with a decimal point or comma. `1,234` is read only where another cell shows which it means."""
+
+    def __init__(self, table: Table, columns: tuple[str, ...]) -> None:
+        cells = (row.cells.get(column, "") for row in table.rows for column in columns)
+        self._table = table
+        self._decimal_commas = any("," in cell and not _MAY_BE_THOUSANDS.fullmatch(cell) for cell in cells)
+
+    def read(self, row: Row, column: str) -> float:
+        """Return a cell's number, which is 0 or more."""
+        cell = row.cells[column]
+        if _MAY_BE_THOUSANDS.fullmatch(cell) and not self._decimal_commas:
+            either = f"{cell.replace(',', '.')} or {cell.replace(',', '')}"
+            raise _refusal(self._table, row, column, f"can be read in two ways. Write {either}")
+        if not _NUMBER.fullmatch(cell) or math.isinf(number := float(cell.replace(",", "."))):
+            raise _refusal(self._table, row, column, "is not a positive number. Write one such as 12.5, with no unit")
+        return number
+
+
+def _refusal(table: Table, row: Row, column: str, fault: str) -> FieldkeyError:
+    return FieldkeyError(f"{table.path}, line {row.line}: the {column} {row.cells[column][:80]!r} {fault}.")
