@@ -76,3 +76,14 @@ def test_a_distant_leaf_in_a_twelve_megapixel_photo_is_named_and_its_scene_alone
     assert sum(answer.best_match == label for answer, label in zip(answers, LABELS, strict=True)) >= 5
     assert all(answer.answer == label for answer, label in zip(answers, LABELS, strict=True) if answer.rank == "label")
     assert sum(answer.status != "unknown" for answer in answers) >= 3
+
+
+def test_a_crop_round_a_harmless_leaf_does_not_lift_the_warning_for_a_poisonous_one_beside_it(key):
+    harmless, poisonous = ([each.label for each in SPECIES if bool(each.hazard) == own] for own in (False, True))
+    scenes = [draw_other_subject(seed).resize((2400, 1800)) for seed in range(len(harmless))]
+    for label, scene in zip(harmless, scenes, strict=True):
+        scene.paste(draw_specimen(label, 901).resize((600, 600)), (1500, 300))
+        scene.paste(draw_specimen(poisonous[0], 902).resize((250, 250)), (200, 1400))
+    answers = key.identify(scenes)
+    assert any(answer.answer in harmless for answer in answers)
+    assert {answer.hazard for answer in answers} == {"poisonous"}

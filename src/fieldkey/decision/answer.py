@@ -25,7 +25,7 @@ FIELDS = (
     "hazard_level",
 )
 
-_UNLIKE_REASONS = ("other_subject", "other_conditions", "weak_match")
+UNLIKE_REASONS = ("other_subject", "other_conditions", "weak_match")
 _USUALLY_UNLIKE = 0.15  # for a key that did not measure it
 
 
@@ -113,7 +113,7 @@ def batch_notice(reason_codes: Counter[str], usually_unlike: float | None) -> st
     It is unlike where the exact 95% lower bound on its share of odd photos is above twice the usual share.
     Wilson's bound would let a single odd photo count as an unlike batch.
     """
-    unlike, total = sum(reason_codes[code] for code in _UNLIKE_REASONS), reason_codes.total()
+    unlike, total = sum(reason_codes[code] for code in UNLIKE_REASONS), reason_codes.total()
     limit = 2 * (_USUALLY_UNLIKE if usually_unlike is None else usually_unlike)
     if unlike <= limit * total or _binomial_tail(unlike, total, limit) >= 0.05:
         return ""

@@ -10,7 +10,7 @@ import numpy as np
 from fieldkey.arrays import Bools, Floats, Ints
 from fieldkey.decision.calibration import softmax
 
-_COLUMNS = ("truth", "logits", "subject_distances", "conditions_distances", "match_distances")
+_COLUMNS = ("truth", "logits", "subject_distances", "conditions_distances", "match_distances", "looked_again")
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class HeldOut:
 
     Attributes:
         match_distances: How atypical each photo is of its best match.
+        looked_again: Marks the rows that a later look replaced, which always keep a warning.
         later: The same rows at each later look. Where a crop was not taken, its subject distance is NaN.
     """
 
@@ -27,6 +28,7 @@ class HeldOut:
     subject_distances: Floats | None = None
     conditions_distances: Floats | None = None
     match_distances: Floats | None = None
+    looked_again: Bools | None = None
     later: tuple["HeldOut", ...] = ()
 
     @property
@@ -68,7 +70,8 @@ class HeldOut:
         def chosen(name: str, column: Any) -> Any:
             return column if (own := getattr(look, name)) is None else np.where(unsure, own.T, column.T).T
 
-        return self._with(chosen, ())
+        earlier = False if self.looked_again is None else self.looked_again
+        return replace(self._with(chosen, ()), looked_again=unsure | earlier)
 
     def _with(self, change: Callable[[str, Any], Any], later: tuple["HeldOut", ...]) -> "HeldOut":
         columns = {name: change(name, column) for name in _COLUMNS if (column := getattr(self, name)) is not None}

@@ -45,7 +45,7 @@ class Rules:
         max_harmless_distance: The same, for a photo that goes without a warning.
         min_danger: The summed probability of hazardous classes from which a warning is a `danger`.
         precision_proven: Held-out photos were enough to show that `identified` is as precise as promised.
-        usually_unlike: The share of the key's own held-out photos that lie beyond one of the distance limits.
+        usually_unlike: The share of the key's own held-out photos whose answer calls them unlike its others.
     """
 
     min_confidence: float
@@ -118,13 +118,14 @@ def _fit(familiar: HeldOut, new: HeldOut, lacking: HeldOut, hazardous: Bools, sp
     confidence, proven = _min_confidence(new.confidence[typical], new.right[typical], specimens, len(typical))
     # The probability of a hazard has to catch only the hazardous photos that every other guard lets through.
     passes = guards.typical(familiar) & (familiar.confidence >= min(confidence, _FIXED_CONFIDENCE))
+    if familiar.looked_again is not None:
+        passes &= ~familiar.looked_again
     rules = replace(
         guards,
         min_hazard=_lower_limit(np.where(passes, of_hazard, 1)[is_hazardous], _HAZARD_MISSES, _ALWAYS_A_HAZARD),
         min_confidence=confidence,
         min_taxon_confidence=max(confidence, _FIXED_CONFIDENCE),
         precision_proven=proven,
-        usually_unlike=float(((~typical).sum() + 1) / (len(typical) + 2)),  # never 0, however few the photos
     )
     own, others = familiar.match_distances, lacking.match_distances
     if own is None or others is None or not hazardous.any() or is_hazardous.all():

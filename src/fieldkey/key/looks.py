@@ -38,14 +38,21 @@ class Looks(Extraction):
                 break
             run, steps = self._graphs[look.model].runner, Whole(size=look.size)
             if look.view == "whole":
-                outputs |= run(steps.prepare(photo))
-            elif area_of(box := outputs[SUBJECT_BOX][0]) <= look.max_area:
+                outputs |= run(steps.prepare(photo.crop((0, 0, 1, 1), look.size)))
+                if (np.argsort(-outputs["logits"][0])[:2] != np.argsort(-evidence.logits)[:2]).any():
+                    outputs.pop("maps", None)  # they are of the first look's likeliest two
+            elif area_of(box := outputs[SUBJECT_BOX][0]) > look.max_area:
+                break
+            else:
                 closer = run(steps.prepare(photo.crop(box.tolist(), look.size)))
                 if not closer["subject_distance"].item() < evidence.subject_distance:
                     break
                 corner, extent = np.tile(box[:2], 2), np.tile(box[2:] - box[:2], 2)
                 outputs = closer | {SUBJECT_BOX: corner + closer[SUBJECT_BOX] * extent}
                 outputs["maps"] = _laid_in(closer["maps"], box)
+            # A later look never lifts the warning: a crop may have left a second animal out.
+            least = self._manifest.thresholds.min_hazard
+            outputs["hazard_probability"] = np.maximum(outputs["hazard_probability"], least, dtype=float)
         return outputs
 
 

@@ -66,9 +66,8 @@ class Identifier:
     def _read(self, file: BinaryIO, pixels: int, surveyed: bool) -> Result:
         file.seek(0)
         try:
-            with self._huge_turn if pixels > _HUGE_PIXELS else nullcontext():
-                photo = self._key.decode(file.read())
-            return self._key.read(photo, surveyed=surveyed)
+            with self._huge_turn if pixels > _HUGE_PIXELS else nullcontext():  # a later look decodes it again
+                return self._key.read(self._key.decode(file.read()), surveyed=surveyed)
         except UnreadablePhotoError as error:
             return UnreadablePhotoError(str(error), error.code)  # the original's traceback holds the file's bytes
 

@@ -73,7 +73,7 @@ def new_key(calibrated: Calibrated, seed: int, command: str, crop_frame: Frame |
         size, larger = body.larger
         models[_LARGER_MODEL] = finish_graph(larger, calibrated.scales[1], taxonomy, {}).SerializeToString()
         looks.append(Look(view="whole", model=_LARGER_MODEL, sha256=_sha256(models[_LARGER_MODEL]), size=size))
-    if box:
+    if box and not crop_frame:  # seeds are told apart by their size in the frame, which a crop would undo
         size = steps.decode_size
         looks += [Look(view="subject", model=MODEL, sha256=_sha256(model), size=size, max_area=LARGEST_CROP)] * _CROPS
     runner, is_accelerated = OnnxRunner(model), method.runtime in ("openvino", "cuda")

@@ -8,7 +8,7 @@ import numpy as np
 
 from fieldkey.arrays import Array, Ints
 from fieldkey.dataset.dataset import Dataset
-from fieldkey.decision.answer import Answer
+from fieldkey.decision.answer import UNLIKE_REASONS, Answer
 from fieldkey.decision.calibration import effective_size, fit_scale
 from fieldkey.decision.decide import decide
 from fieldkey.decision.evidence import evidence_of
@@ -74,6 +74,8 @@ class Calibrated:
         specimens = effective_size(dataset.specimens[trained.new.rows])
         familiar, new, lacking = map(self._scaled, (familiar, new, self._lacking))
         self.rules = fit_rules(familiar, new, lacking, self.taxonomy.hazardous, specimens)
+        unlike = [answer.reason_code in UNLIKE_REASONS for answer in self.answers(trained.new.for_thresholds)]
+        self.rules = replace(self.rules, usually_unlike=(sum(unlike) + 1) / (len(unlike) + 2))  # never 0
 
     def seen(self, held: HeldOut) -> HeldOut:
         """Return what the key would answer from, given raw outputs at every look."""
@@ -89,6 +91,8 @@ class Calibrated:
             # With no local list, only the best match's distance is read.
             match = None if seen.match_distances is None else np.full_like(seen.logits[row], seen.match_distances[row])
             evidence = evidence_of(seen.logits[row], self.taxonomy, subject[row], conditions[row], match)
+            if seen.looked_again is not None and seen.looked_again[row]:
+                evidence = replace(evidence, hazard_probability=max(evidence.hazard_probability, self.rules.min_hazard))
             return decide(evidence, self.rules, self.taxonomy)
 
         return list(map(answer, range(len(zeros))))

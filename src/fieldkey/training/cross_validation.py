@@ -136,11 +136,14 @@ def _with_logits(alike: HeldOut, own: Outputs) -> HeldOut:
     return replace(alike, logits=logits, later=tuple(map(_with_logits, alike.later, own.later)))
 
 
-def _in_units_of(found: HeldOut, is_own: Bools, usual: HeldOut, factor: float = 1) -> HeldOut:
+def _in_units_of(found: HeldOut, is_own: Bools, usual: HeldOut, of_photo: float | None = None) -> HeldOut:
     """Rescale the match distances of a model with fewer classes, so that its own photos are as typical as usual."""
     if found.match_distances is None or usual.match_distances is None:
         return found
-    if is_own.any() and not np.isnan(found.match_distances).any():  # a crop keeps the factor of its whole photo
+    factor = 1.0
+    if of_photo is not None and found.subject_distances is not None:  # a crop keeps the factor of its whole photo
+        factor = of_photo
+    elif is_own.any():
         factor = float(np.median(usual.match_distances) / (np.median(found.match_distances[is_own]) + 1e-9))
     later = tuple(_in_units_of(look, is_own, like, factor) for look, like in zip(found.later, usual.later, strict=True))
     return replace(found.scaled(match=factor), later=later)

@@ -275,4 +275,4 @@ class Trained(ABC):
         subject = distances(outputs.subject, self.outputs.subject)
         conditions = distances(outputs.conditions, self.outputs.conditions)
         later = tuple(self.held_out(look, truth, fitted) for look in outputs.later)
-        return HeldOut(truth, outputs.logits, subject, conditions, outputs.match_distances, later)
+        return HeldOut(truth, outputs.logits, subject, conditions, outputs.match_distances, later=later)

@@ -55,15 +55,20 @@ def take_looks(photo: Image.Image, run: Callable[[str, Any], dict[str, Any]]) ->
         steps = {"kind": "whole", "size": look["size"]}
         if look["view"] == "whole":
             outputs |= run(look["model"], prepare(photo, steps))
-            continue
-        corner, extent = outputs["subject_box"][:2], outputs["subject_box"][2:] - outputs["subject_box"][:2]
-        if extent.prod() <= look["max_area"]:
+        else:
+            corner, extent = outputs["subject_box"][:2], outputs["subject_box"][2:] - outputs["subject_box"][:2]
+            if extent.prod() > look["max_area"]:
+                break
             left, top, right, bottom = np.round(outputs["subject_box"] * (photo.size * 2)).astype(int).tolist()
             crop = photo.crop((left, top, max(right, left + 1), max(bottom, top + 1)))
             closer = run(look["model"], prepare(crop, steps))
             if not closer["subject_distance"][0] < outputs["subject_distance"][0]:
                 break
             outputs = closer | {"subject_box": np.tile(corner, 2) + closer["subject_box"] * np.tile(extent, 2)}
+        # A later look never lifts the warning: a crop may have left a second animal out.
+        outputs["hazard_probability"] = [
+            max(float(outputs["hazard_probability"][0]), ABOUT["thresholds"]["min_hazard"])
+        ]
     return outputs
 
 

@@ -13,11 +13,14 @@ export async function takeLooks(first, crop, read, about) {
     if (look.view === "whole") {
       const { logits, probabilities, taxonProbabilities, hazardProbability, matchDistances } = await read(look, crop);
       reading = { ...reading, logits, probabilities, taxonProbabilities, hazardProbability, matchDistances };
-    } else if ((box.right - box.left) * (box.bottom - box.top) <= look.max_area) {
+    } else {
+      if ((box.right - box.left) * (box.bottom - box.top) > look.max_area) break;
       const closer = await read(look, within(crop ?? WHOLE, box));
       if (!(closer.subjectDistance < reading.subjectDistance)) break;
       reading = { ...closer, subjectBox: within(box, closer.subjectBox), map: closer.map && laidIn(closer.map, box) };
     }
+    // A later look never lifts the warning: a crop may have left a second animal out.
+    reading.hazardProbability = Math.max(reading.hazardProbability, about.thresholds.min_hazard);
   }
   return reading;
 }
