@@ -196,6 +196,13 @@ def test_a_key_reads_crops_at_its_own_scale(seed_key, tmp_path):
     assert [answer.best_match for answer in seed_key.identify(crops)] == ["pea"] * 4
 
 
+def test_a_crop_key_grows_at_its_own_scale(seed_key, tmp_path):
+    tray(tmp_path / "rice.jpg", 8, species="rice", length=70)
+    fieldkey.count(tmp_path / "rice.jpg", scale=10, crops=tmp_path / "crops")
+    fieldkey.train([seed_key.folder, tmp_path / "crops"], tmp_path / "grown.key")
+    assert fieldkey.Key.load(tmp_path / "grown.key").manifest.crop_frame == seed_key.manifest.crop_frame
+
+
 def test_purity_is_the_share_identified_as_the_commonest_label(seed_key, tmp_path):
     tray(tmp_path / "a.jpg", 6, seed=3, species="bean")
     tray(tmp_path / "b.jpg", 2, seed=4, species="pea")

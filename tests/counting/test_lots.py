@@ -3,12 +3,17 @@
 import json
 from statistics import fmean, stdev
 
+import numpy as np
 import openpyxl
 import pytest
 from support import Recorder, save
 
 import fieldkey
+from fieldkey.counting.corrections import corrected
 from fieldkey.counting.drawn_trays import draw_tray
+from fieldkey.counting.finding import Found
+from fieldkey.counting.objects import Blob
+from fieldkey.sources.tray_tables import Correction
 
 
 def tray(path, count, seed=0, **options):
@@ -66,6 +71,7 @@ def test_the_workbook_has_seeds_photos_and_lots(run, tmp_path):
     ("option", "lines", "words"),
     [
         ("photos", ["file;weight_g", "a.jpg;1,234"], "line 2.*1.234 or 1234"),
+        ("photos", ["file;weight_g;area", "a.jpg;0,2;1.500"], "1,500 or 1500"),
         ("photos", ["file,weight_g", "a.jpg,12 mg"], "line 2.*no unit"),
         ("photos", ["file,area", "a.jpg,0"], "above 0"),
         ("photos", ["file,lot", "a.jpg,A", "./a.jpg,B"], "line 3.*twice"),
@@ -100,6 +106,14 @@ def test_corrections_go_by_position_and_so_outlast_other_options(run, tmp_path):
     assert " ".join(process.stderr.split()).count("changed nothing") == 3
     (again,) = fieldkey.count(tmp_path / "a.jpg", corrections=tmp_path / "mended.csv", scale=5, min_length=10)
     assert again.count == photo["count"]
+
+
+def test_a_doubt_goes_only_when_every_doubtful_place_is_settled():
+    clumps, pixels = [Blob(10, left, np.ones((20, 40), bool)) for left in (10, 100)], np.zeros((99, 200, 3), np.uint8)
+    found, first = Found(clumps, "Two clumps.", clumps), Correction("split", 20, 20)
+    for more, doubt in ((Correction("add", 60, 70), "Two clumps."), (Correction("remove", 110, 20), "")):
+        assert corrected(found, [first, more], pixels)[0].doubt == doubt
+    assert corrected(Found(clumps, "A heap."), [first], pixels)[0].doubt == "A heap."
 
 
 def test_steering_leaves_out_objects_but_never_the_disc(tmp_path):

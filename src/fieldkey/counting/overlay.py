@@ -41,10 +41,8 @@ def draw_overlay(tally: Tally, labels: Sequence[str]) -> Image.Image:
     for blob, _, colour in marks:
         _outline(canvas, blob, zoom, colour, max(1, size // 14))
     pen = ImageDraw.Draw(canvas)
-    for rows, columns in (place.box for place in tally.found.doubtful):
-        box = (
-            np.array([columns.start, rows.start, columns.stop, rows.stop]) * zoom + np.array([-1, -1, 1, 1]) * size / 2
-        )
+    for down, across in (place.box for place in tally.found.doubtful):
+        box = np.array([across.start, down.start, across.stop, down.stop]) * zoom + np.array([-1, -1, 1, 1]) * size / 2
         pen.rectangle(box.tolist(), outline=_DOUBT, width=max(3, size // 6))
     for blob, text, _ in marks:
         rows, columns = np.nonzero(blob.mask)

@@ -66,10 +66,9 @@ def widened(photo: Photo, times: float | None) -> Photo:
     image = photo.image
     if times is None or (times == 1 and image.size == (CROP_SIZE, CROP_SIZE)):
         return photo
-    box = ImageChops.difference(image, Image.new("RGB", image.size, GREY)).getbbox() or (0, 0, *image.size)
-    subject = image.crop(box)
-    zoom = CROP_SIZE / max(image.width * times, *subject.size)
-    small = subject.resize([max(1, round(side * zoom)) for side in subject.size], Image.Resampling.BICUBIC)
+    left, top, right, bottom = ImageChops.difference(image, Image.new("RGB", image.size, GREY)).getbbox() or (0,) * 4
+    zoom = CROP_SIZE / max(image.width * times, right - left, bottom - top)
+    small = image.resize([max(1, round(side * zoom)) for side in image.size], Image.Resampling.BICUBIC)
     square = Image.new("RGB", (CROP_SIZE, CROP_SIZE), GREY)
     square.paste(small, ((CROP_SIZE - small.width) // 2, (CROP_SIZE - small.height) // 2))
     return Photo.of(square)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fieldkey.errors import FieldkeyError
+from fieldkey.listing import list_some
 from fieldkey.progress import Progress
 from fieldkey.sources.photo_tables import SHORTENED_NUMBER, FileFinder, check_one_line, read_specimen_table
 from fieldkey.tables.labels import normalise_label
@@ -17,7 +18,7 @@ _LOOKS_LIKE = {"lot": "lot", "weight_g": "weight|mass|gram", "scale": "scale|per
 _ACTIONS = ("add", "remove", "split")
 _MOST_PARTS = 1000
 _NUMBER = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
-_MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+_MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,14 @@ class Correction:
 def read_lots(path: Path, progress: Progress) -> list[Tray]:
     """Read a table of `file` and any of `lot`, `weight_g`, `scale` and `area`."""
     table, photos = read_specimen_table(path)
-    table, trays = with_missing_emptied(table, _LOOKS_LIKE), []
+    table, trays = with_missing_emptied(table, _LOOKS_LIKE), list[Tray]()
     for column, words in _LOOKS_LIKE.items():
         alike = [table.headings[name] for name in table.columns if re.search(words, name)]
         if alike and column not in table.columns:
             progress.warn(f"{path}: {alike[0]!r} is not read as {column!r}. Rename it if it is that.")
+    unnamed = [row.line for row in table.rows if not row.cells.get("lot")]
+    if 0 < len(unnamed) < len(photos):
+        progress.warn(f"{path}: each photo without a lot is reported as a lot by itself: line {list_some(unnamed)}.")
     lines, numbers = dict[Path, int](), _Numbers(table, _AMOUNTS)
     for row, photo in zip(table.rows, photos, strict=True):
         check_one_line(table, row, "lot")
@@ -78,7 +82,8 @@ def read_lots(path: Path, progress: Progress) -> list[Tray]:
 def read_corrections(path: Path) -> dict[Path, list[Correction]]:
     """Read a table of `file`, `action`, `x_px`, `y_px` and perhaps `parts`, by each photo's resolved path."""
     layout, table = read_any_table(path, [Layout(("file", "action", *xy)) for xy in (("x_px", "y_px"), ("x", "y"))])
-    table, finder, corrections = with_missing_emptied(table, table.columns), FileFinder(), defaultdict(list)
+    table, finder = with_missing_emptied(table, table.columns), FileFinder()
+    corrections = defaultdict[Path, list[Correction]](list)
     numbers = _Numbers(table, (*layout.required[2:], "parts"))
     for row in table.rows:
         check_one_line(table, row)
@@ -99,7 +104,7 @@ def read_corrections(path: Path) -> dict[Path, list[Correction]]:
 
 
 class _Numbers:
-    """Reads numbers with a decimal point or comma. `1,234` is read only where another cell shows which it means."""
+    """Reads numbers with a decimal point or comma. The mark that the other cells do not use may part thousands."""
 
     def __init__(self, table: Table, columns: tuple[str, ...]) -> None:
         cells = (row.cells.get(column, "") for row in table.rows for column in columns)
@@ -109,11 +114,11 @@ class _Numbers:
     def read(self, row: Row, column: str) -> float:
         """Return a cell's number, which is 0 or more."""
         cell = row.cells[column]
-        if _MAY_BE_THOUSANDS.fullmatch(cell) and not self._decimal_commas:
-            either = f"{cell.replace(',', '.')} or {cell.replace(',', '')}"
+        if _MAY_BE_THOUSANDS.fullmatch(cell) and ("," in cell) != self._decimal_commas:
+            either = f"{cell.translate(str.maketrans('.,', ',.'))} or {re.sub('[.,]', '', cell)}"
             raise _refusal(self._table, row, column, f"can be read in two ways. Write {either}")
         if not _NUMBER.fullmatch(cell) or math.isinf(number := float(cell.replace(",", "."))):
-            raise _refusal(self._table, row, column, "is not a positive number. Write one such as 12.5, with no unit")
+            raise _refusal(self._table, row, column, "is not a number such as 1200.5, with no unit, sign or spaces")
         return number
 
 
