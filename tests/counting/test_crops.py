@@ -46,7 +46,7 @@ def test_crops_keep_the_photos_full_resolution(tmp_path):
     assert areas == pytest.approx([each.area_px2 for each in photo.objects], rel=0.05)
 
 
-def test_crops_of_separate_runs_are_read_at_one_scale(tmp_path):
+def test_crops_of_separate_runs_are_read_at_one_scale(tmp_path, weights):
     areas = {}
     for seed, (name, scale) in enumerate((("small", 10), ("large", 5))):
         photo = tray(tmp_path / f"{name}.jpg", seed=seed, length=60)
@@ -55,6 +55,8 @@ def test_crops_of_separate_runs_are_read_at_one_scale(tmp_path):
     photos = fieldkey.Dataset.read(tmp_path / "set").photos
     seen = {name: sum(area_in(io.BytesIO(p.survey.sample)) for p in photos if p.label == name) for name in areas}
     assert seen["large"] / seen["small"] == pytest.approx(areas["large"] / areas["small"], rel=0.1)
+    embedded = fieldkey.embed(tmp_path / "set", effort="fast").dataset.photos
+    assert {p.survey.sample for p in embedded} == {p.survey.sample for p in photos}
     (unscaled,) = fieldkey.count(shutil.copy(tmp_path / "large.jpg", tmp_path / "c.jpg"), crops=tmp_path / "set")
     assert "no scale" in unscaled.problem
 

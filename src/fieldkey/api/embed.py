@@ -9,11 +9,12 @@ from pathlib import Path
 from fieldkey.arrays import Array
 from fieldkey.backbones.backbone import Backbone
 from fieldkey.backbones.catalogue import load_backbone
-from fieldkey.dataset.plan import Plan
+from fieldkey.dataset.plan import Plan, common_frame
 from fieldkey.dataset.survey import Survey
 from fieldkey.embedding.extraction import kept_features
 from fieldkey.embedding.features import Features, feature_names
 from fieldkey.errors import FieldkeyError, UnreadablePhotoError
+from fieldkey.images.crop_frames import Frame
 from fieldkey.images.in_memory import Photos, as_sources
 from fieldkey.key.requests import Request, Source, requests_for
 from fieldkey.outputs import OutputFile
@@ -67,7 +68,9 @@ def embed(
     listed, network = _labelled(requests, given), choose_backbone(backbone, effort, size, weights, progress)
 
     readable, files, results, unreadable = [], [], [], {}
-    read = read_features(network, [request.sources[0] for request in requests], scheduler, progress)
+    listed = Plan(listed).at_frame(common_frame(listed, None, progress)).train
+    sources, frames = [request.sources[0] for request in requests], [photo.frame for photo in listed]
+    read = read_features(network, sources, scheduler, progress, frames)
     for result, request, photo in zip(read, requests, listed, strict=True):
         file = request.names[0] or photo.name
         if isinstance(result, UnreadablePhotoError):
@@ -99,10 +102,14 @@ def choose_backbone(
 
 
 def read_features(
-    backbone: Backbone, sources: Sequence[Source], scheduler: str | None, progress: Progress
+    backbone: Backbone,
+    sources: Sequence[Source],
+    scheduler: str | None,
+    progress: Progress,
+    frames: Sequence[Frame | None] = (),
 ) -> Iterable[tuple[Survey, Array] | UnreadablePhotoError]:
     """Yield each photo's survey and features, or why it cannot be read. The cache is shared with `train`."""
-    results = backbone.extraction.read(sources, lambda got: kept_features(got.outputs), scheduler, progress)
+    results = backbone.extraction.read(sources, lambda got: kept_features(got.outputs), scheduler, progress, frames)
     return progress.track(results, "Embedding", len(sources))
 
 

@@ -14,6 +14,7 @@ from fieldkey.explaining.explanation import Explainer
 from fieldkey.explaining.panels import Painter, Panel
 from fieldkey.explaining.pictures import fitted
 from fieldkey.files import short_stem
+from fieldkey.images.crop_frames import widened, widening
 from fieldkey.images.decode import decode
 from fieldkey.key.key import Key
 from fieldkey.key.requests import Request, requests_for
@@ -113,7 +114,7 @@ def explain(
             number, (request, stem) = job
             file = request.names[0]
             try:
-                photo = decode(file, longest)
+                photo = widened(decode(file, longest), widening(file, explainers[0].key.manifest.crop_frame))
                 photo = replace(photo, image=fitted(photo.image, longest), opacity=None)
                 bare = without_background(photo.image, features) if features else None
                 panels = [painter.paint(file, photo, stem, number, bare) for painter in painters]

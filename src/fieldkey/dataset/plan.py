@@ -92,10 +92,10 @@ def make_plan(
         conditions_of(trained, hold_out)
     pattern = None if specimen_pattern is None else compile_pattern(specimen_pattern, trained)
     plan = Plan(trained, tested, labels, table.classes, pattern, hold_out or "")
-    return plan.at_frame(_common_frame(trained, frame, progress))
+    return plan.at_frame(common_frame(trained, frame, progress))
 
 
-def _common_frame(photos: Sequence[LabelledPhoto], fixed: Frame | None, progress: Progress) -> Frame | None:
+def common_frame(photos: Sequence[LabelledPhoto], fixed: Frame | None, progress: Progress) -> Frame | None:
     """Choose the frame at which all crops are read: that of a key which grows, or else the widest."""
     frames = frames_of(photo.path for photo in photos)
     if not frames:
