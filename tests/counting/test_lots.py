@@ -113,7 +113,8 @@ def test_a_doubt_goes_only_when_every_doubtful_place_is_settled():
     found, first = Found(clumps, "Two clumps.", clumps), Correction("split", 20, 20)
     for more, doubt in ((Correction("add", 60, 70), "Two clumps."), (Correction("remove", 110, 20), "")):
         assert corrected(found, [first, more], pixels)[0].doubt == doubt
-    assert corrected(Found(clumps, "A heap."), [first], pixels)[0].doubt == "A heap."
+    for places in ([], [Blob(0, 0, np.ones((90, 190), bool))]):
+        assert corrected(Found(clumps, "A heap.", places), [first], pixels)[0].doubt == "A heap."
 
 
 def test_steering_leaves_out_objects_but_never_the_disc(tmp_path):

@@ -26,7 +26,7 @@ def point_on(blob: Blob) -> tuple[int, int]:
 def corrected(found: Found, corrections: Sequence[Correction], pixels: Pixels) -> tuple[Found, list[str]]:
     """Apply the corrections in order. Return the result, and a message for each that changed nothing.
 
-    A split or a removal settles the doubtful place that it lies in, and the doubt goes with the last such place.
+    A split or a removal settles a doubtful place that its object mostly fills. The doubt goes with the last place.
     """
     blobs, doubtful, idle = list(found.blobs), found.doubtful, []
     for each in corrections:
@@ -40,7 +40,8 @@ def corrected(found: Found, corrections: Sequence[Correction], pixels: Pixels) -
         elif under := under or _centred_at(blobs, each.x, each.y):
             blob = blobs.pop(under[0])
             blobs += split_blob(blob, each.parts) if each.action == "split" else []
-            doubtful = [place for place in doubtful if not covers(place, *point_on(blob))]
+            point, area = point_on(blob), blob.area
+            doubtful = [place for place in doubtful if not (covers(place, *point) and place.area < 2 * area)]
         else:
             idle.append(f"{each} changed nothing, since no object is counted there.")
     return Found(in_reading_order(blobs), "" if found.doubtful and not doubtful else found.doubt, doubtful), idle

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from PIL import Image
 
-from fieldkey.counting.corrections import corrected, point_on
+from fieldkey.counting.corrections import corrected, covers, point_on
 from fieldkey.counting.cutouts import Cutout, cut_out
 from fieldkey.counting.finding import Found, Steering, find_objects
 from fieldkey.counting.measures import Measures, measure
@@ -64,7 +64,8 @@ def count_tray(
         blobs = found.blobs if steering == Steering() else find_objects(pixels).blobs  # steering may leave the disc out
         if seen := find_disc(blobs, pixels):
             disc = blobs[seen[0]]
-            found, _ = corrected(found, [Correction("remove", *point_on(disc))], pixels)
+            point = point_on(disc)
+            found = replace(found, blobs=[blob for blob in found.blobs if not covers(blob, *point)])
         if tray.scale is None:
             scaled = seen and replace(result, pixels_per_mm=round(seen[1] / disc_mm, 4), scale_from="disc")
             result = scaled or replace(result, problem=_NO_DISC)
