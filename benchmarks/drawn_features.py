@@ -17,7 +17,7 @@ from PIL import Image
 import fieldkey
 from fieldkey.dataset.survey import survey
 from fieldkey.embedding.executor import Item
-from fieldkey.embedding.extraction import Extracted, Extraction
+from fieldkey.embedding.extraction import Extracted, Extraction, kept_features
 from fieldkey.images.decode import Photo
 from fieldkey.images.drawings import SPECIES, draw_specimen
 from fieldkey.runtime.runners import FEATURES
@@ -62,7 +62,7 @@ class Drawer:
                 ),
             )
             self.seconds += time.perf_counter() - start
-            yield Extracted({FEATURES: features[None]}, own)
+            yield Extracted({FEATURES: kept_features({FEATURES: features[None]})}, own)
 
 
 def main(folder: Path, photos: int, classes: int) -> None:
