@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from fieldkey.images.crop_frames import Frame, widened, widening
-from fieldkey.images.decode import Photo, decode
+if TYPE_CHECKING:
+    from fieldkey.images.crop_frames import Frame
+    from fieldkey.images.decode import Photo
 
 SPLIT_WORDS = {
     "train": "train",
@@ -46,10 +47,13 @@ class LabelledPhoto:
     subfolder: str = ""
     specimen: str = ""
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)
-    frame: Frame | None = field(default=None, kw_only=True)
+    frame: "Frame | None" = field(default=None, kw_only=True)
 
-    def decode(self, at_least: int) -> Photo:
+    def decode(self, at_least: int) -> "Photo":
         """Read the photo, and bring a crop to its frame."""
+        from fieldkey.images.crop_frames import widened, widening  # listing photos must not wait for NumPy
+        from fieldkey.images.decode import decode
+
         return widened(decode(self.path, at_least), widening(self.path, self.frame))
 
 
