@@ -99,12 +99,12 @@ def test_a_plain_mark_gets_the_credit_for_what_it_does_to_the_ground(weights, tm
     assert (distances <= 24 + 9).sum() >= 11  # half a patch, since a mark's edge shares one with the ground
 
 
-def test_a_small_set_can_use_early_blocks_without_cutting_the_graph(weights, tmp_path):
+def test_a_small_set_learns_a_small_mark_on_varied_grounds_without_cutting_the_graph(weights, tmp_path):
     for seed, colour in enumerate(["red", "blue"] * 27):
         save(tagged(seed, colour)[0], tmp_path / "train" / colour / f"{seed}.png")
-    key = fieldkey.train(tmp_path / "train", tmp_path / "tags.key").path
-    blocks = Key.load(key).manifest.provenance.settings["blocks"]
-    assert blocks[0] == 3 and blocks[-1] == 12
+    outcome = fieldkey.train(tmp_path / "train", tmp_path / "tags.key")
+    assert outcome.metrics["accuracy"] > 0.94
+    assert Key.load(outcome.path).manifest.provenance.settings["blocks"][-1] == 12
 
 
 def test_the_contrast_shows_the_mark_as_for_its_label_and_against_the_other(marks_key, tmp_path):
