@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from fieldkey.counting.cutouts import Cutout, cut_out
-from fieldkey.counting.finding import WORKING_SIZE, find_by_rules
+from fieldkey.counting.finding import find_objects
 from fieldkey.counting.measures import measure
 from fieldkey.counting.scale import find_disc
 from fieldkey.images.decode import decode
@@ -17,9 +17,9 @@ _LENGTHS = (45, 85)  # px, of a composite's usual seed
 
 
 def seeds_of(tray: Path) -> list[Cutout]:
-    image = decode(tray, WORKING_SIZE).image
+    image = decode(tray).image
     pixels = np.asarray(image)
-    blobs = find_by_rules(pixels)
+    blobs = find_objects(pixels).blobs
     if disc := find_disc(blobs, pixels):
         del blobs[disc[0]]
     return [cut_out(blob, measure(blob, pixels).length, image) for blob in blobs]

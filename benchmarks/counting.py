@@ -14,11 +14,13 @@ import numpy as np
 from benchmarks import composites
 from benchmarks.bench import Bench, Row
 from fieldkey.counting.drawn_trays import draw_tray
+from fieldkey.counting.finding import Steering, find_objects
+from fieldkey.images.decode import decode
 
 _LABELS = ("bean", "coffee")
 _COIN_MM = 23
 _SOWN, _BARE = 5, 2  # composites of each ground
-_SCENES = 50
+_STEERED = "The same, with one `--example`"
 
 Tray = dict[str, Any]
 
@@ -29,7 +31,7 @@ def counting(bench: Bench) -> Iterator[Row]:
             {"path": bench.photos / "trays" / row["file"], **{name: int(row[name]) for name in (*_LABELS, "coin")}}
             for row in csv.DictReader(stream)
         ]
-    yield from _real_trays(bench, trays)
+    yield from _real_photos(bench, trays)
     yield from _drawn_trays(bench)
 
     halves = trays[::2], trays[1::2]
@@ -43,25 +45,52 @@ def counting(bench: Bench) -> Iterator[Row]:
 
     yield from _composites(bench, keys[0], halves[1])
     scenes = sorted((bench.photos / "unrelated").iterdir())
-    counts = [photo["count"] for photo in _count(bench, *scenes[:: len(scenes) // _SCENES], "--key", keys[0])]
-    refused, empty = counts.count(None), counts.count(0)
-    measured = f"{refused} refused, {empty} given zero, {len(counts) - refused - empty} given objects"
-    yield Row(f"{len(counts)} unrelated scenes, with a key", "", measured)
+    yield Row(f"{len(scenes)} unrelated scenes", "", _without_seeds(_count(bench, *scenes)))
+
+
+def _without_seeds(photos: Sequence[dict[str, Any]]) -> str:
+    sure = [photo["count"] for photo in photos if not photo["doubt"]]
+    return (
+        f"{len(photos) - len(sure)} doubted; of the rest, {sure.count(0)} given zero and {np.count_nonzero(sure)} more"
+    )
 
 
 def _count(bench: Bench, *arguments: object) -> list[dict[str, Any]]:
-    """Exit 1 is a result here: a photo that is refused counts against the figures."""
+    """Exit 1 is a result here: a photo with a doubt is measured like any other."""
     script = "from fieldkey.cli.main import main\ntry: main()\nexcept SystemExit as end: exit(end.code not in (0, 1))"
     return json.loads(bench.python("-c", script, "count", *arguments, "--format", "json").output)
 
 
-def _real_trays(bench: Bench, trays: Sequence[Tray]) -> Iterator[Row]:
-    truth = [tray["bean"] + tray["coffee"] + tray["coin"] for tray in trays]
-    found = [photo["count"] or 0 for photo in _count(bench, *(tray["path"] for tray in trays))]
-    errors = np.abs(np.subtract(found, truth))
-    exact, error = float((errors == 0).mean()), errors.sum() / sum(truth)
-    yield Row("`trays`: photos counted exactly", "85% or more", f"{exact:.0%} of {len(trays)}", exact >= 0.85)
-    yield Row("`trays`: summed absolute error", "5% or less", f"{error:.1%} of {sum(truth)} objects", error <= 0.05)
+def _real_photos(bench: Bench, trays: Sequence[Tray]) -> Iterator[Row]:
+    sources = {"trays": {tray["path"]: tray["bean"] + tray["coffee"] + tray["coin"] for tray in trays}}
+    for table in sorted(bench.photos.glob("counting/*/counts.csv")):
+        with table.open() as stream:
+            rows = {table.parent / row["file"]: int(row["objects"]) for row in csv.DictReader(stream)}
+        sources[f"counting/{table.parent.name}"] = rows
+    doubted, silent, total = 0, 0, sum(map(len, sources.values()))
+    for name, truths in sources.items():
+        truth, photos = np.array([*truths.values()]), _count(bench, *truths)
+        errors = np.abs([photo["count"] for photo in photos] - truth)
+        steered = np.abs([_with_example(path, photo) for path, photo in zip(truths, photos, strict=True)] - truth)
+        allowed, how = (0, "exactly") if name == "trays" else (np.maximum(1, 0.05 * truth), "within 5% or one seed")
+        for title, missed, target in ((f"`{name}`: photos counted {how}", errors, 0.9), (_STEERED, steered, 0.95)):
+            right = missed <= allowed
+            yield Row(title, f"{target:.0%} or more", f"{right.sum()} of {len(truth)}", bool(right.mean() >= target))
+        error = errors.sum() / truth.sum()
+        yield Row(f"`{name}`: summed absolute error", "3% or less", f"{error:.1%} of {truth.sum():,}", error <= 0.03)
+        doubts = np.array([bool(photo["doubt"]) for photo in photos])
+        doubted, silent = doubted + doubts.sum(), silent + ((errors > 0.1 * truth) & ~doubts).sum()
+    yield Row("Those photos: over 10% off with no `doubt`", "none", f"{silent} of {total}", silent == 0)
+    yield Row("Those photos: with a `doubt`", "a fifth or less", f"{doubted} of {total}", doubted <= total / 5)
+
+
+def _with_example(path: Path, unsteered: dict[str, Any]) -> int:
+    """Count again with an example. The sets give no positions, so it is the found object of middle area."""
+    objects = sorted(unsteered["objects"], key=lambda each: each["area_px2"])
+    if not objects:
+        return 0
+    middle = objects[(len(objects) - 1) // 2]
+    return len(find_objects(np.asarray(decode(path).image), Steering((middle["x_px"], middle["y_px"]))).blobs)
 
 
 def _drawn_trays(bench: Bench) -> Iterator[Row]:
@@ -69,17 +98,20 @@ def _drawn_trays(bench: Bench) -> Iterator[Row]:
     for seed, (species, ground) in enumerate(
         [("bean", (225, 225, 220)), ("rice", (30, 40, 90)), ("coffee", (190,) * 3)]
     ):
-        tray = draw_tray(500, seed=100 + seed, species=species, background=ground, touching=0.3, size=(4000, 3000))
+        tray = draw_tray(1000, seed=100 + seed, species=species, background=ground, touching=0.3, size=(4000, 3000))
         tray.image.save(path := bench.scratch / f"drawn-{species}.jpg", quality=92)
         runs.append(bench.fieldkey("count", path, "--format", "json", "--overlays", bench.scratch / "overlays"))
         objects = json.loads(runs[-1].output)[0]["objects"]
-        count_errors.append(abs(len(objects) / 500 - 1))
+        count_errors.append(abs(len(objects) / 1000 - 1))
         places = np.array([(each["x_px"], each["y_px"]) for each in objects])
         nearest = [objects[np.linalg.norm(places - (true.x, true.y), axis=1).argmin()] for true in tray.seeds]
         length_errors.append(mean(abs(a["length_px"] / b.length - 1) for a, b in zip(nearest, tray.seeds, strict=True)))
-    title, peak = "Drawn trays of 500 seeds, 30% laid touching, worst of 3", max(run.gigabytes for run in runs)
+    title, peak = (
+        "Drawn 12-megapixel trays of 1,000 seeds, 30% laid touching, worst of 3",
+        max(run.gigabytes for run in runs),
+    )
     yield Row(f"{title}: count error", "2% or less", f"{max(count_errors):.1%}", max(count_errors) <= 0.02)
-    yield Row("Their mean length error", "3% or less", f"{max(length_errors):.1%}", max(length_errors) <= 0.03)
+    yield Row("Their mean length error", "2% or less", f"{max(length_errors):.1%}", max(length_errors) <= 0.02)
     seconds = max(run.seconds for run in runs)
     yield Row("Their peak memory, with an overlay", "1 GB or less", f"{peak:.2f} GB, in {seconds:.0f} s", peak <= 1)
 
@@ -132,7 +164,7 @@ def _composites(bench: Bench, key: Path, unseen: Sequence[Tray]) -> Iterator[Row
         "generated rock": composites.rock,
         "photos of bark": lambda random: composites.bark(barks[random.integers(len(barks))]),
     }
-    on_bare_ground: list[int | None] = []
+    on_bare_ground: list[dict[str, Any]] = []
     for name, draw in grounds.items():
         paths, sown = [bench.scratch / f"{name} {number}.jpg" for number in range(_SOWN + _BARE)], []
         for number, path in enumerate(paths):
@@ -140,9 +172,9 @@ def _composites(bench: Bench, key: Path, unseen: Sequence[Tray]) -> Iterator[Row
             sown.append(composites.sow(ground, seeds, int(random.integers(5, 21)) * (number < _SOWN), random))
             ground.save(path, quality=92)
         photos = _count(bench, *paths, "--key", key, "--overlays", bench.scratch / "overlays")
-        on_bare_ground += [photo["count"] for photo in photos[_SOWN:]]
+        on_bare_ground += photos[_SOWN:]
         yield Row(f"Composites on {name}", "", _matched(photos[:_SOWN], sown[:_SOWN]))
-    yield Row("Those grounds with no seed: refused", "", f"{on_bare_ground.count(None)} of {len(on_bare_ground)}")
+    yield Row("Those grounds with no seed", "", _without_seeds(on_bare_ground))
 
 
 def _matched(photos: Sequence[dict[str, Any]], sown: Sequence[list[tuple[str, float, float, float]]]) -> str:
@@ -153,8 +185,8 @@ def _matched(photos: Sequence[dict[str, Any]], sown: Sequence[list[tuple[str, fl
             if hit := next((each for each in left if np.hypot(each["x_px"] - x, each["y_px"] - y) < length / 2), None):
                 left.remove(hit)
                 tally.update(found=1, right=hit["best_match"] == label)
-        tally.update(seeds=len(seeds), false=len(left), refused=photo["count"] is None)
+        tally.update(seeds=len(seeds), false=len(left), doubted=bool(photo["doubt"]))
     return (
         f"{tally['found']} of {tally['seeds']} seeds found, {tally['right']} named rightly, {tally['false']} false; "
-        f"{tally['refused']} of {len(photos)} photos refused"
+        f"{tally['doubted']} of {len(photos)} photos doubted"
     )

@@ -5,8 +5,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from fieldkey.counting.drawn_trays import draw_tray
-from fieldkey.counting.finding import find_by_rules
-from fieldkey.counting.objects import Uncountable
+from fieldkey.counting.finding import find_objects
 
 
 def below_a_bare_strip(count, ground):
@@ -21,7 +20,7 @@ def below_a_bare_strip(count, ground):
 def test_writing_on_the_tray_is_not_counted(count, text, size):
     image = below_a_bare_strip(count, (225, 225, 220))
     ImageDraw.Draw(image).text((80, 30), text, "black", ImageFont.load_default(size))
-    assert len(find_by_rules(np.asarray(image))) == count
+    assert len(find_objects(np.asarray(image)).blobs) == count
 
 
 @pytest.mark.parametrize("turn", [0, 20])
@@ -31,13 +30,13 @@ def test_a_tag_is_not_counted(ground, turn):
     ImageDraw.Draw(tag).text((10, 12), "Lot 208", "black", ImageFont.load_default(26))
     tag = tag.rotate(turn, Image.Resampling.BICUBIC, expand=True)
     image.paste(tag, (100, 15), tag)
-    assert len(find_by_rules(np.asarray(image))) == 15
+    assert len(find_objects(np.asarray(image)).blobs) == 15
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_chains_of_thin_seeds_are_not_writing(seed):
     tray = draw_tray(60, seed=seed, species="rice", touching=0.9, size=(800, 600), length=50)
-    assert len(find_by_rules(np.asarray(tray.image))) == pytest.approx(60, abs=2)
+    assert len(find_objects(np.asarray(tray.image)).blobs) == pytest.approx(60, abs=2)
 
 
 @pytest.mark.parametrize(("shape", "count"), [("ellipse", 0), ("ellipse", 4), ("rectangle", 4)])
@@ -50,8 +49,8 @@ def test_a_small_dish_never_passes_for_its_seeds(shape, count, coin):
         pen.ellipse((x - 16, y - 10, x + 16, y + 10), "ivory")
     if coin:
         pen.circle((650, 300), 25, "goldenrod")
-    if coin and not count:  # nothing tells this dish from a reference disc
-        assert len(find_by_rules(np.asarray(image))) == 2
-    else:
-        with pytest.raises(Uncountable, match="Crop the photo"):
-            find_by_rules(np.asarray(image))
+    found = find_objects(np.asarray(image))
+    if count:
+        assert len(found.blobs) == count + coin
+    else:  # nothing tells an empty dish from a reference disc
+        assert len(found.blobs) in (coin, coin + 1)

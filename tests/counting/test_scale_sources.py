@@ -11,7 +11,7 @@ from support import Recorder
 
 import fieldkey
 from fieldkey.counting.drawn_trays import draw_tray
-from fieldkey.counting.finding import find_by_rules
+from fieldkey.counting.finding import find_objects
 from fieldkey.counting.scale import find_disc
 from fieldkey.images.decode import decode
 from fieldkey.images.scans import scanned_dpi
@@ -21,7 +21,7 @@ SCANNER = {Tag.Make: "EPSON", Tag.Model: "Perfection V600"}
 
 def disc_in(image):
     pixels = np.asarray(image)
-    return find_disc(find_by_rules(pixels), pixels)
+    return find_disc(find_objects(pixels).blobs, pixels)
 
 
 def dpi_of(dpi, tags=None, file_format="JPEG", exposure=False):

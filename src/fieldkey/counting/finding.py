@@ -1,26 +1,39 @@
-"""From a photo of a tray to its objects."""
+"""From a photo to its seeds: which of the network's candidates count, and whether the count can be trusted."""
 
+import math
 from dataclasses import dataclass, field
 from itertools import compress
 
 import numpy as np
 from PIL import Image
+from scipy import ndimage
+from scipy.spatial import KDTree
 from skimage.draw import disk
 
-from fieldkey.arrays import Pixels
-from fieldkey.counting import clutter, refusals
-from fieldkey.counting.background import estimate_background
-from fieldkey.counting.dishes import refuse_dishes
-from fieldkey.counting.foreground import find_clumps
-from fieldkey.counting.heaps import refuse_heaps
-from fieldkey.counting.joining import join_halves
-from fieldkey.counting.objects import Blob, Uncountable
-from fieldkey.counting.shadows import without_cast_shadows, without_shadow
-from fieldkey.counting.splitting import split
-from fieldkey.counting.wings import join_wings
-from fieldkey.counting.writing import is_writing
+from fieldkey.arrays import Floats, Pixels
+from fieldkey.counting.objects import Blob
+from fieldkey.counting.segmenting import Candidate, candidates
 
-WORKING_SIZE = 1500  # the `at_least` to decode with: a seed among 500 is then some 30 pixels long
+_BEST_GIRTH = 11  # pixels, at the scale where the network reads a seed best
+_ALIKE = 0.3  # between the logarithms of two seeds' sizes and colours
+_SURE = 0.95
+_ROUND = 1.22  # length over size; a disc's is 1.13
+_SMALL, _DUST = 0.48, 9  # of the usual seed's size; and the pixels under which so small a thing is dust
+_NEEDED = {0.3: 0.93, 0.6: 0.7, 1.6: 0.7, 2.6: 0.8}  # evidence, by an object's size against the usual seed's
+_LARGE = 0.05  # of the photo's shorter side
+_CLOSE_CALL = 0.45
+_MOST_UNCLEAR, _MOST_HEAPED, _MOST_BUSY = 0.08, 0.05, 0.2  # shares of the count, the seeds' area and the photo
+
+_HEAPED = "Some seeds lie on others, so the count may be too low. Spread them out in one layer."
+_UNCLEAR = (
+    "Some objects could not be told clearly from each other or from the ground. Check the overlay, and correct the "
+    "count; or name a seed with --example, or use a plain sheet whose colour differs from the seeds'."
+)
+_NO_SEEDS = (
+    "Few seeds or none were found, and the photo does not show a plain tray, so it may not be a photo of seeds. "
+    "Check the overlay. If seeds are there, spread them out on a plain sheet whose colour differs from theirs."
+)
+_NO_EXAMPLE = "No seed was found at the example's place, so it was not used. Give the x and y of a seed's middle."
 
 
 @dataclass(frozen=True)
@@ -45,22 +58,95 @@ class Found:
     doubtful: list[Blob] = field(default_factory=list)
 
 
-def find_objects(pixels: Pixels, steering: Steering = Steering()) -> Found:  # noqa: B008
-    """Find the objects in a full-size, upright photo."""
+def find_objects(pixels: Pixels, steering: Steering = Steering()) -> Found:
+    """Find the seeds and coins in a full-size, upright photo. A region holds those whose middles lie in it."""
     left, top, right, bottom = steering.region or (0, 0, pixels.shape[1], pixels.shape[0])
-    part = pixels[top:bottom, left:right]
-    step = max(1, min(part.shape[:2]) // WORKING_SIZE)
-    try:
-        small = find_by_rules(np.asarray(Image.fromarray(part).reduce(step)))
-    except Uncountable as error:
-        return Found([], str(error))
-    blobs = []
-    for blob in small:
-        mask = blob.mask.repeat(step, 0).repeat(step, 1)
-        mask = mask[: len(part) - blob.top * step, : part.shape[1] - blob.left * step]
-        if (steering.min_length or 0) <= max(mask.shape) <= (steering.max_length or np.inf):
-            blobs.append(Blob(top + blob.top * step, left + blob.left * step, mask))
-    return Found(blobs)
+    finest = steering.min_length / 2 if steering.min_length else math.inf
+    seen = candidates(pixels, finest)
+    seen = [each for each in seen if left <= each.x < right and top <= each.y < bottom]
+    objects = _distinct([each for each in seen if each.score])
+    if steering.min_length or steering.max_length:
+        shortest, longest = steering.min_length or 0, steering.max_length or math.inf
+        objects = [each for each in objects if shortest <= each.length <= longest]
+    example = next((each for each in objects if steering.example and each.covers(*steering.example)), None)
+    margins = _margins(objects, example, min(pixels.shape[:2]))
+    seeds = list(compress(objects, margins >= 0))
+
+    unclear = list(compress(objects, abs(margins) < _CLOSE_CALL))
+    step = np.median([each.step for each in seeds] or [math.inf])
+    heaps = [each for each in seen if not each.score and each.step <= step]
+    few = sum(each.score >= _SURE for each in seeds) < 5
+    area, part = sum(each.size**2 for each in seeds), pixels[top:bottom, left:right]
+    unread = not seeds and sum(each.size**2 for each in objects) > (_LARGE * min(part.shape[:2])) ** 2
+    at_stake = sum(max(1, round(each.size**2 * len(seeds) / (area + 1))) for each in unclear)  # in seeds
+    doubts = {
+        _HEAPED: sum(each.size**2 for each in heaps) > _MOST_HEAPED * area,
+        _UNCLEAR: at_stake > max(_MOST_UNCLEAR * len(seeds), len(seeds) >= 10),
+        _NO_SEEDS: unread or (few and _busy_share(part) > _MOST_BUSY),
+        _NO_EXAMPLE: steering.example is not None and example is None,
+    }
+    doubtful = heaps * doubts[_HEAPED] + unclear * doubts[_UNCLEAR]
+    return Found(
+        in_reading_order([each.outline(pixels) for each in seeds]),
+        " ".join(compress(doubts, doubts.values())),
+        [each.outline(pixels) for each in doubtful],
+    )
+
+
+def _distinct(seen: list[Candidate]) -> list[Candidate]:
+    """Keep the best reading of each place, from all the scales."""
+    if not seen:
+        return []
+    seen = sorted(seen, key=lambda each: 0.04 * abs(math.log2(each.girth / _BEST_GIRTH)) - each.score)
+    places = [(each.x, each.y) for each in seen]
+    reaches = [0.6 * each.step * max(each.blob.mask.shape) for each in seen]
+    kept: set[int] = set()
+    covered: set[int] = set()
+    for index, (each, near) in enumerate(zip(seen, KDTree(places).query_ball_point(places, reaches), strict=True)):
+        inside = {other for other in near if each.covers(*places[other])}
+        is_dish = sum(seen[other].score > _SURE and seen[other].size < each.size / 3.5 for other in inside) > 3
+        if not (is_dish or index in covered or inside & kept):
+            kept.add(index)
+            covered |= inside
+    return [seen[index] for index in sorted(kept)]
+
+
+def _margins(objects: list[Candidate], example: Candidate | None, side: int) -> Floats:
+    """Say by how much each object has the evidence to be counted, or lacks it.
+
+    Seeds repeat, so an object's own score is pooled with those of the objects that look like it. That lifts a dull
+    seed among clear ones, and sinks the best of many specks. Objects far smaller than the usual seed need more.
+    """
+    if not objects:
+        return np.zeros(0)
+    scores, sizes = np.array([(each.score, math.log(each.size)) for each in objects]).T
+    looks = np.c_[sizes, [each.colour / math.sqrt(3) for each in objects]]
+    _, kin = KDTree(looks).query(looks, 30, distance_upper_bound=_ALIKE)
+    evidence = (scores + np.nanmean(np.append(scores, np.nan)[kin], axis=1)) / 2
+    # The usual seed is the middle one by area, so that a thousand specks do not outvote ten seeds.
+    weights = np.exp(2 * sizes) * evidence**12
+    largest = objects[int(sizes.argmax())]
+    if largest.length < _ROUND * largest.size:  # nor does one coin outvote a hundred seeds
+        weights[sizes.argmax()] *= 1e-4
+    middle = np.quantile(sizes, 0.5, weights=weights, method="inverted_cdf")
+    least = math.log(side * min(0.04, 0.5 / len(objects)))  # a few specks in a large photo set no standard
+    usual = math.log(example.size) if example else max(middle, least)
+    if (small := sizes < usual + math.log(_SMALL)).any():  # small things stand or fall together: most are dirt
+        evidence[small] = evidence[small].clip(max=np.average(scores[small], weights=np.exp(sizes[small])))
+    evidence[sizes < min(math.log(_DUST), (usual if example else middle) + math.log(_SMALL))] = 0
+    needed = np.interp(np.exp(sizes - usual), [*_NEEDED], [*_NEEDED.values()])
+    if example:
+        unlikeness = np.linalg.norm(looks - np.r_[usual, example.colour / math.sqrt(3)], axis=1)
+        needed = np.maximum(needed - 0.2, np.interp(unlikeness, (1.5 * _ALIKE, 3 * _ALIKE), (0.4, np.max(needed))))
+    return (evidence - needed) / (1 - needed)
+
+
+def _busy_share(pixels: Pixels) -> float:
+    """Measure how much of a photo, inside any tray's edge, is taken up by edges and coarse texture."""
+    if min(pixels.shape[:2]) == 0:
+        return 0
+    small = np.asarray(Image.fromarray(pixels).resize((96, 96), Image.Resampling.BOX))[10:-10, 10:-10]
+    return float((ndimage.morphological_gradient(small, (3, 3, 1)).max(axis=2) > 16).mean())
 
 
 def blob_at(pixels: Pixels, x: float, y: float, like: list[Blob]) -> Blob:
@@ -79,30 +165,6 @@ def split_blob(blob: Blob, parts: int) -> list[Blob]:
     labels = np.zeros(blob.mask.shape, np.int64)
     labels[blob.mask] = KMeans(min(parts, blob.area), n_init=4, random_state=0).fit_predict(blob.points) + 1
     return blob.parts(labels)
-
-
-def find_by_rules(pixels: Pixels) -> list[Blob]:
-    """The objects on a plain background, in reading order. Raises `Uncountable` where a count would be made up."""
-    background = estimate_background(pixels)
-    clumps: list[tuple[Blob, list[Blob]]] = []
-    pieces: list[Blob] = []
-    found = clutter.without_ruler_marks(list(find_clumps(pixels, background)), pixels.shape)
-    refuse_dishes(found, pixels)
-    written = is_writing(found, pixels)
-    uncounted = list(compress(found, written))
-    for clump in compress(found, ~written):
-        parts = join_wings(split(clump), pixels)
-        uncounted += [part for part in parts if clutter.is_ruler(part, pixels.shape)]
-        kept = clutter.without_furniture(parts, pixels.shape)
-        pieces += kept
-        if len(kept) == len(parts):
-            clumps.append((clump, kept))
-    pieces = [piece for piece in pieces if not background.is_seam(piece, pixels)]
-    objects = clutter.without_strays(join_halves(pieces), pixels.shape)
-    objects = [without_shadow(blob, pixels, background) for blob in without_cast_shadows(objects, pixels, background)]
-    refusals.refuse_busy_background(background, objects, uncounted, pixels.shape)
-    refuse_heaps(clumps, objects, pixels)
-    return in_reading_order(objects)
 
 
 def in_reading_order(blobs: list[Blob]) -> list[Blob]:
