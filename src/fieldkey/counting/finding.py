@@ -73,7 +73,7 @@ def find_objects(pixels: Pixels, steering: Steering = Steering()) -> Found:
     seeds = list(compress(objects, margins >= 0))
 
     unclear = list(compress(objects, abs(margins) < _CLOSE_CALL))
-    step = np.median([each.step for each in seeds] or [math.inf])
+    step = np.median([each.step for each in seeds]) if seeds else math.inf
     heaps = [each for each in seen if not each.score and each.step <= step]
     few = sum(each.score >= _SURE for each in seeds) < 5
     area, part = sum(each.size**2 for each in seeds), pixels[top:bottom, left:right]

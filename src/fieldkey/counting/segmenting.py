@@ -138,7 +138,7 @@ def _read(pixels: Pixels, step: int, window: tuple[slice, slice]) -> tuple[list[
             blob = Blob(top + box[0].start, left + box[1].start, mask := regions[box] == label)
             down, across = np.nonzero(mask)
             y, x, size = blob.top + down.mean() + 0.5, blob.left + across.mean() + 0.5, math.sqrt(len(down))
-            girth = 2.55 * len(down) / max(4, np.count_nonzero(np.diff(mask)) + np.count_nonzero(np.diff(mask.T)))
+            girth = 2.55 * len(down) / max(4, int(np.diff(mask).sum() + np.diff(mask.T).sum()))
             small[box] |= mask & (girth < _CLOSER_BELOW)
             # Neighbouring windows overlap a little here, so that a seed on their border is not lost to both.
             if size >= 4 and rows.start - 2 <= y < rows.stop + 2 and columns.start - 2 <= x < columns.stop + 2:
