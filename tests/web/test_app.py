@@ -94,6 +94,7 @@ def test_an_answer_is_never_shown_for_a_later_photo(phone):
 
 def test_cropping_by_mouse_touch_and_keys_changes_the_answer(phone, clear):
     scene = draw_other_subject(1, (768, 512))
+    scene.paste(Image.open(io.BytesIO(clear(OVATE, 0))).resize((512, 512)))  # a leaf alone would be found unaided
     scene.paste(Image.open(io.BytesIO(clear(RED, 0))), (512, 0))
     phone.identify(scene)
     assert "Simulacrum" not in phone.text(".verdict")

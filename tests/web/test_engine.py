@@ -106,16 +106,16 @@ def test_a_look_runs_the_model_file_that_it_names(page, exported, tmp_path):
     second.graph.ClearField("output")
     for name in ("logits", "probabilities", "match_distances"):
         second.graph.output.append(onnx.ValueInfoProto(name=name))
-    for node in second.graph.node:  # its hazard is then told from the first model's by its sign
+    for node in second.graph.node:  # its hazard is then told from the first model's by being no probability
         for names in (node.input, node.output):
             names[:] = ["plain" if name == "hazard_probability" else name for name in names]
-    second.graph.node.append(onnx.helper.make_node("Neg", ["plain"], ["hazard_probability"]))
+    second.graph.node.append(onnx.helper.make_node("Exp", ["plain"], ["hazard_probability"]))
     second.graph.output.append(onnx.ValueInfoProto(name="hazard_probability"))
     (tmp_path / "key.zip").write_bytes(changed(exported / "key.zip", add_look))
     with zipfile.ZipFile(tmp_path / "key.zip", "a") as archive:
         archive.writestr("model-2.onnx", second.SerializeToString())
     (found,) = read_in_worker(page, tmp_path / "key.zip", [encoded(draw_other_subject(1))])
-    assert found["hazardProbability"] < 0 < found["subjectDistance"]
+    assert found["hazardProbability"] > 1 > found["subjectDistance"] > 0
 
 
 def test_a_crop_is_what_is_identified(page):
