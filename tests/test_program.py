@@ -49,7 +49,7 @@ def test_names_cannot_steer_the_terminal():
 def test_the_demo_does_the_whole_job(run, weights, tmp_path):
     shown = run("demo", cwd=tmp_path).stdout
     assert re.search(r"a street\.jpg +unknown", shown)
-    assert re.search(rf"Red mock-oak\.jpg +identified +poisonous +{LABELS[-1]}", shown)
+    assert re.search(rf"Red mock-oak\.jpg +identified +DANGER: poisonous +{LABELS[-1]}", shown)
     assert "report.html" in shown
     assert json_of(tmp_path / "demo.key" / "metrics.json")["accuracy_test"] > 0.9
     assert [path.name for path in tmp_path.iterdir()] == ["demo.key"]

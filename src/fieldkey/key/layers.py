@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 
 import onnx
-from PIL import Image
 
-from fieldkey.arrays import Array, Floats, Pixels
+from fieldkey.arrays import Array, Floats
 from fieldkey.backbones.dinov2 import TOKENS_FINISHED
-from fieldkey.backbones.preprocessing import Views
-from fieldkey.images.decode import Photo
 from fieldkey.key.key import Key
 from fieldkey.key.manifest import Layer, read_model
 from fieldkey.key.stored import MANIFEST, damaged
@@ -41,21 +38,3 @@ class LayerReader:
             return values[1 : 1 + side**2].reshape(side, side, -1)
 
         return {layer.block: as_grid(layer) for layer in self._layers}
-
-
-class PatchReader:
-    """Reads the patch features of a default key's own backbone, for square pictures of `size` pixels."""
-
-    def __init__(self, key: Key) -> None:
-        self._steps = key.manifest.preprocessing
-        self.size = self._steps.views[0].size if isinstance(self._steps, Views) else self._steps.size
-        self._reader = LayerReader(key, key.manifest.layers)
-
-    @classmethod
-    def of(cls, key: Key) -> "PatchReader | None":
-        """Make a reader, if the key names layers of patches."""
-        return cls(key) if key.manifest.map == "patches" and key.manifest.layers else None
-
-    def read(self, square: Pixels) -> dict[int, Floats]:
-        """Return, for each block, [rows, columns, channels] of the first view or crop."""
-        return self._reader.read(self._steps.prepare(Photo.of(Image.fromarray(square))))
