@@ -219,3 +219,16 @@ def test_a_key_shared_without_its_photos_keeps_its_scale(seed_key, tmp_path):
     whole, bare = (fieldkey.count(tmp_path / "mix.jpg", key=key, scale=5) for key in (seed_key, shared))
     assert whole[0].count == 4
     assert bare == whole
+
+
+def test_what_a_key_does_not_know_is_doubted_on_rough_ground_and_not_on_paper(seed_key, tmp_path):
+    for name, ground in {"paper": np.full((480, 640, 3), 235, np.uint8), "soil": rough(0)}.items():
+        image = Image.fromarray(ground)
+        for left in range(60, 560, 100):
+            ImageDraw.Draw(image).ellipse((left, 200, left + 60, 240), fill=(20, 60, 230))
+        save(image, tmp_path / f"{name}.png")
+    paper, soil = fieldkey.count(tmp_path, key=seed_key, scale=5)
+    assert {each.answer.status for each in paper.objects} == {"unknown"}
+    assert not paper.doubt
+    assert "may be stones" in soil.doubt
+    assert {each.doubt for each in soil.objects} == {soil.doubt}

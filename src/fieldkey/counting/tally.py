@@ -27,6 +27,10 @@ _NO_DISC = (
     "Lay one whole, large disc apart from the seeds, and photograph from straight above; or give --scale."
 )
 _OUTSIDE = "The point of --example or the whole of --region lies outside this photo, so neither was used."
+_STONES = (
+    "The ground is rough, and the key calls some objects unknown. They are in the count, but may be stones or flakes. "
+    "Check them on the overlay, or count only the rows that the key names."
+)
 _ZOOM_FITTED = (
     "The scale is unknown or unlike the key's crops, so the zoom was fitted to them. Species that differ only in "
     "size may be confused: give --scale or --disc, for the crops too."
@@ -91,11 +95,14 @@ def named(tally: Tally, key: Key, samples: Samples) -> Tally:
         return tally
     result, (red, green, blue) = tally.result, map(int, np.median(np.asarray(tally.image)[::8, ::8], axis=(0, 1)))
     answers, zoom_fitted = name_objects(key, samples, tally.cutouts, result.pixels_per_mm, (red, green, blue))
+    found, warnings = tally.found, tally.warnings + [_ZOOM_FITTED] * zoom_fitted
+    stones = [blob for blob, answer in zip(found.blobs, answers, strict=True) if answer.status == "unknown"]
+    if stones and result.found_by == "patch_features":
+        result = replace(result, doubt=f"{result.doubt} {_STONES}".strip())
+        found = replace(found, doubtful=found.doubtful + stones)
     pairs = zip(result.objects, answers, strict=True)
-    objects = tuple(replace(each, answer=replace(answer, file=result.file)) for each, answer in pairs)
-    return replace(
-        tally, result=replace(result, objects=objects), warnings=tally.warnings + [_ZOOM_FITTED] * zoom_fitted
-    )
+    objects = tuple(replace(each, doubt=result.doubt, answer=replace(own, file=result.file)) for each, own in pairs)
+    return replace(tally, result=replace(result, objects=objects), found=found, warnings=warnings)
 
 
 def _is_rough(image: Image.Image, found: Found) -> bool:
