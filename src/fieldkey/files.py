@@ -55,9 +55,9 @@ def locked(path: Path, *, wait: bool = False) -> Iterator[None]:
     try:
         yield
     finally:
-        lock.release()
-        with suppress(OSError):
+        with suppress(OSError):  # while it is held: afterwards the file may be the next run's lock
             Path(lock.lock_file).unlink()
+        lock.release()
 
 
 def fingerprint(path: Path) -> str | None:
