@@ -21,7 +21,7 @@ def seeds_of(tray: Path) -> list[Cutout]:
     pixels = np.asarray(image)
     blobs = find_objects(pixels).blobs
     if disc := find_disc(blobs, pixels):
-        del blobs[disc[0]]
+        blobs = [blob for blob in blobs if blob is not disc.blob]
     return [cut_out(blob, measure(blob, pixels).length, image) for blob in blobs]
 
 

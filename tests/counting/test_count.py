@@ -232,3 +232,37 @@ def test_what_a_key_does_not_know_is_doubted_on_rough_ground_and_not_on_paper(se
     assert not paper.doubt
     assert "may be stones" in soil.doubt
     assert {each.doubt for each in soil.objects} == {soil.doubt}
+
+
+def among_seeds(*circles):
+    image = Image.new("RGB", (700, 500), (235, 235, 235))
+    draw = ImageDraw.Draw(image)
+    for number in range(12):
+        left, top = 30 + number % 6 * 70, 30 + number // 6 * 60
+        draw.ellipse((left, top, left + 44, top + 24), "brown")
+    for left, width, colour in circles:
+        draw.ellipse((left, 220, left + width - 1, 220 + width - 1), colour)
+    return image
+
+
+@pytest.mark.parametrize("width", [90, 130, 200])
+def test_a_flat_disc_gives_the_scale(width):
+    (photo,) = fieldkey.count(among_seeds((200, width, "gray")), disc=20)
+    assert photo.count == 12
+    assert photo.pixels_per_mm == pytest.approx(width / 20, rel=0.02)
+
+
+@pytest.mark.parametrize("circles", [[(200, 33, "black")], [(100, 90, "gray"), (330, 140, "blue")]])
+def test_a_round_weed_or_a_second_circle_gives_no_sure_scale(circles):
+    (photo,) = fieldkey.count(among_seeds(*circles), disc=23)
+    assert "disc" in photo.doubt + photo.problem
+
+
+def test_a_photo_named_in_two_ways_counts_once_and_two_tables_may_not_share_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tray(tmp_path / "a.jpg", 3)
+    assert len(fieldkey.count(["a.jpg", tmp_path / "a.jpg"])) == 1
+    for lot in "AB":
+        (tmp_path / f"{lot}.csv").write_text(f"file,lot\na.jpg,{lot}\n")
+    with pytest.raises(fieldkey.FieldkeyError, match="in both"):
+        fieldkey.count(["A.csv", "B.csv"])

@@ -96,3 +96,11 @@ def test_two_parts_of_one_photo_can_have_two_labels(tmp_path):
     for label, left in (("oat", 0), ("rye", 480)):
         fieldkey.count(photo, crops=tmp_path / "crops", label=label, region=(left, 0, left + 480, 360))
     assert [len(list(tmp_path.glob(f"crops/{label}/*"))) for label in ("oat", "rye")] == [3, 4]
+
+
+@pytest.mark.parametrize("again", [{"label": "oat", "region": (0, 0, 240, 360)}, {}])
+def test_a_recount_of_a_part_or_without_the_label_loses_no_crop(tmp_path, again):
+    photo, crops = tray(tmp_path / "a.jpg"), tmp_path / "crops"
+    (first,) = fieldkey.count(photo, scale=5, crops=crops, label="oat")
+    fieldkey.count(photo, scale=5, crops=crops, **again)
+    assert [path.parent.name for path in crops.rglob("*.png")] == ["oat"] * first.count

@@ -11,7 +11,7 @@ from support import Recorder, save
 import fieldkey
 from fieldkey.counting.corrections import corrected
 from fieldkey.counting.drawn_trays import draw_tray
-from fieldkey.counting.finding import Found
+from fieldkey.counting.finding import _HEAPED, Found
 from fieldkey.counting.objects import Blob
 from fieldkey.sources.tray_tables import Correction
 
@@ -110,8 +110,8 @@ def test_corrections_go_by_position_and_so_outlast_other_options(run, tmp_path):
 
 def test_a_doubt_goes_only_when_every_doubtful_place_is_settled():
     clumps, pixels = [Blob(10, left, np.ones((20, 40), bool)) for left in (10, 100)], np.zeros((99, 200, 3), np.uint8)
-    found, first = Found(clumps, "Two clumps.", clumps), Correction("split", 20, 20)
-    for more, doubt in ((Correction("add", 60, 70), "Two clumps."), (Correction("remove", 110, 20), "")):
+    found, first = Found(clumps, _HEAPED, clumps), Correction("split", 20, 20)
+    for more, doubt in ((Correction("add", 60, 70), _HEAPED), (Correction("remove", 110, 20), "")):
         assert corrected(found, [first, more], pixels)[0].doubt == doubt
     for places in ([], [Blob(0, 0, np.ones((90, 190), bool))]):
         assert corrected(Found(clumps, "A heap.", places), [first], pixels)[0].doubt == "A heap."

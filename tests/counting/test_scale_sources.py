@@ -35,7 +35,9 @@ def dpi_of(dpi, tags=None, file_format="JPEG", exposure=False):
 
 
 def test_the_disc_is_measured_among_roundish_seeds():
-    _, diameter = disc_in(draw_tray(20, seed=0, species=["pea", "coffee"], disc_diameter=90, size=(800, 600)).image)
+    diameter = disc_in(
+        draw_tray(20, seed=0, species=["pea", "coffee"], disc_diameter=90, size=(800, 600)).image
+    ).diameter
     assert diameter == pytest.approx(90, rel=0.01)
 
 

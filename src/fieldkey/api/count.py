@@ -88,7 +88,7 @@ def count(
     corrections_of = {} if corrections is None else read_corrections(Path(corrections))
     opened = Key.load(key) if isinstance(key, str | Path) else key
     samples = samples_of(opened) if opened else None
-    folder = None if crops is None else CropFolder(Path(crops), true_colours, progress)
+    folder = None if crops is None else CropFolder(Path(crops), true_colours, steering, progress)
 
     def look(tray: Tray) -> Tally:
         own = corrections_of.get(tray.path.resolve(), [])
@@ -127,7 +127,7 @@ def count(
 
 def _trays(sources: Sequence[str | Path | bytes], scratch: Path, progress: Progress) -> list[Tray]:
     """List the photos to count, each once. Those in memory become files in `scratch`."""
-    trays, own_pictures = dict[Path, Tray](), 0
+    trays, tables, own_pictures = dict[Path, Tray](), dict[Path, str | Path](), 0
     for are_paths, run in groupby(
         enumerate(sources, 1), lambda pair: not (isinstance(pair[1], bytes) or is_table(pair[1]))
     ):
@@ -136,13 +136,19 @@ def _trays(sources: Sequence[str | Path | bytes], scratch: Path, progress: Progr
             if file not in paths and picture_kind(Path(file)):  # crops and overlays may lie in a folder of trays
                 own_pictures += 1
             else:
-                trays.setdefault(Path(file), Tray(Path(file), file))
+                trays.setdefault(Path(file).resolve(), Tray(Path(file), file))
         for number, source in given.items():
             if isinstance(source, bytes):
                 (path := scratch / f"photo {number}").write_bytes(source)
                 trays[path] = Tray(path, name_of(source) or path.name)
             elif not are_paths:
-                trays |= {tray.path: tray for tray in read_lots(Path(source), progress)}
+                for tray in read_lots(Path(source), progress):
+                    place = tray.path.resolve()
+                    if tables.setdefault(place, source) != source:
+                        raise FieldkeyError(
+                            f"{tray.name} is in both {tables[place]} and {source}. Keep one of its rows."
+                        )
+                    trays[place] = tray
     if not trays:
         raise FieldkeyError(
             "The only pictures there are crops or overlays. Name the photos of the trays."

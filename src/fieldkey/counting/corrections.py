@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fieldkey.arrays import Pixels
-from fieldkey.counting.finding import Found, blob_at, in_reading_order, split_blob
+from fieldkey.counting.finding import Found, blob_at, in_reading_order, once_settled, split_blob
 from fieldkey.counting.objects import Blob
 from fieldkey.sources.tray_tables import Correction
 
@@ -44,7 +44,8 @@ def corrected(found: Found, corrections: Sequence[Correction], pixels: Pixels) -
             doubtful = [place for place in doubtful if not (covers(place, *point) and place.area < 2 * area)]
         else:
             idle.append(f"{each} changed nothing, since no object is counted there.")
-    return Found(in_reading_order(blobs), "" if found.doubtful and not doubtful else found.doubt, doubtful), idle
+    doubt = once_settled(found.doubt) if found.doubtful and not doubtful else found.doubt
+    return Found(in_reading_order(blobs), doubt, doubtful), idle
 
 
 def _centred_at(blobs: Sequence[Blob], x: float, y: float) -> list[int]:

@@ -13,6 +13,7 @@ from PIL import Image, ImageEnhance, ImageFilter
 
 from fieldkey.counting.corrections import covers, point_on
 from fieldkey.counting.cutouts import Cutout
+from fieldkey.counting.finding import Steering
 from fieldkey.counting.stamps import Stamp, free_name, is_unchanged, read_stamp, save_stamped
 from fieldkey.counting.tally import Tally
 from fieldkey.files import short_stem
@@ -28,8 +29,8 @@ _NO_SCALE = "Its crops were not saved: the others are in millimetres, and it has
 class CropFolder:
     """Saves `LABEL/STEM-FINGERPRINT_NUMBER_FRAME.png`. It replaces only a photo's own crops that nobody has touched."""
 
-    def __init__(self, folder: Path, true_colours: bool, progress: Progress) -> None:
-        self._folder, self._true_colours, self._progress = folder, true_colours, progress
+    def __init__(self, folder: Path, true_colours: bool, steering: Steering, progress: Progress) -> None:
+        self._folder, self._true_colours, self._steering, self._progress = folder, true_colours, steering, progress
         self._stamps = {path: read_stamp(path) for path in sorted(folder.rglob("*.png"))}
         self.unit = next((frame.unit for frame in frames_of(self._stamps)), None)
         self.saved = Counter[str]()
@@ -86,14 +87,17 @@ class CropFolder:
             if stamp and stamp.point:  # numbers change with the corrections, and places do not
                 x, y = map(int, stamp.point.split())
                 numbers = {number for number, blob in enumerate(tally.found.blobs, 1) if covers(blob, x, y)}
-            if not (stamp and stamp.saved_as == self._place(path) and is_unchanged(path)):
+                if not self._steering.holds(x, y):  # this run did not look there
+                    continue
+            is_labelled = path.parent != home and label == short_stem(tally.result.file)  # and this run has no label
+            if is_labelled or not (stamp and stamp.saved_as == self._place(path) and is_unchanged(path)):
                 taken, kept = taken | numbers, kept + 1
             elif numbers or path.parent == home:
                 stale.add(path)
         if kept:
             self._progress.warn(
-                f"{tally.result.file}: earlier crops that may have been sorted or edited stay as they are, with their "
-                f"label and scale: {kept:,}. To have them cut again, delete them."
+                f"{tally.result.file}: earlier crops that may have been labelled, sorted or edited stay as they are, "
+                f"with their label and scale: {kept:,}. To have them cut again, delete them."
             )
         if shared and label == short_stem(tally.result.file):
             self._progress.warn(

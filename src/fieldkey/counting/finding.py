@@ -48,6 +48,10 @@ class Steering:
     min_length: float | None = None
     max_length: float | None = None
 
+    def holds(self, x: float, y: float) -> bool:
+        """Say whether a point lies in the part to count."""
+        return self.region is None or (self.region[0] <= x < self.region[2] and self.region[1] <= y < self.region[3])
+
 
 @dataclass(frozen=True)
 class Found:
@@ -63,7 +67,7 @@ def find_objects(pixels: Pixels, steering: Steering = Steering()) -> Found:
     left, top, right, bottom = steering.region or (0, 0, pixels.shape[1], pixels.shape[0])
     finest = steering.min_length / 2 if steering.min_length else math.inf
     seen = candidates(pixels, finest)
-    seen = [each for each in seen if left <= each.x < right and top <= each.y < bottom]
+    seen = [each for each in seen if steering.holds(each.x, each.y)]
     objects = _distinct([each for each in seen if each.score])
     if steering.min_length or steering.max_length:
         shortest, longest = steering.min_length or 0, steering.max_length or math.inf
@@ -91,6 +95,11 @@ def find_objects(pixels: Pixels, steering: Steering = Steering()) -> Found:
         " ".join(compress(doubts, doubts.values())),
         [each.outline(pixels) for each in doubtful],
     )
+
+
+def once_settled(doubt: str) -> str:
+    """Return what is left of a doubt once a person has settled every doubtful place."""
+    return doubt.replace(_HEAPED, "").replace(_UNCLEAR, "").strip()
 
 
 def _distinct(seen: list[Candidate]) -> list[Candidate]:

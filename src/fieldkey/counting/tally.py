@@ -67,17 +67,19 @@ def count_tray(
     if disc_mm is not None:
         blobs = found.blobs if steering == Steering() else find_objects(pixels).blobs  # steering may leave the disc out
         if seen := find_disc(blobs, pixels):
-            disc = blobs[seen[0]]
+            disc = seen.blob
             point = point_on(disc)
             found = replace(found, blobs=[blob for blob in found.blobs if not covers(blob, *point)])
         if tray.scale is None:
-            scaled = seen and replace(result, pixels_per_mm=round(seen[1] / disc_mm, 4), scale_from="disc")
+            scaled = seen and replace(
+                result, pixels_per_mm=round(seen.diameter / disc_mm, 4), scale_from="disc", doubt=seen.doubt
+            )
             result = scaled or replace(result, problem=_NO_DISC)
     elif tray.scale is None:
         scale, about_dpi = scale_from_dpi(photo)
         result = replace(result, pixels_per_mm=scale, scale_from="dpi" if scale else None)
     found, warnings = corrected(found, corrections, pixels)
-    doubt = " ".join(filter(None, [_OUTSIDE * outside, found.doubt]))
+    doubt = " ".join(filter(None, [_OUTSIDE * outside, found.doubt, result.doubt]))
     result = replace(
         result, doubt=doubt, found_by="patch_features" if _is_rough(photo.image, found) else "plain_background"
     )
