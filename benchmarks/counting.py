@@ -13,9 +13,9 @@ import numpy as np
 
 from benchmarks import composites
 from benchmarks.bench import Bench, Row
-from fieldkey.counting.drawn_trays import draw_tray
 from fieldkey.counting.finding import Steering, find_objects
 from fieldkey.images.decode import decode
+from fieldkey.images.drawn_trays import draw_tray
 
 _LABELS = ("bean", "coffee")
 _COIN_MM = 23

@@ -11,7 +11,7 @@ from PIL import ExifTags, Image, ImageDraw
 from support import Recorder, rows_of, save, snapshot
 
 import fieldkey
-from fieldkey.counting.drawn_trays import draw_tray
+from fieldkey.images.drawn_trays import draw_tray
 
 SIZE = (640, 480)
 SPECIES = ("pea", "bean")

@@ -9,7 +9,7 @@ from PIL import Image, PngImagePlugin
 from support import Recorder, save, snapshot
 
 import fieldkey
-from fieldkey.counting.drawn_trays import draw_tray
+from fieldkey.images.drawn_trays import draw_tray
 
 
 def tray(path, count=4, seed=0, **options):

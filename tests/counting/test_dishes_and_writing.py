@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from fieldkey.counting.drawn_trays import draw_tray
 from fieldkey.counting.finding import find_objects
+from fieldkey.images.drawn_trays import draw_tray
 
 
 def below_a_bare_strip(count, ground):

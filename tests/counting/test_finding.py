@@ -6,9 +6,9 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from fieldkey.counting.drawn_trays import draw_tray
 from fieldkey.counting.finding import Steering, blob_at, find_objects, split_blob
 from fieldkey.counting.measures import measure
+from fieldkey.images.drawn_trays import draw_tray
 
 SMALL = (800, 600)
 

@@ -10,9 +10,9 @@ from support import Recorder, save
 
 import fieldkey
 from fieldkey.counting.corrections import corrected
-from fieldkey.counting.drawn_trays import draw_tray
 from fieldkey.counting.finding import _HEAPED, Found
 from fieldkey.counting.objects import Blob
+from fieldkey.images.drawn_trays import draw_tray
 from fieldkey.sources.tray_tables import Correction
 
 

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 import fieldkey
-from fieldkey.counting.drawn_trays import draw_tray
+from fieldkey.images.drawn_trays import draw_tray
 
 
 @pytest.mark.parametrize("change", ["drawn on", "read-only", "no checksum"])

@@ -10,10 +10,10 @@ from PIL.ExifTags import Base as Tag
 from support import Recorder
 
 import fieldkey
-from fieldkey.counting.drawn_trays import draw_tray
 from fieldkey.counting.finding import find_objects
 from fieldkey.counting.scale import find_disc
 from fieldkey.images.decode import decode
+from fieldkey.images.drawn_trays import draw_tray
 from fieldkey.images.scans import scanned_dpi
 
 SCANNER = {Tag.Make: "EPSON", Tag.Model: "Perfection V600"}

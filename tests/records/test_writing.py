@@ -15,8 +15,8 @@ from support import FIELDKEY, OVATE, rows_of, save
 
 from fieldkey import Answer, Candidate, FieldkeyError, write_answers
 from fieldkey.cli.answers import write_answers_table
-from fieldkey.counting.drawn_trays import draw_tray
 from fieldkey.decision.decide import OWN_SPECIES_NOTICE
+from fieldkey.images.drawn_trays import draw_tray
 from fieldkey.records import tables
 
 ANSWER = Answer("a.jpg", "identified", "10", "10", 0.97, (Candidate("10", 0.97),), "", "Clear.", "clear_match", "label")
