@@ -19,7 +19,7 @@ COMMIT = "ebbbcb9"
 CHECKOUT = Path(__file__).parents[2]
 DRAW = """
 from pathlib import Path
-from fieldkey.images.drawn_trays import draw_tray
+from fieldkey.counting.drawn_trays import draw_tray
 from fieldkey.photos import drawings
 
 assert Path(drawings.__file__).is_relative_to(Path.cwd()), "this is not the released code"
