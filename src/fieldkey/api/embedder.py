@@ -10,17 +10,22 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from fieldkey.api.embed import choose_backbone, read_features
 from fieldkey.arrays import Array, Floats
 from fieldkey.backbones.backbone import Backbone
+from fieldkey.dataset.plan import common_frame
 from fieldkey.embedding.features import feature_names
 from fieldkey.errors import FieldkeyError, UnreadablePhotoError
+from fieldkey.images.crop_frames import Frame
 from fieldkey.images.in_memory import Photos, as_sources, name_of
 from fieldkey.progress import QUIET
+from fieldkey.sources.labelled import LabelledPhoto
 
 # Outside the estimator, so that clones share one open graph and a pickle holds none.
 _shared_backbone = lru_cache(maxsize=2)(choose_backbone)
 
 
 class Embedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Turn photos into features in a scikit-learn pipeline. It learns nothing, and takes the options of `embed`.
+    """Turn photos into features in a scikit-learn pipeline. It takes the options of `embed`.
+
+    All that it learns is the scale of `count`'s crops, so that it reads later ones at the same, as a key does.
 
     Example:
         >>> from pathlib import Path
@@ -46,14 +51,21 @@ class Embedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.weights, self.scheduler = weights, scheduler
 
     def fit(self, X: Photos, y: object = None) -> Self:
-        """Check the options. No photo is read."""
+        """Check the options, and note the scale of any crops by their names."""
         self._network()
+        self.frame_ = None if X is None else _frame_of(as_sources(X))
         return self
+
+    def fit_transform(self, X: Photos, y: object = None) -> Floats:
+        """Fit and transform. The photos are listed once, so they may come from a generator."""
+        sources = as_sources(X)
+        return self.fit(sources).transform(sources)
 
     def transform(self, X: Photos) -> Floats:
         """Return float32 features of shape [photos, columns]. An unreadable photo is an error, so rows never shift."""
         sources, rows = as_sources(X), list[Array]()
-        for result in read_features(self._network(), sources, self.scheduler, QUIET):
+        frame = self.frame_ if hasattr(self, "frame_") else _frame_of(sources)
+        for result in read_features(self._network(), sources, self.scheduler, QUIET, [frame] * len(sources)):
             if isinstance(result, UnreadablePhotoError):
                 name = name_of(sources[len(rows)]) or f"photo {len(rows) + 1}"
                 raise FieldkeyError(f"An Embedder needs every photo, and cannot read {name}. {result}")
@@ -72,3 +84,8 @@ class Embedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _network(self) -> Backbone:
         return _shared_backbone(self.backbone, self.effort, self.size, self.weights)
+
+
+def _frame_of(sources: list[str | Path | bytes]) -> Frame | None:
+    files = [LabelledPhoto(Path(source), "", "") for source in sources if not isinstance(source, bytes)]
+    return common_frame(files, None, QUIET)
