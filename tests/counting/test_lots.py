@@ -123,3 +123,11 @@ def test_steering_leaves_out_objects_but_never_the_disc(tmp_path):
     for options, count in (({"max_length": 75}, 6), ({"example": (seed.x, seed.y)}, 6), ({"min_length": 75}, 0)):
         (photo,) = fieldkey.count(tmp_path / "a.jpg", disc=23, **options)
         assert (photo.count, photo.pixels_per_mm) == (count, pytest.approx(4, rel=0.03))
+
+
+@pytest.mark.parametrize("word", ["Total", "TOTAL:", "Grand Total", "Lot 7 total", "Mean"])
+def test_a_row_of_totals_is_no_photo(tmp_path, word):
+    (tmp_path / "total.jpg").write_bytes(b"")
+    lots = written(tmp_path / "lots.csv", "file,weight_g", "total.jpg,3", "IMG_2,4", f"{word},7 g")
+    mended = written(tmp_path / "mended.csv", "file,action,x,y", "total.jpg,add,1,1", f"{word},1,,")
+    assert [photo.weight_g for photo in fieldkey.count(lots, corrections=mended)] == [3, 4]

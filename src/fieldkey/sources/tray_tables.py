@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fieldkey.errors import FieldkeyError
@@ -17,6 +17,10 @@ _AMOUNTS = ("weight_g", "scale", "area")
 _LOOKS_LIKE = {"lot": "lot", "weight_g": "weight|mass|gram", "scale": "scale|per_mm", "area": "area"}
 _ACTIONS = ("add", "remove", "split")
 _MOST_PARTS = 1000
+# A spreadsheet's last rows. No photo has such a name, since it would end in a suffix.
+_SUMMARY = re.compile(
+    r"([^./\\]{1,40} )?((sub-?)?total[es]?|sum|summe|gesamt|suma|somme|mean|average)( [^./\\]{1,40}|:)?", re.I
+)
 _NUMBER = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
@@ -56,6 +60,12 @@ def read_lots(path: Path, progress: Progress) -> list[Tray]:
     """Read a table of `file` and any of `lot`, `weight_g`, `scale` and `area`."""
     table, photos = read_specimen_table(path)
     table, trays = with_missing_emptied(table, _LOOKS_LIKE), list[Tray]()
+    listed = {row.line: photo for row, photo in zip(table.rows, photos, strict=True)}
+    summaries = [row.line for row in table.rows if _is_summary(table, row)]
+    if summaries:
+        progress.note(f"{path}: rows that sum up others are passed over: line {list_some(summaries)}.")
+    table = replace(table, rows=[row for row in table.rows if row.line not in summaries])
+    photos = [listed[row.line] for row in table.rows]
     for column, words in _LOOKS_LIKE.items():
         alike = [table.headings[name] for name in table.columns if re.search(words, name)]
         if alike and column not in table.columns:
@@ -83,6 +93,7 @@ def read_corrections(path: Path) -> dict[Path, list[Correction]]:
     """Read a table of `file`, `action`, `x_px`, `y_px` and perhaps `parts`, by each photo's resolved path."""
     layout, table = read_any_table(path, [Layout(("file", "action", *xy)) for xy in (("x_px", "y_px"), ("x", "y"))])
     table, finder = with_missing_emptied(table, table.columns), FileFinder()
+    table = replace(table, rows=[row for row in table.rows if not _is_summary(table, row)])
     corrections = defaultdict[Path, list[Correction]](list)
     numbers = _Numbers(table, (*layout.required[2:], "parts"))
     for row in table.rows:
@@ -101,6 +112,10 @@ def read_corrections(path: Path) -> dict[Path, list[Correction]]:
         if (correction := Correction(action, x, y, int(parts))) not in corrections[photo.resolve()][-1:]:
             corrections[photo.resolve()].append(correction)
     return dict(corrections)
+
+
+def _is_summary(table: Table, row: Row) -> bool:
+    return bool(_SUMMARY.fullmatch(row.cells["file"])) and not (table.path.parent / row.cells["file"]).is_file()
 
 
 class _Numbers:
