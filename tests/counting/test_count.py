@@ -8,6 +8,7 @@ import numpy as np
 import openpyxl
 import pytest
 from PIL import ExifTags, Image, ImageDraw
+from skimage.draw import polygon2mask
 from support import Recorder, rows_of, save, snapshot
 
 import fieldkey
@@ -146,7 +147,7 @@ def test_pictures_saved_among_the_photos_harm_nothing(tmp_path):
     after = snapshot(tmp_path)
     assert before.items() <= after.items()
     assert {"tray-2.png", "tray-3.png"} <= set(after)
-    assert len(after) == 2 + 2 + 5
+    assert sum(name.endswith(".png") for name in after) == 2 + 2 + 5
 
 
 @pytest.mark.parametrize(
@@ -232,6 +233,7 @@ def test_what_a_key_does_not_know_is_doubted_on_rough_ground_and_not_on_paper(se
     assert not paper.doubt
     assert "may be stones" in soil.doubt
     assert {each.doubt for each in soil.objects} == {soil.doubt}
+    assert len(paper.doubtful_places) == 0 < len(soil.doubtful_places)
 
 
 def among_seeds(*circles):
@@ -266,3 +268,37 @@ def test_a_photo_named_in_two_ways_counts_once_and_two_tables_may_not_share_it(t
         (tmp_path / f"{lot}.csv").write_text(f"file,lot\na.jpg,{lot}\n")
     with pytest.raises(fieldkey.FieldkeyError, match="in both"):
         fieldkey.count(["A.csv", "B.csv"])
+
+
+def test_a_blank_photo_is_doubted_and_has_a_row_only_among_photos(run, tmp_path):
+    noise = np.random.default_rng(0).integers(0, 6, (120, 160, 3), np.uint8)
+    for name, pixels in {"black": noise, "felt": noise + 25, "paper": 245 - noise, "white": 255 - noise // 2}.items():
+        save(Image.fromarray(pixels), tmp_path / f"{name}.png")
+    rows = rows_of(run("count", ".", "--per", "photo", code=1, cwd=tmp_path).stdout)
+    assert [row["count"] for row in rows] == ["0"] * 4
+    assert [row["doubt"][:22] for row in rows] == ["The photo is all black", "", "", "The photo is all white"]
+    process = run("count", "black.png", "--format", "csv", code=1, cwd=tmp_path)
+    assert rows_of(process.stdout) == []
+    assert "--per photo" in " ".join(process.stderr.split())
+
+
+def test_an_added_seed_counts_but_has_no_sizes_crop_or_name(seed_key, tmp_path):
+    tray(tmp_path / "a.jpg", 4)
+    (tmp_path / "mended.csv").write_text("file,action,x,y\na.jpg,add,30,20\n")
+    options = {"key": seed_key, "scale": 5, "crops": tmp_path / "crops"}
+    before = fieldkey.count(tmp_path / "a.jpg", **options)
+    after = fieldkey.count(tmp_path / "a.jpg", corrections=tmp_path / "mended.csv", **options)
+    (added,) = (each for each in after[0].objects if each.length_px is None)
+    assert (added.area_mm2, added.colour, added.answer.status) == (None, None, "unsure")
+    assert (after[0].count, len(list(tmp_path.glob("crops/*/*.png")))) == (5, 4)
+    (first,), (second,) = map(fieldkey.summarise_lots, (before, after))
+    assert {first[name] == second[name] for name in first if name.startswith(("mean_", "sd_"))} == {True}
+
+
+def test_outlines_enclose_what_was_measured():
+    (photo,) = fieldkey.count(among_seeds((200, 90, "gray")), disc=20)
+    for each in photo.objects:
+        inside = np.argwhere(polygon2mask((700, 500), each.outline - 0.5)) + 0.5
+        assert len(inside) == pytest.approx(each.area_px2, rel=0.03)
+        assert inside.mean(axis=0) == pytest.approx((each.x_px, each.y_px), abs=0.3)
+    assert photo.disc_outline.mean(axis=0) == pytest.approx((245, 265), abs=2)

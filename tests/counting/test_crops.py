@@ -18,7 +18,7 @@ def tray(path, count=4, seed=0, **options):
 
 
 def contents(folder):
-    return {name: digest for name, (digest, _) in snapshot(folder).items()}
+    return {name: digest for name, (digest, _) in snapshot(folder).items() if name.endswith(".png")}
 
 
 def area_in(crop):
@@ -104,3 +104,25 @@ def test_a_recount_of_a_part_or_without_the_label_loses_no_crop(tmp_path, again)
     (first,) = fieldkey.count(photo, scale=5, crops=crops, label="oat")
     fieldkey.count(photo, scale=5, crops=crops, **again)
     assert [path.parent.name for path in crops.rglob("*.png")] == ["oat"] * first.count
+
+
+def test_a_deleted_crop_stays_away_until_all_of_its_photos_are_deleted(tmp_path):
+    photo, crops = tray(tmp_path / "a.jpg"), tmp_path / "crops"
+    fieldkey.count(photo, scale=5, crops=crops)
+    sorted(crops.rglob("*.png"))[1].unlink()
+    for options in ({"scale": 5, "region": (0, 0, 240, 360)}, {"scale": 4}, {"scale": 5, "label": "oat"}):
+        fieldkey.count(photo, crops=crops, **options)
+        assert len(contents(crops)) == 3
+    shutil.rmtree(crops / "oat")
+    fieldkey.count(photo, scale=5, crops=crops)
+    assert len(contents(crops)) == 4
+
+
+def test_an_embedder_reads_crops_at_the_scale_of_those_it_was_fitted_to(tmp_path, weights):
+    for seed, (name, scale) in enumerate((("large", 5), ("small", 10))):
+        fieldkey.count(tray(tmp_path / f"{name}.jpg", 2, seed), scale=scale, crops=tmp_path / "set")
+    crops, embedder = sorted(tmp_path.glob("set/*/*.png")), fieldkey.Embedder(effort="fast")
+    expected = fieldkey.embed(crops, effort="fast").values
+    assert np.array_equal(embedder.transform(crops), expected)
+    assert np.array_equal(embedder.fit_transform(iter(crops)), expected)
+    assert np.array_equal(embedder.transform(crops[2:]), expected[2:])

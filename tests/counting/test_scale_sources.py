@@ -100,3 +100,20 @@ def test_cameras_editors_untagged_files_and_contradictions_are_not_believed():
 @pytest.mark.parametrize(("times", "dpi"), [(1, 600), (2, None)])
 def test_a_scan_that_was_resized_with_its_tags_is_not_believed(times, dpi):
     assert dpi_of((600, 600), SCANNER | {Tag.ImageWidth: 200 * times, Tag.ImageLength: 100 * times}) == dpi
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png"])
+@pytest.mark.parametrize(
+    ("sides", "header", "words"),
+    [
+        ({}, {}, "never resized, give --scale 23.622"),
+        ({Tag.ImageWidth: 400, Tag.ImageLength: 200}, {"dpi": (600, 600)}, "resized, give --scale 11.811"),
+        ({Tag.ImageWidth: 400, Tag.ImageLength: 900}, {"dpi": (600, 600)}, "never resized, give --scale 23.622"),
+    ],
+)
+def test_a_scan_saved_again_with_its_tags_stays_in_pixels(tmp_path, suffix, sides, header, words):
+    exif, progress = Image.Exif(), Recorder()
+    exif.update(SCANNER | {Tag.XResolution: 600, Tag.YResolution: 600, Tag.ResolutionUnit: 2} | sides)
+    Image.new("RGB", (200, 100), "silver").save(tmp_path / f"scan.{suffix}", exif=exif, **header)
+    assert fieldkey.count(tmp_path, progress=progress)[0].pixels_per_mm is None
+    assert any(words in message for message in progress.messages)

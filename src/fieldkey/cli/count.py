@@ -59,6 +59,10 @@ def count(
             help="A table has a line a photo, CSV a row an object, and xlsx both and lots.",
         ),
     ] = None,
+    per: Annotated[
+        Literal["object", "photo", "lot"] | None,
+        Option(case_sensitive=False, help="Write a CSV with a row for each of these. A photo keeps its row at 0."),
+    ] = None,
     output: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="Write to this file.")] = None,
     force: Force = False,
 ) -> None:
@@ -68,7 +72,9 @@ def count(
 
     if output:
         check_output(output, key, [*photos, str(corrections or "")], force)
-    form = output_format(asked, output)
+    form = output_format(asked or ("csv" if per and not output else None), output)
+    if per and form != "csv":
+        raise FieldkeyError(f"--per chooses the rows of a CSV, and this output is {form}. Leave it out, or write CSV.")
     terminal = Terminal(with_bars=sys.stderr.isatty())
     counts = fieldkey.count(
         photos,
@@ -87,7 +93,7 @@ def count(
         progress=terminal,
     )
     if form in ("csv", "xlsx"):
-        write_counts_rows(counts, output or sys.stdout, key is not None, force, terminal)
+        write_counts_rows(counts, output or sys.stdout, per or "object", key is not None, force, terminal)
     else:
         with text_to(output or sys.stdout, force, terminal) as stream:
             if form == "json":

@@ -12,10 +12,11 @@ from fieldkey.cli.answers import NOTICES, hazard_cell
 from fieldkey.cli.terminal import console_on, plain
 from fieldkey.counting.results import ANSWER_FIELDS, OBJECT_FIELDS, CountedObject, PhotoCount, totals_of
 from fieldkey.decision.decide import OWN_SPECIES_NOTICE
+from fieldkey.listing import list_some
 from fieldkey.progress import Progress
 from fieldkey.records.answers import as_row
 from fieldkey.records.lots import summarise_lots, summarise_photo
-from fieldkey.records.tables import Row, Target, write_table
+from fieldkey.records.tables import Row, Target, is_workbook, write_table
 from fieldkey.spreadsheet import as_path
 
 _DOUBT_NOTICE = "Check each count in doubt with --overlays. Mend it with --example, --region or --corrections."
@@ -31,9 +32,9 @@ _LOT_COLUMNS = {
 
 
 def write_counts_rows(
-    photos: Sequence[PhotoCount], target: Target, with_answers: bool, force: bool, progress: Progress
+    photos: Sequence[PhotoCount], target: Target, per: str, with_answers: bool, force: bool, progress: Progress
 ) -> None:
-    """Write one row for each object, as CSV or as a workbook, which has sheets of photos and lots too."""
+    """Write a CSV with one row `per` object, photo or lot; or a workbook, which has a sheet of each."""
     header = OBJECT_FIELDS + (ANSWER_FIELDS if with_answers else ()) + ("doubt", "lot")
 
     def cells(each: CountedObject) -> Row:
@@ -45,6 +46,16 @@ def write_counts_rows(
         "photos": [summarise_photo(photo) | {"file": as_path(photo.file)} for photo in photos],
         "lots": summarise_lots(photos),
     }
+    if per != "object":
+        write_table(sheets[f"{per}s"], target, (), force, progress)
+        return
+    # A row for such a photo would be taken for a seed by a script that counts rows.
+    rowless = [photo.file for photo in photos if not photo.objects and (photo.doubt or photo.problem)]
+    if rowless and not is_workbook(target):
+        progress.warn(
+            f"This CSV has a row for each object, so it does not show the doubt or problem of {list_some(rowless)}. "
+            "Give --per photo for a row for each photo."
+        )
     rows = (cells(each) for photo in photos for each in photo.objects)
     write_table(rows, target, header, force, progress, title="seeds", more_sheets=sheets)
 
@@ -112,10 +123,10 @@ def _lots_table(photos: Sequence[PhotoCount]) -> Table:
 
 
 def _median_size(photo: PhotoCount) -> str:
-    whole = [each for each in photo.objects if not each.at_edge]
+    whole = [(o.length_px, o.width_px) for o in photo.objects if o.length_px and o.width_px and not o.at_edge]
     if not whole:
         return ""
-    length, width = median(each.length_px for each in whole), median(each.width_px for each in whole)
+    length, width = map(median, zip(*whole, strict=True))
     if scale := photo.pixels_per_mm:
         return f"{length / scale:.2f} x {width / scale:.2f} mm"
     return f"{length:.0f} x {width:.0f} px"

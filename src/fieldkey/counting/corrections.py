@@ -1,6 +1,7 @@
 """Apply a person's corrections to what the finder found. They go by position, so they outlast a recount."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -36,7 +37,7 @@ def corrected(found: Found, corrections: Sequence[Correction], pixels: Pixels) -
         elif each.action == "add" and under:
             idle.append(f"{each} changed nothing, since an object is counted there. If it is two seeds, use split.")
         elif each.action == "add":
-            blobs.append(blob_at(pixels, each.x, each.y, found.blobs))
+            blobs.append(replace(blob_at(pixels, each.x, each.y, found.blobs), is_added=True))
         elif under := under or _centred_at(blobs, each.x, each.y):
             blob = blobs.pop(under[0])
             blobs += split_blob(blob, each.parts) if each.action == "split" else []

@@ -1,20 +1,25 @@
 """One object in a photo."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
+from skimage.measure import find_contours
 
-from fieldkey.arrays import Bools, Ints
+from fieldkey.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
 class Blob:
-    """Hold an object's pixels. The mask covers its bounding box, whose corner is at `top` and `left` in the photo."""
+    """Hold an object's pixels. The mask covers its bounding box, whose corner is at `top` and `left` in the photo.
+
+    One that `is_added` only marks where a person said that a seed lies, so its shape is not the seed's.
+    """
 
     top: int
     left: int
     mask: Bools
+    is_added: bool = False
 
     @property
     def box(self) -> tuple[slice, slice]:
@@ -37,10 +42,16 @@ class Blob:
         """Give the row and column in the photo of each pixel."""
         return np.argwhere(self.mask) + np.array([self.top, self.left])
 
+    def polygon(self) -> Floats:
+        """Trace the outer edge, as rows of x and y in the photo. A longer edge has its corners further apart."""
+        edge = max(find_contours(np.pad(self.mask, 1), 0.5, "high"), key=len)[:-1]
+        corners = edge[:: max(1, round(len(edge) ** 0.5 / 4)), ::-1]
+        return np.asarray(corners + np.array([self.left, self.top]) - 0.5, np.float32)
+
     def parts(self, labels: Ints) -> list["Blob"]:
         """Make a blob for each label of an array that has the mask's shape."""
         return [
-            Blob(self.top + box[0].start, self.left + box[1].start, labels[box] == label)
+            replace(self, top=self.top + box[0].start, left=self.left + box[1].start, mask=labels[box] == label)
             for label, box in enumerate(ndimage.find_objects(labels), 1)
             if box is not None
         ]

@@ -1,9 +1,10 @@
 """What counting says of an object, and of a photo."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from fieldkey.arrays import Floats
 from fieldkey.decision.answer import FIELDS, Answer
 from fieldkey.display import Rows, Tabular, data_frame
 
@@ -22,32 +23,35 @@ class CountedObject:
     """One object's place and measures.
 
     Pixels are those of the whole upright photo, from its top left corner. Millimetres are None without a scale.
+    An object that a correction added has no sizes, roundness or colour.
 
     Attributes:
         object: The number that the overlay shows, from 1.
         at_edge: The photo's edge cuts the object, so its measures fall short.
         answer: None without a key.
         doubt: That of its photo, so that a sum of rows can heed it.
+        outline: A polygon, as an array with the x and y of a corner in each row. An added object's is a circle.
     """
 
     file: str
     object: int
     x_px: float
     y_px: float
-    length_px: float
-    width_px: float
-    area_px2: float
+    length_px: float | None
+    width_px: float | None
+    area_px2: float | None
     length_mm: float | None
     width_mm: float | None
     area_mm2: float | None
-    roundness: float
-    colour: str
+    roundness: float | None
+    colour: str | None
     at_edge: bool
     scale_from: ScaleFrom | None
     found_by: FoundBy
     answer: Answer | None = None
     doubt: str = ""
     lot: str = ""
+    outline: Floats = field(kw_only=True, compare=False, repr=False)
 
     def as_dict(self) -> dict[str, Any]:
         """Return the JSON form: the measures, any answer, and then the photo's doubt and lot."""
@@ -79,6 +83,8 @@ class PhotoCount(Tabular):
         problem: Why it was not counted, or why part of what was asked for is missing. Empty when all went well.
         doubt: Why the count needs a look, or empty.
         lot: From a table of lots, as are `weight_g` and `area`.
+        doubtful_places: A polygon around each place to check, in the form of an object's `outline`.
+        disc_outline: That of the reference disc, if one was found.
     """
 
     file: str
@@ -91,6 +97,8 @@ class PhotoCount(Tabular):
     lot: str = ""
     weight_g: float | None = None
     area: float | None = None
+    doubtful_places: tuple[Floats, ...] = field(default=(), compare=False, repr=False)
+    disc_outline: Floats | None = field(default=None, compare=False, repr=False)
 
     @property
     def count(self) -> int | None:

@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from fieldkey.arrays import Pixels
 from fieldkey.counting.corrections import corrected, covers, point_on
 from fieldkey.counting.cutouts import Cutout, cut_out
 from fieldkey.counting.finding import Found, Steering, find_objects
-from fieldkey.counting.measures import Measures, measure
+from fieldkey.counting.measures import measure
 from fieldkey.counting.naming import name_objects
 from fieldkey.counting.objects import Blob
 from fieldkey.counting.results import CountedObject, PhotoCount
 from fieldkey.counting.samples import Samples
 from fieldkey.counting.scale import find_disc
+from fieldkey.decision.answer import Answer
 from fieldkey.errors import UnreadablePhotoError
 from fieldkey.images.decode import decode
 from fieldkey.images.scans import scale_from_dpi
@@ -22,6 +25,9 @@ from fieldkey.key.key import Key
 from fieldkey.sources.tray_tables import Correction, Tray
 
 _GROUND_CELLS, _ROUGH_STEP = 150, 4  # along the shorter side; and the usual step in grey between those of soil
+_BLACK, _WHITE, _BLANK_SHARE = 12, 252, 0.99  # levels at which a camera records nothing, and the share of the photo
+_BLANK = "The photo is all {}, so seeds would not show in it. Unless the tray is empty, take it again with {} light."
+_ADDED = Answer("", "unsure", "", "", None, (), "", "A correction added it, so the key was not shown it.", "added")
 _NO_DISC = (
     "No reference disc was found, so sizes are in pixels, and a disc that is there may have been counted. "
     "Lay one whole, large disc apart from the seeds, and photograph from straight above; or give --scale."
@@ -35,17 +41,20 @@ _ZOOM_FITTED = (
     "The scale is unknown or unlike the key's crops, so the zoom was fitted to them. Species that differ only in "
     "size may be confused: give --scale or --disc, for the crops too."
 )
+_UNMEASURED: dict[str, Any] = dict.fromkeys(
+    ("length_px", "width_px", "area_px2", "length_mm", "width_mm", "area_mm2", "roundness", "colour")
+)
 
 
 @dataclass(frozen=True)
 class Tally:
-    """Holds a photo's result, with what was `found` in `image`, and `cutouts` if they were needed."""
+    """Holds a photo's result, with what was `found` in `image`, and if needed its `cutouts`, by object number."""
 
     result: PhotoCount
     image: Image.Image | None = None
     found: Found = field(default_factory=lambda: Found([]))
     disc: Blob | None = None
-    cutouts: list[Cutout] = field(default_factory=list)
+    cutouts: dict[int, Cutout] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -76,18 +85,20 @@ def count_tray(
             )
             result = scaled or replace(result, problem=_NO_DISC)
     elif tray.scale is None:
-        scale, about_dpi = scale_from_dpi(photo)
+        scale, about_dpi = scale_from_dpi(photo, tray.path)
         result = replace(result, pixels_per_mm=scale, scale_from="dpi" if scale else None)
     found, warnings = corrected(found, corrections, pixels)
-    doubt = " ".join(filter(None, [_OUTSIDE * outside, found.doubt, result.doubt]))
+    doubts = [_OUTSIDE * outside, "" if found.blobs else _blankness(pixels), found.doubt, result.doubt]
     result = replace(
-        result, doubt=doubt, found_by="patch_features" if _is_rough(photo.image, found) else "plain_background"
+        result,
+        doubt=" ".join(filter(None, doubts)),
+        found_by="patch_features" if _is_rough(photo.image, found) else "plain_background",
+        doubtful_places=tuple(place.polygon() for place in found.doubtful),
+        disc_outline=disc.polygon() if disc else None,
     )
-    measures = [measure(blob, pixels) for blob in found.blobs]
-    result = replace(result, objects=tuple(_row(result, number, each) for number, each in enumerate(measures, 1)))
-    cutouts = [
-        cut_out(blob, each.length, photo.image) for blob, each in zip(found.blobs, measures, strict=True) if cuts
-    ]
+    result = replace(result, objects=tuple(_row(result, n, blob, pixels) for n, blob in enumerate(found.blobs, 1)))
+    pairs = zip(found.blobs, result.objects, strict=True)
+    cutouts = {row.object: cut_out(blob, row.length_px, photo.image) for blob, row in pairs if cuts and row.length_px}
     return Tally(result, photo.image, found, disc, cutouts, warnings + [about_dpi] * bool(about_dpi))
 
 
@@ -96,15 +107,26 @@ def named(tally: Tally, key: Key, samples: Samples) -> Tally:
     if tally.image is None:
         return tally
     result, (red, green, blue) = tally.result, map(int, np.median(np.asarray(tally.image)[::8, ::8], axis=(0, 1)))
-    answers, zoom_fitted = name_objects(key, samples, tally.cutouts, result.pixels_per_mm, (red, green, blue))
+    given, zoom_fitted = name_objects(key, samples, [*tally.cutouts.values()], result.pixels_per_mm, (red, green, blue))
+    by_number = dict(zip(tally.cutouts, given, strict=True))
+    answers = [by_number.get(each.object, _ADDED) for each in result.objects]
     found, warnings = tally.found, tally.warnings + [_ZOOM_FITTED] * zoom_fitted
     stones = [blob for blob, answer in zip(found.blobs, answers, strict=True) if answer.status == "unknown"]
     if stones and result.found_by == "patch_features":
-        result = replace(result, doubt=f"{result.doubt} {_STONES}".strip())
+        places = (*result.doubtful_places, *(stone.polygon() for stone in stones))
+        result = replace(result, doubt=f"{result.doubt} {_STONES}".strip(), doubtful_places=places)
         found = replace(found, doubtful=found.doubtful + stones)
     pairs = zip(result.objects, answers, strict=True)
     objects = tuple(replace(each, doubt=result.doubt, answer=replace(own, file=result.file)) for each, own in pairs)
     return replace(tally, result=replace(result, objects=objects), found=found, warnings=warnings)
+
+
+def _blankness(pixels: Pixels) -> str:
+    """Doubt a photo that is black or blown out. An empty tray that was lit well is neither."""
+    darkest, lightest = np.quantile(pixels[::8, ::8], [1 - _BLANK_SHARE, _BLANK_SHARE])
+    if lightest <= _BLACK:
+        return _BLANK.format("black", "more")
+    return _BLANK.format("white", "less") if darkest >= _WHITE else ""
 
 
 def _is_rough(image: Image.Image, found: Found) -> bool:
@@ -117,12 +139,13 @@ def _is_rough(image: Image.Image, found: Found) -> bool:
     return bool((steps > _ROUGH_STEP).sum() > (steps <= _ROUGH_STEP).sum())
 
 
-def _row(photo: PhotoCount, number: int, measures: Measures) -> CountedObject:
+def _row(photo: PhotoCount, number: int, blob: Blob, pixels: Pixels) -> CountedObject:
     def millimetres(value: float, power: int = 1) -> float | None:
         return round(value / photo.pixels_per_mm**power, 2 + power) if photo.pixels_per_mm else None
 
     assert photo.found_by
-    return CountedObject(
+    measures = measure(blob, pixels)
+    row = CountedObject(
         file=photo.file,
         object=number,
         x_px=round(measures.x, 1),
@@ -140,4 +163,6 @@ def _row(photo: PhotoCount, number: int, measures: Measures) -> CountedObject:
         found_by=photo.found_by,
         doubt=photo.doubt,
         lot=photo.lot,
+        outline=blob.polygon(),
     )
+    return replace(row, **_UNMEASURED) if blob.is_added else row

@@ -1,6 +1,10 @@
 """Tell whether a file's resolution was measured by a scanner, and so gives millimetres."""
 
 import re
+from contextlib import suppress
+from pathlib import Path
+
+from PIL import JpegImagePlugin, PngImagePlugin
 
 from fieldkey.images.decode import Photo
 
@@ -17,12 +21,17 @@ _SCANNER_NAME = re.compile(
 )
 
 
-def scale_from_dpi(photo: Photo) -> tuple[float | None, str]:
+def scale_from_dpi(photo: Photo, path: Path) -> tuple[float | None, str]:
     """Return a scan's pixels to a millimetre, and what to tell the user. A camera's or screen's DPI gets no word."""
     stated = photo.resolution
     if stated is None or stated.has_exposure or stated.dpi < _LOWEST_SCAN_DPI:
         return None, ""
-    if scanned_dpi(photo):
+    if times := _resized_by(photo):
+        return None, (
+            f"The picture is {times:.3g} times the size that its tags state, so its {stated.dpi:g} dpi is not used and "
+            f"sizes are in pixels. If it is a whole scan, resized, give --scale {times * stated.dpi / _MM_AN_INCH:.3f}."
+        )
+    if scanned_dpi(photo) and not _has_copied_tags(path):
         return round(stated.dpi / _MM_AN_INCH, 4), (
             f"Millimetres come from the scanner's {stated.dpi:g} dpi. If the scan was resized, give --scale or --disc."
         )
@@ -30,6 +39,25 @@ def scale_from_dpi(photo: Photo) -> tuple[float | None, str]:
         f"The file states {stated.dpi:g} dpi, but nothing shows that a scanner measured it, so sizes are in pixels. "
         f"If it is a scan that was never resized, give --scale {stated.dpi / _MM_AN_INCH:.3f}."
     )
+
+
+def _resized_by(photo: Photo) -> float | None:
+    """Return how many times its stated size a picture is, if it has kept its shape. A part that was cut out has not."""
+    stated = photo.resolution.stated_sides if photo.resolution else frozenset()
+    short, long = sorted((photo.facts.width, photo.facts.height))
+    if not (before := stated - {short, long} if len(stated) > 2 else stated):  # a TIFF states its new size too
+        return None
+    times = long / max(before)
+    return times if times != 1 and abs(times * min(before) - short) <= 1 else None
+
+
+def _has_copied_tags(path: Path) -> bool:
+    """Tell whether a file's own header states no resolution, as when a script saved it again with the scan's EXIF."""
+    with suppress(SyntaxError), JpegImagePlugin.JpegImageFile(path) as jpeg:
+        return bool(jpeg.info.get("jfif_unit") == 0)
+    with suppress(SyntaxError), PngImagePlugin.PngImageFile(path) as png:
+        return "dpi" not in png.info
+    return False
 
 
 def scanned_dpi(photo: Photo) -> float | None:

@@ -52,7 +52,7 @@ def _figures(photos: Sequence[PhotoCount], **of_weight: float | None) -> dict[st
         "thousand_seed_weight_g": _ratio(weighed, 1000),
         **of_weight,
         "seeds_per_area": _ratio(sampled),
-        **_sizes([photo for photo in photos if photo.objects]),
+        **_sizes([photo for photo in photos if any(each.length_px for each in photo.objects)]),
         **_purity(photos),
     }
 
@@ -62,9 +62,9 @@ def _ratio(pairs: Sequence[tuple[float, float]], times: float = 1) -> float | No
 
 
 def _sizes(photos: Sequence[PhotoCount]) -> dict[str, float | None]:
-    """Leave out seeds that the edge cuts. Millimetres need a scale in every photo, and pixels the same one."""
+    """Leave out seeds that are cut or added. Millimetres need a scale in every photo, and pixels the same one."""
     scales = {photo.pixels_per_mm for photo in photos}
-    whole = [each for photo in photos for each in photo.objects if not each.at_edge]
+    whole = [each for photo in photos for each in photo.objects if each.length_px and not each.at_edge]
     figures = dict[str, float | None]()
     for unit, comparable in (("mm", None not in scales), ("px", len(scales) == 1)):
         for name in _SIZES[unit]:
