@@ -49,6 +49,39 @@ def rock(random: np.random.Generator) -> Image.Image:
     return ground
 
 
+def terrazzo(random: np.random.Generator) -> Image.Image:
+    """A polished floor: rounded chips of a few colours, close together in cement."""
+    ground = _texture(np.array([165, 160, 150]) * random.uniform(0.6, 1.2), 0.02, random)
+    colours, usual = random.uniform(30, 240, (3, 1)) * random.uniform(0.85, 1.05, (3, 3)), random.uniform(3, 8)
+    pen = ImageDraw.Draw(ground)
+    for radius in usual * random.lognormal(0, 0.35, int(random.uniform(0.03, 0.12) * np.prod(SIZE) / usual**2)):
+        angles = np.linspace(0, 2 * np.pi, 8, endpoint=False) + random.uniform(0, 0.6, 8)
+        corners = random.uniform(0, SIZE) + (radius * random.uniform(0.7, 1, 8) * [np.cos(angles), np.sin(angles)]).T
+        colour = colours[random.integers(3)] * random.uniform(0.9, 1.1)
+        pen.polygon(corners.ravel().tolist(), tuple(colour.clip(0, 255).astype(int)))
+    return ground.filter(ImageFilter.GaussianBlur(0.8))
+
+
+def plate(ground: Image.Image, seeds: Sequence[tuple[str, Cutout]], count: int, random: np.random.Generator) -> None:
+    """Lay a plate of seeds on a ground, sometimes on a mat or a stool that hides part of the ground."""
+    radius, middle = random.uniform(0.22, 0.36) * SIZE[1], np.array(SIZE) * random.uniform(0.44, 0.56, 2)
+    under = (radius * random.uniform(1, 1.5), random.uniform(40, 200, 3))
+    for reach, colour in (under, (radius, np.full(3, random.uniform(195, 235)))):
+        disc = _texture(colour, 0.006, random, (side := int(2 * reach), side))
+        shape = Image.new("L", disc.size)
+        ImageDraw.Draw(shape).ellipse((0, 0, side - 1, side - 1), 255)
+        disc.putalpha(shape)
+        _lay(ground, disc, *middle)
+    length, places = min(random.uniform(16, 34), 1.1 * radius / np.sqrt(count)), np.empty((0, 2))
+    while len(places) < count:
+        place = random.uniform(-radius, radius, 2)
+        if np.hypot(*place) < 0.85 * radius and (np.hypot(*(places - place).T) > 0.95 * length).all():
+            cutout = seeds[random.integers(len(seeds))][1]
+            seed = cutout.scaled(length * random.uniform(0.9, 1.1) / cutout.length)
+            _lay(ground, seed.rotate(random.uniform(0, 360), Image.Resampling.BICUBIC, expand=True), *(middle + place))
+            places = np.vstack([places, place])
+
+
 def bark(photo: Path) -> Image.Image:
     return ImageOps.fit(decode(photo).image, SIZE, Image.Resampling.BICUBIC)
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from benchmarks import composites
 from benchmarks.bench import Bench, Row
+from fieldkey.counting.cutouts import Cutout
 from fieldkey.counting.finding import Steering, find_objects
 from fieldkey.images.decode import decode
 from fieldkey.images.drawn_trays import draw_tray
@@ -43,7 +44,9 @@ def counting(bench: Bench) -> Iterator[Row]:
     named = _named(bench, _key_of(bench, "one-tray", fullest), others)
     yield from _naming_rows("The same, with a key made from one tray of each", named, None)
 
-    yield from _composites(bench, keys[0], halves[1])
+    seeds = _cut_seeds(halves[1])
+    yield from _composites(bench, keys[0], seeds)
+    yield from _plates(bench, seeds)
     scenes = sorted((bench.photos / "unrelated").iterdir())
     yield Row(f"{len(scenes)} unrelated scenes", "", _without_seeds(_count(bench, *scenes)))
 
@@ -153,11 +156,32 @@ def _naming_rows(title: str, named: Sequence[tuple[str, dict[str, Any]]], target
     )
 
 
-def _composites(bench: Bench, key: Path, unseen: Sequence[Tray]) -> Iterator[Row]:
+def _cut_seeds(trays: Sequence[Tray]) -> list[tuple[str, Cutout]]:
     seeds = []
-    for tray in unseen:
+    for tray in trays:
         label, cutouts = max(_LABELS, key=tray.__getitem__), composites.seeds_of(tray["path"])
         seeds += [(label, cutout) for cutout in cutouts if len(cutouts) == tray[label]]
+    return seeds
+
+
+def _plates(bench: Bench, seeds: Sequence[tuple[str, Cutout]]) -> Iterator[Row]:
+    random, scenes, truths = np.random.default_rng(7), sorted((bench.photos / "unrelated").iterdir()), {}
+    for number, count in enumerate((1, 4, 15, 60, 200) * 4):
+        scene = scenes[random.integers(len(scenes))]
+        ground = (composites.terrazzo, composites.terrazzo, composites.soil, None)[number // 5]
+        image, label = ground(random) if ground else composites.bark(scene), _LABELS[number % 2]
+        composites.plate(image, [seed for seed in seeds if seed[0] == label], count, random)
+        image.save(path := bench.scratch / f"plate {number}.jpg", quality=92)
+        truths[path] = count
+    photos = _count(bench, *truths)
+    right = sum(
+        abs(photo["count"] - true) <= max(1, 0.05 * true) for photo, true in zip(photos, truths.values(), strict=True)
+    )
+    measured = f"{right} of {len(photos)}; {sum(bool(photo['doubt']) for photo in photos)} doubted"
+    yield Row("Composite plates on speckled floors, soil and scenes: within 5% or one seed", "", measured)
+
+
+def _composites(bench: Bench, key: Path, seeds: Sequence[tuple[str, Cutout]]) -> Iterator[Row]:
     random, barks = np.random.default_rng(0), bench.files("bark", "test")
     grounds = {
         "generated soil": composites.soil,

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from itertools import compress
 
 import numpy as np
-from PIL import Image
-from scipy import ndimage
 from scipy.spatial import KDTree
+from scipy.special import logit
 from skimage.draw import disk
 
 from fieldkey.arrays import Floats, Pixels
+from fieldkey.counting.ground import Tray, busy_share, find_tray
 from fieldkey.counting.objects import Blob
 from fieldkey.counting.segmenting import Candidate, candidates
 
@@ -18,7 +18,10 @@ _BEST_GIRTH = 11  # pixels, at the scale where the network reads a seed best
 _ALIKE = 0.3  # between the logarithms of two seeds' sizes and colours
 _SURE = 0.95
 _ROUND = 1.22  # length over size; a disc's is 1.13
-_SMALL, _DUST = 0.48, 9  # of the usual seed's size; and the pixels under which so small a thing is dust
+_SMALL, _DUST = 0.48, 9  # of the usual seed's size; and the pixels under which so small a thing may be dust
+_NOT_DUST = 0.98
+_FEW_STRAYS = 3  # beside the tray, such as a coin, are no clutter
+_LESS_CLEAR, _ALWAYS_CLEAR = 2, 5.5  # logits
 _NEEDED = {0.3: 0.93, 0.6: 0.7, 1.6: 0.7, 2.6: 0.8}  # evidence, by an object's size against the usual seed's
 _LARGE = 0.05  # of the photo's shorter side
 _CLOSE_CALL = 0.45
@@ -73,12 +76,12 @@ def find_objects(pixels: Pixels, steering: Steering = Steering()) -> Found:
         shortest, longest = steering.min_length or 0, steering.max_length or math.inf
         objects = [each for each in objects if shortest <= each.length <= longest]
     example = next((each for each in objects if steering.example and each.covers(*steering.example)), None)
-    margins = _margins(objects, example, min(pixels.shape[:2]))
+    margins, tray = _weigh(objects, example, pixels)
     seeds = list(compress(objects, margins >= 0))
 
     unclear = list(compress(objects, abs(margins) < _CLOSE_CALL))
     step = np.median([each.step for each in seeds]) if seeds else math.inf
-    heaps = [each for each in seen if not each.score and each.step <= step]
+    heaps = [each for each in seen if not each.score and each.step <= step and (not tray or tray.holds(each))]
     few = sum(each.score >= _SURE for each in seeds) < 5
     area, part = sum(each.size**2 for each in seeds), pixels[top:bottom, left:right]
     unread = not seeds and sum(each.size**2 for each in objects) > (_LARGE * min(part.shape[:2])) ** 2
@@ -86,7 +89,7 @@ def find_objects(pixels: Pixels, steering: Steering = Steering()) -> Found:
     doubts = {
         _HEAPED: sum(each.size**2 for each in heaps) > _MOST_HEAPED * area,
         _UNCLEAR: at_stake > max(_MOST_UNCLEAR * len(seeds), len(seeds) >= 10),
-        _NO_SEEDS: unread or (few and _busy_share(part) > _MOST_BUSY),
+        _NO_SEEDS: unread or (few and busy_share(tray.cut(pixels) if tray else part) > _MOST_BUSY),
         _NO_EXAMPLE: steering.example is not None and example is None,
     }
     doubtful = heaps * doubts[_HEAPED] + unclear * doubts[_UNCLEAR]
@@ -120,20 +123,49 @@ def _distinct(seen: list[Candidate]) -> list[Candidate]:
     return [seen[index] for index in sorted(kept)]
 
 
+def _weigh(objects: list[Candidate], example: Candidate | None, pixels: Pixels) -> tuple[Floats, Tray | None]:
+    """Say by how much each object has the evidence to be counted, and give the tray.
+
+    Beyond the tray, a kind of object counts only if it is nearly as clear as what the tray holds, as the seeds in
+    a second dish are.
+    """
+    side = min(pixels.shape[:2])
+    if not objects:
+        return np.zeros(0), None
+    tray = find_tray(pixels, objects, (_logits(objects) + _pooled(objects, _logits(objects))) / 2, example)
+    on = np.array([tray is None or tray.holds(each) for each in objects])
+    if tray is None or (~on).sum() <= _FEW_STRAYS:
+        return _margins(objects, example, side), tray
+    beyond, margins = list(compress(objects, ~on)), np.ones(len(objects))
+    margins[~on] = (_pooled(beyond, _logits(beyond)) - min(tray.clarity - _LESS_CLEAR, _ALWAYS_CLEAR)) / 2
+    margins[margins >= 0] = _margins(list(compress(objects, margins >= 0)), example, side)
+    return margins, tray
+
+
+def _logits(objects: list[Candidate]) -> Floats:
+    return logit(np.clip([each.score for each in objects], 1e-5, 1 - 1e-5))
+
+
+def _looks(objects: list[Candidate]) -> Floats:
+    return np.array([(math.log(each.size), *each.colour / math.sqrt(3)) for each in objects])
+
+
+def _pooled(objects: list[Candidate], values: Floats) -> Floats:
+    """Return, for each object, the mean value of those like it in size and colour."""
+    _, kin = KDTree(looks := _looks(objects)).query(looks, 30, distance_upper_bound=_ALIKE)
+    return np.nanmean(np.append(values, np.nan)[kin], axis=1)
+
+
 def _margins(objects: list[Candidate], example: Candidate | None, side: int) -> Floats:
     """Say by how much each object has the evidence to be counted, or lacks it.
 
     Seeds repeat, so an object's own score is pooled with those of the objects that look like it. That lifts a dull
     seed among clear ones, and sinks the best of many specks. Objects far smaller than the usual seed need more.
     """
-    if not objects:
-        return np.zeros(0)
     scores, sizes = np.array([(each.score, math.log(each.size)) for each in objects]).T
-    looks = np.c_[sizes, [each.colour / math.sqrt(3) for each in objects]]
-    _, kin = KDTree(looks).query(looks, 30, distance_upper_bound=_ALIKE)
-    evidence = (scores + np.nanmean(np.append(scores, np.nan)[kin], axis=1)) / 2
+    evidence = (scores + _pooled(objects, scores)) / 2
     # The usual seed is the middle one by area, so that a thousand specks do not outvote ten seeds.
-    weights = np.exp(2 * sizes) * evidence**12
+    weights = np.exp(2 * sizes) * np.exp(_pooled(objects, _logits(objects)).clip(max=_ALWAYS_CLEAR))
     largest = objects[int(sizes.argmax())]
     if largest.length < _ROUND * largest.size:  # nor does one coin outvote a hundred seeds
         weights[sizes.argmax()] *= 1e-4
@@ -142,20 +174,12 @@ def _margins(objects: list[Candidate], example: Candidate | None, side: int) -> 
     usual = math.log(example.size) if example else max(middle, least)
     if (small := sizes < usual + math.log(_SMALL)).any():  # small things stand or fall together: most are dirt
         evidence[small] = evidence[small].clip(max=np.average(scores[small], weights=np.exp(sizes[small])))
-    evidence[sizes < min(math.log(_DUST), (usual if example else middle) + math.log(_SMALL))] = 0
     needed = np.interp(np.exp(sizes - usual), [*_NEEDED], [*_NEEDED.values()])
+    needed[sizes < min(math.log(_DUST), (usual if example else middle) + math.log(_SMALL))] = _NOT_DUST
     if example:
-        unlikeness = np.linalg.norm(looks - np.r_[usual, example.colour / math.sqrt(3)], axis=1)
-        needed = np.maximum(needed - 0.2, np.interp(unlikeness, (1.5 * _ALIKE, 3 * _ALIKE), (0.4, np.max(needed))))
+        unlikeness = np.linalg.norm(_looks(objects) - _looks([example]), axis=1)
+        needed = np.maximum(needed - 0.2, np.interp(unlikeness, (1.5 * _ALIKE, 3 * _ALIKE), (0.4, _NEEDED[0.3])))
     return (evidence - needed) / (1 - needed)
-
-
-def _busy_share(pixels: Pixels) -> float:
-    """Measure how much of a photo, inside any tray's edge, is taken up by edges and coarse texture."""
-    if min(pixels.shape[:2]) == 0:
-        return 0
-    small = np.asarray(Image.fromarray(pixels).resize((96, 96), Image.Resampling.BOX))[10:-10, 10:-10]
-    return float((ndimage.morphological_gradient(small, (3, 3, 1)).max(axis=2) > 16).mean())
 
 
 def blob_at(pixels: Pixels, x: float, y: float, like: list[Blob]) -> Blob:
