@@ -330,3 +330,39 @@ def test_a_split_keeps_every_pixel_and_an_added_seed_has_the_usual_area():
     assert [part.area for part in split_blob(beans[0], 2)] == pytest.approx([beans[0].area / 2] * 2, rel=0.05)
     added = blob_at(pixels, 400, 280, beans)
     assert (*added.middle, added.area) == pytest.approx((280, 400, beans[0].area), rel=0.05)
+
+
+def speckled_floor(seed):
+    random, floor = np.random.default_rng(seed), Image.new("RGB", SMALL, (150, 146, 138))
+    pen = ImageDraw.Draw(floor)
+    for radius in random.lognormal(1.5, 0.35, 1500):
+        corners = (*random.uniform(0, SMALL), radius)
+        pen.regular_polygon(corners, 6, random.uniform(0, 60), fill=(int(random.choice([45, 95, 215])),) * 3)
+    return floor
+
+
+def lay_plate(floor, count, left, seed):
+    plate = draw_tray(count, seed=seed, species="coffee", length=24, uneven_light=0, size=(280, 280))
+    floor.paste(plate.image, (left, 160))
+
+
+@pytest.mark.parametrize("counts", [(30,), (20, 8)])
+def test_a_speckled_floor_around_one_plate_or_two_is_not_counted(counts):
+    floor = speckled_floor(sum(counts))
+    for number, count in enumerate(counts):
+        lay_plate(floor, count, 80 + 360 * number, seed=number)
+    assert len(measures_of(floor)) == sum(counts)
+
+
+def test_a_floor_whose_chips_are_as_clear_as_the_few_seeds_is_doubted():
+    lay_plate(floor := speckled_floor(3), 3, 80, seed=0)
+    found = find_objects(np.asarray(floor))
+    assert len(found.blobs) == 3 or found.doubt
+
+
+def test_tiny_seeds_beside_large_ones_are_counted_or_doubted():
+    photo = draw_tray(6, seed=1, length=70, uneven_light=0, size=SMALL).image
+    tiny = draw_tray(20, seed=2, species="coffee", length=11, uneven_light=0, size=(300, 600)).image
+    both = np.hstack([photo, tiny])
+    found = find_objects(both)
+    assert len(found.blobs) == 26 or found.doubt

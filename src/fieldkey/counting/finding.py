@@ -18,8 +18,7 @@ _BEST_GIRTH = 11  # pixels, at the scale where the network reads a seed best
 _ALIKE = 0.3  # between the logarithms of two seeds' sizes and colours
 _SURE = 0.95
 _ROUND = 1.22  # length over size; a disc's is 1.13
-_SMALL, _DUST = 0.48, 9  # of the usual seed's size; and the pixels under which so small a thing may be dust
-_NOT_DUST = 0.98
+_SMALL, _DUST = 0.48, 9  # of the usual seed's size; and the pixels under which so small a thing is dust
 _FEW_STRAYS = 3  # beside the tray, such as a coin, are no clutter
 _LESS_CLEAR, _ALWAYS_CLEAR = 2, 5.5  # logits
 _NEEDED = {0.3: 0.93, 0.6: 0.7, 1.6: 0.7, 2.6: 0.8}  # evidence, by an object's size against the usual seed's
@@ -127,7 +126,7 @@ def _weigh(objects: list[Candidate], example: Candidate | None, pixels: Pixels) 
     """Say by how much each object has the evidence to be counted, and give the tray.
 
     Beyond the tray, a kind of object counts only if it is nearly as clear as what the tray holds, as the seeds in
-    a second dish are.
+    a second dish are. One that looks like the tray's seeds, and may have rolled off, is judged alone.
     """
     side = min(pixels.shape[:2])
     if not objects:
@@ -137,7 +136,12 @@ def _weigh(objects: list[Candidate], example: Candidate | None, pixels: Pixels) 
     if tray is None or (~on).sum() <= _FEW_STRAYS:
         return _margins(objects, example, side), tray
     beyond, margins = list(compress(objects, ~on)), np.ones(len(objects))
-    margins[~on] = (_pooled(beyond, _logits(beyond)) - min(tray.clarity - _LESS_CLEAR, _ALWAYS_CLEAR)) / 2
+    as_a_kind = _pooled(beyond, _logits(beyond)) - min(tray.clarity - _LESS_CLEAR, _ALWAYS_CLEAR)
+    seeds = [each for each in compress(objects, on) if each.score >= _SURE]
+    is_alike = KDTree(_looks(seeds)).query(_looks(beyond))[0] < _ALIKE if seeds else False
+    margins[~on] = (
+        np.where(is_alike, np.maximum(as_a_kind, _logits(beyond) - tray.clarity + _LESS_CLEAR), as_a_kind) / 2
+    )
     margins[margins >= 0] = _margins(list(compress(objects, margins >= 0)), example, side)
     return margins, tray
 
@@ -175,11 +179,12 @@ def _margins(objects: list[Candidate], example: Candidate | None, side: int) -> 
     if (small := sizes < usual + math.log(_SMALL)).any():  # small things stand or fall together: most are dirt
         evidence[small] = evidence[small].clip(max=np.average(scores[small], weights=np.exp(sizes[small])))
     needed = np.interp(np.exp(sizes - usual), [*_NEEDED], [*_NEEDED.values()])
-    needed[sizes < min(math.log(_DUST), (usual if example else middle) + math.log(_SMALL))] = _NOT_DUST
     if example:
         unlikeness = np.linalg.norm(_looks(objects) - _looks([example]), axis=1)
         needed = np.maximum(needed - 0.2, np.interp(unlikeness, (1.5 * _ALIKE, 3 * _ALIKE), (0.4, _NEEDED[0.3])))
-    return (evidence - needed) / (1 - needed)
+    is_dust = sizes < min(math.log(_DUST), (usual if example else middle) + math.log(_SMALL))
+    # Specks are never counted, but those that look just like seeds are close calls.
+    return np.where(is_dust, np.where(evidence > _SURE, -_CLOSE_CALL / 2, -1), (evidence - needed) / (1 - needed))
 
 
 def blob_at(pixels: Pixels, x: float, y: float, like: list[Blob]) -> Blob:

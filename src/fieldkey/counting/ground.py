@@ -1,12 +1,13 @@
 """The ground that seeds lie on: where the plate, dish or sheet ends, and how plain it is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
-from skimage.morphology import convex_hull_image
+from scipy.spatial import ConvexHull
 
 from fieldkey.arrays import Bools, Floats, Pixels
 from fieldkey.counting.segmenting import Candidate
@@ -14,7 +15,8 @@ from fieldkey.counting.segmenting import Candidate
 _SIDE = 320  # pixels, of the longer side at which a tray is sought
 _EDGE = 16  # in brightness, across three pixels
 _SMALLEST_TRAY = 0.025  # of the photo
-_CLEAR = 3  # the logit from which an object is no obstacle, but part of its tray
+_CHANCE = 1.5  # by which the logits of like seeds differ
+_CLEAR = (3, 6)  # the logits from which an object is probably a seed, and surely one
 
 
 @dataclass(frozen=True)
@@ -46,19 +48,40 @@ def find_tray(pixels: Pixels, objects: Sequence[Candidate], logits: Floats, exam
     The tray holds the `example`, if there is one.
     """
     step = -(-max(pixels.shape[:2]) // _SIDE)
-    plain = Image.fromarray(~_edges(np.asarray(Image.fromarray(pixels).reduce(step))))
-    pen, clear = ImageDraw.Draw(plain), [each for each, logit in zip(objects, logits, strict=True) if logit > _CLEAR]
-    for each in clear:
-        pen.circle((each.x / step, each.y / step), 0.7 * each.size / step + 2, fill=1)
-    stretches = ndimage.label(np.asarray(plain))[0]
-    areas, trays = np.array([each.size**2 for each in objects]), []
-    for label in np.flatnonzero(np.bincount(stretches.ravel())[1:] >= _SMALLEST_TRAY * stretches.size) + 1:
-        tray = Tray(convex_hull_image(stretches == label), step, 0)
-        if (on := np.array([tray.holds(each) for each in objects])).any() and (not example or tray.holds(example)):
-            trays.append(Tray(tray.mask, step, float(np.average(logits[on], weights=areas[on]))))
-    # A plate and the stool under it hold the same seeds, and the plate is the tray.
-    best = max(trays, key=lambda tray: (tray.clarity, -tray.mask.sum()), default=None)
-    return best if best and best.clarity > _CLEAR else None
+    columns, rows, sizes = np.array([(each.x, each.y, each.size) for each in objects]).T / step
+    contrast = _contrast(np.asarray(Image.fromarray(pixels).reduce(step)))
+    trays: list[tuple[Tray, Bools]] = []
+    for edge, clear in product((_EDGE / 2, _EDGE, 2 * _EDGE), _CLEAR):  # a rim may be faint, and a ground grainy
+        plain = Image.fromarray(contrast <= edge)
+        for x, y, size in zip(*(values[logits > clear] for values in (columns, rows, sizes)), strict=True):
+            ImageDraw.Draw(plain).circle((x, y), 0.6 * size + 1.5, fill=1)  # a clear seed does not part its tray
+        for mask in _hulls(np.asarray(plain)):
+            on = mask[rows.astype(int), columns.astype(int)]
+            if on.any():
+                tray = Tray(mask, step, float(np.average(logits[on], weights=sizes[on] ** 2)))
+                if tray.clarity > _CLEAR[0] and (not example or tray.holds(example)):
+                    trays.append((tray, on))
+    if not trays:
+        return None
+    trays.sort(key=lambda pair: pair[0].mask.sum())
+    clearest, held = max(trays, key=lambda pair: pair[0].clarity - _CHANCE / np.sqrt(pair[1].sum()))
+    # Glare can part a tray, and there may be two. But the stool under a plate adds no seeds, and a floor far too many.
+    mask, is_seed = clearest.mask, logits > clearest.clarity - 2 * _CHANCE
+    for tray, on in trays:
+        added = (is_seed & on & ~held).sum()
+        if tray.clarity >= clearest.clarity - 2 * _CHANCE and 0 < added <= 4 * (is_seed & held).sum():
+            mask, held = mask | tray.mask, held | on
+    return Tray(mask, step, float(np.average(logits[held], weights=sizes[held] ** 2)))
+
+
+def _hulls(plain: Bools) -> Iterator[Bools]:
+    """Yield the convex hull of each large stretch of plain ground."""
+    stretches = ndimage.label(plain)[0]
+    for label in np.flatnonzero(np.bincount(stretches.ravel())[1:] >= max(9, _SMALLEST_TRAY * plain.size)) + 1:
+        stretch, hull = stretches == label, Image.new("1", plain.shape[::-1])
+        border = np.argwhere((stretch & ~ndimage.binary_erosion(stretch)).T)
+        ImageDraw.Draw(hull).polygon(border[ConvexHull(border, qhull_options="QJ").vertices].ravel().tolist(), 1)
+        yield np.asarray(hull)
 
 
 def busy_share(pixels: Pixels) -> float:
@@ -66,8 +89,8 @@ def busy_share(pixels: Pixels) -> float:
     if min(pixels.shape[:2]) == 0:
         return 0
     small = np.asarray(Image.fromarray(pixels).resize((96, 96), Image.Resampling.BOX))
-    return float(_edges(small[10:-10, 10:-10]).mean())
+    return float((_contrast(small[10:-10, 10:-10]) > _EDGE).mean())
 
 
-def _edges(pixels: Pixels) -> Bools:
-    return ndimage.morphological_gradient(pixels, (3, 3, 1)).max(axis=2) > _EDGE
+def _contrast(pixels: Pixels) -> Pixels:
+    return ndimage.morphological_gradient(pixels, (3, 3, 1)).max(axis=2)
