@@ -366,3 +366,13 @@ def test_tiny_seeds_beside_large_ones_are_counted_or_doubted():
     both = np.hstack([photo, tiny])
     found = find_objects(both)
     assert len(found.blobs) == 26 or found.doubt
+
+
+def test_seeds_on_a_rough_sheet_beside_the_tray_are_counted_or_doubted():
+    plain, rough = (
+        draw_tray(20, seed=seed, species="pea", length=20, background=ground, uneven_light=0, size=(400, 600)).image
+        for seed, ground in enumerate([(235, 235, 235), (120, 90, 60)])
+    )
+    grain = ndimage.gaussian_filter(np.random.default_rng(0).normal(0, 70, (600, 400)), 1.2)[..., None]
+    found = find_objects(np.hstack([plain, (rough + grain).clip(0, 255).astype(np.uint8)]))
+    assert len(found.blobs) == pytest.approx(40, abs=2) or found.doubt

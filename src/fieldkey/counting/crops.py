@@ -92,7 +92,7 @@ class CropFolder:
         """Return the points of the photo's crops that have gone, each with the objects there that have no other."""
         record = self._folder / _CUT / source
         cut = re.findall(r"\d+ \d+", record.read_text("ascii", "replace")) if record.is_file() else []
-        gone = set(cut) - self._points(source)
+        gone = set(cut) - self._points(source) if cropped or self._points(source) else set()
         return {
             point: _numbers_at(tally, point) - cropped
             for point in gone

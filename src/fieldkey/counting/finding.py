@@ -20,6 +20,7 @@ _SURE = 0.95
 _ROUND = 1.22  # length over size; a disc's is 1.13
 _SMALL, _DUST = 0.48, 9  # of the usual seed's size; and the pixels under which so small a thing is dust
 _FEW_STRAYS = 3  # beside the tray, such as a coin, are no clutter
+_MOST = 0.6
 _LESS_CLEAR, _ALWAYS_CLEAR = 2, 5.5  # logits
 _NEEDED = {0.3: 0.93, 0.6: 0.7, 1.6: 0.7, 2.6: 0.8}  # evidence, by an object's size against the usual seed's
 _LARGE = 0.05  # of the photo's shorter side
@@ -136,13 +137,19 @@ def _weigh(objects: list[Candidate], example: Candidate | None, pixels: Pixels) 
     if tray is None or (~on).sum() <= _FEW_STRAYS:
         return _margins(objects, example, side), tray
     beyond, margins = list(compress(objects, ~on)), np.ones(len(objects))
-    as_a_kind = _pooled(beyond, _logits(beyond)) - min(tray.clarity - _LESS_CLEAR, _ALWAYS_CLEAR)
+    as_a_kind = _pooled(beyond, _logits(beyond)) - min(tray.clarity - _MOST = 0.6
+_LESS_CLEAR, _ALWAYS_CLEAR)
     seeds = [each for each in compress(objects, on) if each.score >= _SURE]
     is_alike = KDTree(_looks(seeds)).query(_looks(beyond))[0] < _ALIKE if seeds else False
     margins[~on] = (
         np.where(is_alike, np.maximum(as_a_kind, _logits(beyond) - tray.clarity + _LESS_CLEAR), as_a_kind) / 2
     )
     margins[margins >= 0] = _margins(list(compress(objects, margins >= 0)), example, side)
+    # Clutter comes in all sizes. Where most of what would pass has the seeds' size, it may be seeds on a rough ground.
+    sizes, would_pass = _looks(objects)[:, 0], ~on & (margins < 0) & (_margins(objects, example, side) >= 0)
+    of_a_size = would_pass & (abs(sizes - np.median(sizes[on])) < _ALIKE)
+    if of_a_size.sum() > _MOST * would_pass.sum():
+        margins[of_a_size] = -_CLOSE_CALL / 2
     return margins, tray
 
 
@@ -181,7 +188,7 @@ def _margins(objects: list[Candidate], example: Candidate | None, side: int) -> 
     needed = np.interp(np.exp(sizes - usual), [*_NEEDED], [*_NEEDED.values()])
     if example:
         unlikeness = np.linalg.norm(_looks(objects) - _looks([example]), axis=1)
-        needed = np.maximum(needed - 0.2, np.interp(unlikeness, (1.5 * _ALIKE, 3 * _ALIKE), (0.4, _NEEDED[0.3])))
+        needed = np.maximum(needed - 0.2, np.interp(unlikeness, (1.5 * _ALIKE, 3 * _ALIKE), (0.4, np.max(needed))))
     is_dust = sizes < min(math.log(_DUST), (usual if example else middle) + math.log(_SMALL))
     # Specks are never counted, but those that look just like seeds are close calls.
     return np.where(is_dust, np.where(evidence > _SURE, -_CLOSE_CALL / 2, -1), (evidence - needed) / (1 - needed))
