@@ -137,8 +137,7 @@ def _weigh(objects: list[Candidate], example: Candidate | None, pixels: Pixels) 
     if tray is None or (~on).sum() <= _FEW_STRAYS:
         return _margins(objects, example, side), tray
     beyond, margins = list(compress(objects, ~on)), np.ones(len(objects))
-    as_a_kind = _pooled(beyond, _logits(beyond)) - min(tray.clarity - _MOST = 0.6
-_LESS_CLEAR, _ALWAYS_CLEAR)
+    as_a_kind = _pooled(beyond, _logits(beyond)) - min(tray.clarity - _LESS_CLEAR, _ALWAYS_CLEAR)
     seeds = [each for each in compress(objects, on) if each.score >= _SURE]
     is_alike = KDTree(_looks(seeds)).query(_looks(beyond))[0] < _ALIKE if seeds else False
     margins[~on] = (
