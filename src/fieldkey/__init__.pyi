@@ -34,4 +34,5 @@ from .records.lots import summarise_lots as summarise_lots
 from .records.sorting import PhotoSorter as PhotoSorter
 from .server.serving import serve as serve
 from .studies.settings import Settings as Settings
+from .studio.serving import open_studio as open_studio
 from .version import __version__ as __version__

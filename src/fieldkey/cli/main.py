@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from fieldkey.cli import cache, compare, count, embed, explain, export, fetch, identify, keys, networks, serve
+from fieldkey.cli import cache, compare, count, embed, explain, export, fetch, identify, keys, networks, serve, studio
 from fieldkey.cli.terminal import REFUSED, outlasting_reader, say
 from fieldkey.errors import FieldkeyError
 from fieldkey.version import __version__
@@ -24,6 +24,7 @@ app = typer.Typer(
     epilog="Exit codes: 0 done; 1 done, but some files were unreadable; 2 refused; 130 interrupted.",
 )
 for command in (
+    studio.studio,
     keys.demo,
     fetch.fetch,
     keys.train,
@@ -57,7 +58,7 @@ def _options(
 ) -> None:
     """Turn labelled photos into a species identifier, a *key*, that knows how good it is.
 
-    Start with `fieldkey demo`.
+    Start with `fieldkey studio`, or in the terminal with `fieldkey demo`.
     """
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -62,11 +62,15 @@ def create_app(
     def docs() -> HTMLResponse:
         return HTMLResponse(reference.page(app.openapi()), headers={"Content-Security-Policy": reference.POLICY})
 
-    files = served_app()
+    add_files(app, served_app())
+    return app
+
+
+def add_files(app: FastAPI, files: Mapping[str, bytes]) -> None:
+    """Serve the files of a page, with `index.html` at the root."""
     app.add_route("/", _static("index.html", files["index.html"]), include_in_schema=False)
     for path, content in files.items():
         app.add_route(f"/{path}", _static(path, content), include_in_schema=False)
-    return app
 
 
 def _static(path: str, content: bytes) -> Callable[[Request], Awaitable[Response]]:

@@ -4,7 +4,7 @@ import hmac
 import ipaddress
 from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders, QueryParams
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -22,10 +22,13 @@ _DEFAULT_HEADERS = {
 
 
 class Guard:
-    """Checks each request before the routes do. Without a token, it passes only those addressed to this machine."""
+    """Checks each request before the routes do. Without a token, it passes only those addressed to this machine.
 
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token = app, token
+    So does a private one, which also takes its token from a query, since a picture's request can have no header.
+    """
+
+    def __init__(self, app: ASGIApp, token: str | None, is_private: bool = False) -> None:
+        self._app, self._token, self._is_private = app, token, is_private
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_defaults(message: Message) -> None:
@@ -35,10 +38,13 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
-        refusal = self._refusal(scope["path"], Headers(scope=scope)) if scope["type"] == "http" else None
+        refusal = self._refusal(scope) if scope["type"] == "http" else None
         await (refusal or self._app)(scope, receive, send_with_defaults)
 
-    def _refusal(self, path: str, headers: Headers) -> JSONResponse | None:
+    def _refusal(self, scope: Scope) -> JSONResponse | None:
+        path, headers = scope["path"], Headers(scope=scope)
+        if self._is_private and not _names_this_machine(headers.get("host", "")):
+            return _refuse(403, "The studio answers only to this machine's own address. Open its link again.")
         # A page whose own name was pointed at 127.0.0.1 is same-origin. Its Host gives it away, and it has no token.
         if self._token is None and not _names_this_machine(headers.get("host", "")):
             return _refuse(403, "This server answers only to localhost. To use another name, start it with --token.")
@@ -46,7 +52,11 @@ class Guard:
             return None
         if _is_cross_origin(headers):
             return _refuse(403, "A page from another origin cannot use this server. Open the server's own address.")
-        if self._token is not None and not _carries(headers, self._token):
+        scheme, _, given = headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            in_query = self._is_private and scope["method"] == "GET"
+            given = QueryParams(scope["query_string"]).get("token", "") if in_query else ""
+        if self._token is not None and not hmac.compare_digest(given.strip().encode(), self._token.encode()):
             words = "The token is missing or wrong. Open the server's link again, or send Authorization: Bearer TOKEN."
             return _refuse(401, words, {"WWW-Authenticate": "Bearer"})
         return None
@@ -70,8 +80,3 @@ def _is_cross_origin(headers: Headers) -> bool:
         return site not in ("same-origin", "none")
     origin = headers.get("origin")
     return origin is not None and origin.partition("://")[2].lower() != headers.get("host", "").lower()
-
-
-def _carries(headers: Headers, token: str) -> bool:
-    scheme, _, given = headers.get("authorization", "").partition(" ")
-    return scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode(), token.encode())

@@ -4,10 +4,17 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from socket import socket
+from typing import TYPE_CHECKING
 
 from fieldkey.errors import FieldkeyError
 from fieldkey.extras import require_extra
 from fieldkey.progress import QUIET, Progress
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+    from fieldkey.server.certificates import Certificate
 
 HOST = "127.0.0.1"
 PORT = 8000
@@ -71,8 +78,6 @@ def serve(
         ready: Called once, when the server takes connections.
     """
     require_extra("server", "Serving a key")
-    import uvicorn
-
     from fieldkey.key.key import Key
     from fieldkey.key.profile import note_if_outdated, profile
     from fieldkey.server import certificates, network, tokens
@@ -96,31 +101,39 @@ def serve(
             tls = tls or certificates.self_signed(folder, names, progress)
         with closing(SqliteHistory(folder / "history.sqlite3")) as history:
             shown = profile(loaded, notice, with_photos)
-            config = uvicorn.Config(
-                create_app(loaded, shown, history, token=token, max_upload_bytes=MAX_UPLOAD_BYTES, queue=queue),
-                ssl_certfile=tls.path if tls else None,
-                ssl_keyfile=tls.private_key if tls else None,
-                lifespan="off",
-                ws="none",
-                workers=1,
-                proxy_headers=False,
-                server_header=False,
-                log_config=None,
-                access_log=False,
-                timeout_keep_alive=_SECONDS_IDLE,
-                timeout_graceful_shutdown=_SECONDS_TO_FINISH,
-            )
-            config.load()
-            server = uvicorn.Server(config)
+            app = create_app(loaded, shown, history, token=token, max_upload_bytes=MAX_UPLOAD_BYTES, queue=queue)
+            urls = tuple(network.url_of("https" if tls else "http", name, listener.getsockname()[1]) for name in names)
 
-            def stop() -> None:
-                server.should_exit = True
+            def announce(stop: Callable[[], None]) -> None:
+                if ready:
+                    ready(Serving(urls, is_local, token, tls.fingerprint if tls else None, folder, stop))
+                else:
+                    progress.note(f"Serving {loaded.name} at {urls[0]}, with its data in {folder}")
 
-            port = listener.getsockname()[1]
-            urls = tuple(network.url_of("https" if tls else "http", name, port) for name in names)
-            serving = Serving(urls, is_local, token, tls.fingerprint if tls else None, folder, stop)
-            if ready:
-                ready(serving)
-            else:
-                progress.note(f"Serving {loaded.name} at {urls[0]}, with its data in {folder}")
-            server.run([listener])
+            run_server(app, listener, tls, announce)
+
+
+def run_server(
+    app: "FastAPI", listener: socket, tls: "Certificate | None", ready: Callable[[Callable[[], None]], None]
+) -> None:
+    """Answer requests until interrupted. `ready` is first given a function that ends the server from any thread."""
+    import uvicorn
+
+    config = uvicorn.Config(
+        app,
+        ssl_certfile=tls.path if tls else None,
+        ssl_keyfile=tls.private_key if tls else None,
+        lifespan="off",
+        ws="none",
+        workers=1,
+        proxy_headers=False,
+        server_header=False,
+        log_config=None,
+        access_log=False,
+        timeout_keep_alive=_SECONDS_IDLE,
+        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+    )
+    config.load()
+    server = uvicorn.Server(config)
+    ready(lambda: setattr(server, "should_exit", True))
+    server.run([listener])

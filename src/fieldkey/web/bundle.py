@@ -30,6 +30,12 @@ def media_type(path: str) -> str:
     return _MEDIA_TYPES.get(PurePosixPath(path).suffix, "application/octet-stream")
 
 
+def files_in(folder: Path) -> dict[str, bytes]:
+    """Read the files of a page, by their paths below its folder."""
+    paths = sorted(path for path in folder.rglob("*") if path.suffix in _MEDIA_TYPES and not path.name.startswith("."))
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
 def served_app() -> dict[str, bytes]:
     """Return the files of the app that asks its own server."""
     return _app("server", {})
@@ -41,8 +47,7 @@ def offline_app(payload: Mapping[str, bytes]) -> dict[str, bytes]:
 
 
 def _app(mode: str, payload: Mapping[str, bytes]) -> dict[str, bytes]:
-    paths = sorted(path for path in STATIC.rglob("*") if path.suffix in _MEDIA_TYPES and not path.name.startswith("."))
-    files = {path.relative_to(STATIC).as_posix(): path.read_bytes() for path in paths} | dict(payload)
+    files = files_in(STATIC) | dict(payload)
     files["engine/mode.js"] = f'export const mode = "{mode}";\n'.encode()
     digests = {name: hashlib.sha256(content).digest() for name, content in files.items()}
     # Hosts may rewrite a page or a script, so only the payload is held to its checksum.

@@ -1,0 +1,1 @@
+"""The studio: a workbench in the browser, for labelling, training, identifying and counting."""

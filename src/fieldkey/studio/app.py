@@ -1,0 +1,97 @@
+"""The studio's ASGI application: its page, its state, undoing, and the pictures of photos."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, FastAPI, Query, Request, Response
+from fastapi.responses import JSONResponse
+
+from fieldkey.errors import FieldkeyError
+from fieldkey.server.app import add_files
+from fieldkey.server.guard import Guard
+from fieldkey.studio.library import LABEL, as_jpeg
+from fieldkey.studio.workspace import Opened, Workspace
+from fieldkey.web.bundle import STATIC, files_in
+
+_STEPS = ("start", "label", "check", "train", "identify", "count", "share")
+_SHARED = ("app/dom.js", "icons/icon.svg")  # with the phone app
+
+router = APIRouter()
+
+
+def create_app(token: str) -> FastAPI:
+    """Build the application, with no project open."""
+    app = FastAPI(
+        openapi_url=None,
+        redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        exception_handlers={FieldkeyError: _refused, OSError: _refused, Exception: _unforeseen},
+    )
+    app.state.workspace = None
+    app.add_middleware(Guard, token=token, is_private=True)
+    app.include_router(router, prefix="/v1")
+    for step in _STEPS:
+        app.include_router(import_module(f"fieldkey.studio.steps.{step}").router, prefix=f"/v1/{step}")
+    shared = {f"shared/{Path(name).name}": (STATIC / name).read_bytes() for name in _SHARED}
+    add_files(app, files_in(Path(__file__).with_name("static")) | shared)
+    return app
+
+
+@router.get("/state")
+def state(request: Request) -> dict[str, Any]:
+    """Say what every screen needs to know. Pages ask often, which keeps a second tab in step."""
+    workspace: Workspace | None = request.app.state.workspace
+    if workspace is None:
+        return {"project": None, "jobs": {}}
+    project, library, key = workspace.project, workspace.library, workspace.key_path()
+    folders, classes = library.folders(), workspace.classes()
+    return {
+        "project": {
+            "id": workspace.id,
+            "name": project.name,
+            "folder": str(project.folder),
+            "revision": f"{project.revision}.{library.revision}.{key and key.name}",
+            "photos": len(library.photos(LABEL)),
+            "labelled": sum(classes.values()),
+            "classes": [{"label": label, "photos": count} for label, count in classes.items()],
+            "key": key and key.name,
+            "missing": [folder.path for folder in folders if folder.is_missing],
+            **project.history,
+        },
+        "jobs": {kind: job.describe() for kind, job in workspace.jobs.latest.items()},
+    }
+
+
+@router.post("/undo")
+def undo(workspace: Opened) -> None:
+    """Take back the last change."""
+    workspace.project.undo()
+
+
+@router.post("/redo")
+def redo(workspace: Opened) -> None:
+    """Make the change that was last taken back again."""
+    workspace.project.redo()
+
+
+@router.post("/jobs/{kind}/cancel")
+def cancel(workspace: Opened, kind: str) -> None:
+    """Stop the job of this kind."""
+    if job := workspace.jobs.latest.get(kind):
+        job.cancel()
+
+
+@router.get("/photos/{name}")
+def picture(workspace: Opened, name: str, side: Annotated[int | None, Query(ge=16, le=4096)] = None) -> Response:
+    """Send a photo, whole or reduced."""
+    content = as_jpeg(workspace.library.photo(name), side)
+    return Response(content, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
+
+
+async def _refused(request: Request, error: Exception) -> JSONResponse:
+    return JSONResponse({"detail": str(error).encode(errors="replace").decode()}, 400)
+
+
+async def _unforeseen(request: Request, error: Exception) -> JSONResponse:
+    return JSONResponse({"detail": f"fieldkey failed unexpectedly ({type(error).__name__}). Nothing was lost."}, 500)

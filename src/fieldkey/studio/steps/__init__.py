@@ -1,0 +1,1 @@
+"""What each of the studio's screens asks of the server. Each module has a `router`."""

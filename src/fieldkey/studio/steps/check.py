@@ -1,0 +1,5 @@
+"""The check step."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""The count step."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

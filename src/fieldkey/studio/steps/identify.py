@@ -1,0 +1,5 @@
+"""The identify step."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

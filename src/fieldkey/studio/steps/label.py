@@ -1,0 +1,5 @@
+"""The label step."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""The share step."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

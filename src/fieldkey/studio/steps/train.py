@@ -1,0 +1,5 @@
+"""The train step."""
+
+from fastapi import APIRouter
+
+router = APIRouter()
