@@ -146,7 +146,7 @@ def _weigh(objects: list[Candidate], example: Candidate | None, pixels: Pixels) 
     margins[margins >= 0] = _margins(list(compress(objects, margins >= 0)), example, side)
     # Clutter comes in all sizes. Where most of what would pass has the seeds' size, it may be seeds on a rough ground.
     sizes, would_pass = _looks(objects)[:, 0], ~on & (margins < 0) & (_margins(objects, example, side) >= 0)
-    of_a_size = would_pass & (abs(sizes - np.median(sizes[on])) < _ALIKE)
+    of_a_size = would_pass & (abs(sizes - np.median(sizes[on])) < 1.5 * _ALIKE)
     if of_a_size.sum() > _MOST * would_pass.sum():
         margins[of_a_size] = -_CLOSE_CALL / 2
     return margins, tray
