@@ -23,6 +23,7 @@ from fieldkey.sources.find import natural_key
 from fieldkey.studio.library import COUNT, IDENTIFY, LABEL, Folder, list_folder, photo_id
 from fieldkey.studio.project import TABLES, Edits, Project, is_project
 from fieldkey.studio.workspace import Opened, Workspace
+from fieldkey.tables.own_tables import read_own_table
 
 _MOST_RECENT = 12
 _DEMO_DRAWINGS = 20
@@ -60,13 +61,8 @@ def open_folder(app: FastAPI, given: Path, use: str = LABEL) -> Workspace:
         if path.is_dir() and not any(not is_ignored(each.name) for each in path.iterdir()):
             return _switch_to(app, Project.create(path).folder)
         photos = _with_photos(path)
-        for earlier in _recent():
-            with suppress(FieldkeyError):
-                if is_project(earlier) and f"{path}" in _folders_of(earlier):
-                    workspace = _switch_to(app, earlier)
-                    break
-        else:
-            workspace = _switch_to(app, Project.create(_unused(path.name or "photos")).folder)
+        earlier = next((project for project in _recent() if photos.path in _folders_of(project)), None)
+        workspace = _switch_to(app, earlier or Project.create(_unused(path.name or "photos")).folder)
         _add(workspace, photos, use)
         return workspace
 
@@ -291,9 +287,10 @@ def _unused(name: str) -> Path:
 
 
 def _folders_of(project: Path) -> list[str]:
-    from fieldkey.tables.own_tables import read_own_table
-
-    return [row.cells["folder"] for row in read_own_table(project / "folders.csv", ["folder"]).rows]
+    try:
+        return [row.cells["folder"] for row in read_own_table(project / "folders.csv", ["folder"]).rows]
+    except FieldkeyError:  # the project has gone, or has no folder yet
+        return []
 
 
 def _switch_to(app: FastAPI, folder: Path) -> Workspace:
