@@ -1,0 +1,1 @@
+"""Guide a person who labels photos, with functions of arrays."""
