@@ -251,3 +251,4 @@ def test_identifying_imports_no_training_library(trained, answers):
     imported = {line.split("|")[-1].strip().split(".")[0] for line in log.stderr.splitlines()}
     assert "numpy" in imported
     assert not imported & {"scipy", "sklearn", "skimage", "matplotlib", "torch", "huggingface_hub", "jinja2"}
+    assert not imported & {"fastapi", "starlette", "uvicorn", "python_multipart", "cryptography", "psutil", "segno"}

@@ -8,8 +8,7 @@ _MODULES = {
     "networks": ("torch", "torchvision", "timm", "optuna"),
     "cluster": ("distributed",),
     "surf": ("mahotas",),
-    "server": ("fastapi", "python_multipart", "uvicorn", "cryptography", "psutil", "segno"),
-    "aws": ("fastapi", "python_multipart", "mangum", "boto3"),
+    "aws": ("mangum", "boto3"),
 }
 
 

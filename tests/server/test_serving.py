@@ -159,7 +159,7 @@ def test_a_port_in_use_is_refused(run, server, trained, tmp_path):
     assert f"Port {server.port} is in use" in process.stderr
 
 
-def test_bad_settings_are_refused_with_the_fix(trained, tmp_path, monkeypatch):
+def test_bad_settings_are_refused_with_the_fix(trained, tmp_path):
     def refused(cause, **options):
         with pytest.raises(fieldkey.FieldkeyError, match=cause):
             fieldkey.serve(trained.path, **{"port": 0, "data": tmp_path, "ready": lambda up: up.stop()} | options)
@@ -177,5 +177,3 @@ def test_bad_settings_are_refused_with_the_fix(trained, tmp_path, monkeypatch):
     before = (folder / "history.sqlite3").read_bytes()
     refused("version 99")
     assert (folder / "history.sqlite3").read_bytes() == before
-    monkeypatch.setitem(sys.modules, "uvicorn", None)
-    refused(r'pip install "\.\[server\]"')

@@ -8,7 +8,6 @@ from socket import socket
 from typing import TYPE_CHECKING
 
 from fieldkey.errors import FieldkeyError
-from fieldkey.extras import require_extra
 from fieldkey.progress import QUIET, Progress
 
 if TYPE_CHECKING:
@@ -77,7 +76,6 @@ def serve(
         queue: The most identifications at once, waiting ones included. Further ones get 503.
         ready: Called once, when the server takes connections.
     """
-    require_extra("server", "Serving a key")
     from fieldkey.key.key import Key
     from fieldkey.key.profile import note_if_outdated, profile
     from fieldkey.server import certificates, network, tokens
