@@ -21,7 +21,7 @@ TABLES = {
     "labels": ("file", "label", "specimen", "how"),
     "skipped": ("file",),
     "classes": ("label", "common_name", "scientific_name", "hazard", "advice"),
-    "checked": ("finding",),
+    "checked": ("finding", "kind", "file", "label"),
     "trays": ("file", "lot", "weight_g", "scale", "area"),
     "corrections": ("number", "file", "action", "x", "y"),
     "settings": ("name", "value"),
