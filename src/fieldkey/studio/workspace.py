@@ -87,8 +87,10 @@ class Workspace:
             name: rows[name]["file"] if name in rows else (photos.get(name) or self.library.photo(name)).file
             for name in labels
         }
+        # A photo that was drawn at random stays in the sample, whatever later puts its label right.
+        hows = {name: "sample" if rows.get(name, {}).get("how") == "sample" else how for name in labels}
         return {
-            "labels": {files[name]: {"label": spellings[label_key(labels[name])], "how": how} for name in labels},
+            "labels": {files[at]: {"label": spellings[label_key(labels[at])], "how": hows[at]} for at in labels},
             "classes": {label: {} for label in spellings.values()},
             "skipped": dict.fromkeys(files.values()),
         }
