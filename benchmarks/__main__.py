@@ -5,7 +5,19 @@ import os
 import re
 from pathlib import Path
 
-from benchmarks import app, counting, default_key, explaining, growth, networks, open_set, server, studies, trust
+from benchmarks import (
+    app,
+    counting,
+    default_key,
+    explaining,
+    growth,
+    networks,
+    open_set,
+    server,
+    studies,
+    studio,
+    trust,
+)
 from benchmarks.bench import SETS, Bench
 from fieldkey.embedding.store import LIMIT_VARIABLE
 from fieldkey.parallel import core_count
@@ -37,6 +49,7 @@ SECTIONS = {
     "studies": studies.studies,
     "counting": counting.counting,
     "server": server.server,
+    "studio": studio.studio,
 }
 
 
