@@ -16,7 +16,7 @@ from fieldkey.key.key import Key
 from fieldkey.key.manifest import is_key
 from fieldkey.sources.find import natural_key
 from fieldkey.studio.jobs import Jobs
-from fieldkey.studio.library import Library, photo_id
+from fieldkey.studio.library import Folder, Library, photo_id
 from fieldkey.studio.project import Edits, Project, Row
 from fieldkey.tables.labels import label_key, normalise_label
 
@@ -78,9 +78,13 @@ class Workspace:
             raise FieldkeyError(f"A name needs 1 to {_LONGEST_LABEL} characters that can be printed.")
         return next((known for known in self.classes() if label_key(known) == label_key(label)), label)
 
-    def label_edits(self, labels: Mapping[str, str], how: str) -> Edits:
-        """Return the edits that give photos, named by ID, their labels, and add any new class."""
+    def label_edits(self, labels: Mapping[str, str], how: str, beside: Folder | None = None) -> Edits:
+        """Return the edits that give photos, named by ID, their labels, and add any new class.
+
+        `beside` is a folder that the same change opens.
+        """
         spellings, photos, rows = dict[str, str](), self.library.photos(), self.labels()
+        photos |= beside.photos if beside else {}
         for typed in dict.fromkeys(labels.values()):
             spellings.setdefault(label_key(typed), self.spelt(typed))
         files = {

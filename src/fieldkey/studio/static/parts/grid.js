@@ -121,6 +121,7 @@ export function photoGrid({ title, side = 140, caption = () => null, captionHeig
   return {
     node,
     select,
+    moveTo,
     /** Shows these items. Those that were shown before keep their selection, and the scroll stays unless `isNew`. */
     show(fresh, isNew = false) {
       const ids = new Set(fresh.map((item) => item.id));
