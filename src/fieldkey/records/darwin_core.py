@@ -15,6 +15,7 @@ from fieldkey.key.key import Key
 from fieldkey.listing import list_some
 from fieldkey.progress import QUIET, Progress
 from fieldkey.records.answers import check_file_name
+from fieldkey.records.reviewed import NAMED_BY_PERSON
 from fieldkey.records.scientific_names import rank_of, scientific_name
 from fieldkey.records.sensitive import DEFAULT_DEGREES, Rounding, rounded
 from fieldkey.records.tables import Row, Target, figure_or_text, write_table
@@ -72,6 +73,8 @@ def write_darwin_core(
     round_place: float | None = None,
     sensitive: Sequence[str] = (),
     only: Sequence[str] = (),
+    classes: Sequence[ClassInfo] = (),
+    person: str = "",
     force: bool = False,
     progress: Progress = QUIET,
 ) -> None:
@@ -85,12 +88,15 @@ def write_darwin_core(
         round_place: Round places to this many degrees, and withhold what else could give them away.
         sensitive: Round only where one of these labels is not ruled out; to 0.1 degrees by default.
         only: The local list that the answers were made with. It must hold every label in `sensitive`.
+        classes: Classes to use beside the key's own, or in their place, such as those that a person named.
+        person: Who named the photos whose `reason_code` is `named_by_person`.
         force: Replace a file that fieldkey did not write, or that was changed since.
         progress: Is told how many records have an exact place, no date, or a label that is no scientific name.
     """
     check_file_name(target, "dwc")
-    rounding = Rounding(key, round_place, sensitive, only, progress)
-    write_table(_summarised(_records(answers, key, rounding), progress), target, TERMS, force, progress)
+    rounding = Rounding(key, round_place, sensitive, only, progress, classes)
+    records = _records(answers, key, rounding, classes, person)
+    write_table(_summarised(records, progress), target, TERMS, force, progress)
 
 
 def _summarised(records: Iterable[Row], progress: Progress) -> Iterator[Row]:
@@ -128,13 +134,16 @@ def _summarised(records: Iterable[Row], progress: Progress) -> Iterator[Row]:
         )
 
 
-def _records(answers: Iterable[Answer], key: Key, rounding: Rounding) -> Iterator[Row]:
-    classes = {info.label: info for info in key.taxonomy.classes}
+def _records(
+    answers: Iterable[Answer], key: Key, rounding: Rounding, more: Sequence[ClassInfo], person: str
+) -> Iterator[Row]:
+    classes = {info.label: info for info in (*key.taxonomy.classes, *more)}
     constants = {
         "basisOfRecord": "MachineObservation",
         "identifiedBy": f"fieldkey, with the key {key.name} ({key.id})",
         "identificationVerificationStatus": "unverified",
     }
+    by_person = {"identifiedBy": person or "a person", "identificationVerificationStatus": "verified by a person"}
     repeats: Counter[bytes] = Counter()
     for answer in answers:
         files = [name for name in answer.files or [answer.file] if name]
@@ -142,6 +151,7 @@ def _records(answers: Iterable[Answer], key: Key, rounding: Rounding) -> Iterato
         yield {
             **dict.fromkeys(TERMS),
             **constants,
+            **(by_person if answer.reason_code == NAMED_BY_PERSON else {}),
             "occurrenceID": _occurrence_id(files, repeats),
             "identificationRemarks": _remarks(answer, files),
             **_taxon(answer, classes),

@@ -24,11 +24,17 @@ class Rounding:
     """Chooses the grid, if any, that a record's place is rounded to.
 
     `degrees` alone covers every record; with `labels`, those that could be one of them. The classes that the key marks
-    as sensitive are always covered, and never more finely than by default.
+    as sensitive are always covered, as are those of `more`, and never more finely than by default.
     """
 
     def __init__(
-        self, key: Key, degrees: float | None, labels: Sequence[str], only: Sequence[str], progress: Progress
+        self,
+        key: Key,
+        degrees: float | None,
+        labels: Sequence[str],
+        only: Sequence[str],
+        progress: Progress,
+        more: Sequence[ClassInfo] = (),
     ) -> None:
         if degrees is not None and not _FINEST <= degrees <= _COARSEST:
             raise FieldkeyError(
@@ -37,7 +43,7 @@ class Rounding:
             )
         self._degrees = degrees or DEFAULT_DEGREES
         self._asked = _Watchlist([key.taxonomy.classes[index] for index in _indices(key, labels, "The sensitive list")])
-        self._marked = _Watchlist([info for info in key.taxonomy.classes if info.sensitive])
+        self._marked = _Watchlist([info for info in (*key.taxonomy.classes, *more) if info.sensitive])
         self._covers_all = degrees is not None and not self._asked.labels
         local = {key.labels[index] for index in _indices(key, only, "The local list")}
         if local and (unlisted := sorted(self._asked.labels - local)):

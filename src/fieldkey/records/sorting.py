@@ -25,9 +25,12 @@ _MARK_LENGTH = 8
 
 
 class PhotoSorter:
-    """Copies the photos behind `key`'s answers into `folder`. It changes no original and overwrites nothing."""
+    """Copies the photos behind `key`'s answers into `folder`. It changes no original and overwrites nothing.
 
-    def __init__(self, key: Key, folder: str | Path) -> None:
+    `more_labels` are those that a person gave, and that the key lacks.
+    """
+
+    def __init__(self, key: Key, folder: str | Path, more_labels: Iterable[str] = ()) -> None:
         self.folder = Path(folder)
         self._real = Path(os.path.realpath(folder))
         if self._real.is_relative_to(key.folder.resolve()):
@@ -35,6 +38,7 @@ class PhotoSorter:
         if not (nearest := next(path for path in (self._real, *self._real.parents) if path.exists())).is_dir():
             raise FieldkeyError(f"Photos cannot be sorted into {folder}: {nearest} is a file. Name a folder.")
         answers = [(label, "label") for label in key.labels] + [(each.name, each.rank) for each in key.taxonomy.taxa]
+        answers += [(label, "label") for label in more_labels if label not in key.labels]
         self._names = folder_names(answers, WITHOUT_ANSWER)
 
     def without_copies(self, photos: str | Path | Iterable[str | Path], progress: Progress = QUIET) -> list[str]:
