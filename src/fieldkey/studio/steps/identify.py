@@ -1,5 +1,176 @@
-"""The identify step."""
+"""Identifying a folder, confirming and correcting its answers, importing corrections and exporting records."""
 
-from fastapi import APIRouter
+import io
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, Response
+from fastapi.responses import FileResponse
+from pydantic import BaseModel
+
+from fieldkey.decision.answer import UNLIKE_REASONS, Answer, batch_notice
+from fieldkey.errors import FieldkeyError
+from fieldkey.images.crop_frames import widened, widening
+from fieldkey.images.decode import decode
+from fieldkey.studio.answer_exports import Export, export_answers
+from fieldkey.studio.answers import Batch, Batches, known_classes, naming_edits, reviewed
+from fieldkey.studio.jobs import Job
+from fieldkey.studio.library import IDENTIFY, LABEL
+from fieldkey.studio.phone_corrections import import_corrections
+from fieldkey.studio.workspace import Opened, Workspace
+
+_MAP_SIDE = 800
 
 router = APIRouter()
+
+
+class Chosen(BaseModel):
+    """A folder of the project, or a zip."""
+
+    path: str
+
+
+class Naming(BaseModel):
+    """Photos of a batch, and their name. Without one, each photo's guess is confirmed."""
+
+    folder: str
+    batch: str
+    photos: list[str]
+    label: str | None = None
+
+
+@router.get("")
+def folders(workspace: Opened) -> list[dict[str, Any]]:
+    """List the folders that can be identified: the newest that was opened for it first, then the labelled ones."""
+    new = [each.path for each in workspace.library.folders(IDENTIFY)][::-1]
+    paths = dict.fromkeys([*new, *(each.path for each in workspace.library.folders(LABEL))])
+    return [{"path": path, "name": Path(path).name or path, "is_new": path in new} for path in paths]
+
+
+@router.post("/run")
+def run(workspace: Opened, chosen: Chosen) -> None:
+    """Identify those photos of a folder that the key in use has not answered."""
+    workspace.jobs.start("identify", _batch(workspace, chosen.path).identify)
+
+
+@router.get("/answers")
+def answers(workspace: Opened, folder: str, batch: str = "", since: int = 0) -> dict[str, Any]:
+    """Give a folder's answers, less the first `since` if the page still has the same `batch`."""
+    held = _batch(workspace, folder)
+    given, photos = list(held.answers.items()), held.folder.photos
+    codes = Counter(answer.reason_code for _, answer in given if answer.status != "unreadable")
+    is_unlike = batch_notice(codes, held.key.manifest.thresholds.usually_unlike)
+    return {
+        "batch": held.id,
+        "key": held.key.title,
+        "knows_subjects": held.key.manifest.thresholds.max_subject_distance is not None,
+        "photos": len(photos),
+        "is_missing": held.folder.is_missing,
+        "unlike": sum(codes[code] for code in UNLIKE_REASONS) if is_unlike else 0,
+        "command": workspace.command("identify", held.key.folder, Path(folder), "-o", "answers.xlsx"),
+        "answers": [
+            {"id": name, "name": photos[name].name, "guess": _guess(answer), "confidence": answer.confidence}
+            | {"status": answer.status, "answer": answer.answer, "rank": answer.rank}
+            | {"hazard": answer.hazard, "hazard_level": answer.hazard_level}
+            for name, answer in given[since if batch == held.id else 0 :]
+        ],
+    }
+
+
+@router.get("/names")
+def names(workspace: Opened, folder: str) -> dict[str, Any]:
+    """Give the classes, and the names that people gave to a folder's answered photos."""
+    batch, table = _batch(workspace, folder), workspace.project.path("labels")
+    named = {
+        name: {"label": record.answer, "hazard": record.hazard, "hazard_level": record.hazard_level}
+        for name, answer, record in reviewed(workspace, batch)
+        if record is not answer
+    }
+    shown = ("label", "common_name", "hazard", "advice")
+    return {
+        "named": named,
+        "classes": [{at: getattr(info, at) for at in shown} for info in known_classes(workspace, batch.key).values()],
+        "has_new_labels": any(row["how"] in ("guess", "correction") for row in workspace.labels().values())
+        and table.stat().st_mtime > batch.key.folder.stat().st_mtime,
+    }
+
+
+@router.get("/answers/{name}")
+def one_answer(workspace: Opened, folder: str, name: str) -> dict[str, Any]:
+    """Give all that the key said of one photo."""
+    answer = _answer(_batch(workspace, folder), name)
+    return answer.as_dict() | {"hazard_labels": answer.hazard_labels}
+
+
+@router.get("/maps/{name}")
+def heat_map(workspace: Opened, name: str) -> Response:
+    """Send a photo with the evidence for its best match laid over it."""
+    from fieldkey.explaining.explanation import Explainer
+    from fieldkey.explaining.pictures import fitted, overlay
+
+    key, file = workspace.key(), workspace.library.photo(name).file
+    photo = widened(decode(file, _MAP_SIDE), widening(file, key.manifest.crop_frame))
+    overlay(fitted(photo.image, _MAP_SIDE), Explainer(key)(file).heat).save(stream := io.BytesIO(), "JPEG", quality=88)
+    return Response(stream.getvalue(), media_type="image/jpeg")
+
+
+@router.post("/name")
+def name_photos(workspace: Opened, naming: Naming) -> dict[str, int]:
+    """Confirm or correct photos. Confirming passes over those with no guess, and those that a person named."""
+    batch = _batch(workspace, naming.folder)
+    if batch.id != naming.batch:  # its guesses are not those that the person saw
+        raise FieldkeyError("The key or the folder has just changed, so nothing was labelled. Look again.")
+    given = {name: _answer(batch, name) for name in naming.photos}
+    with workspace.project.lock:
+        if naming.label is None:
+            rows = workspace.labels()
+            free = {name: _guess(answer) for name, answer in given.items() if not rows.get(name, {}).get("label")}
+            labels, how = {name: guess for name, guess in free.items() if guess}, "guess"
+        else:
+            labels = {name: naming.label for name, answer in given.items() if answer.status != "unreadable"}
+            how = "correction"
+        workspace.project.change(f"did.identify_{how}", naming_edits(workspace, batch.key, labels, how))
+    return {"named": len(labels), "passed": len(given) - len(labels)}
+
+
+@router.post("/import")
+def import_zip(workspace: Opened, chosen: Chosen) -> None:
+    """Import the phone app's zip of corrections."""
+    workspace.jobs.start("import_corrections", lambda job: import_corrections(workspace, Path(chosen.path), job))
+
+
+@router.post("/export")
+def export(workspace: Opened, asked: Export) -> None:
+    """Export a folder's answers."""
+    batch = _batch(workspace, asked.folder)
+
+    def work(job: Job) -> dict[str, str]:
+        path = export_answers(workspace, batch, asked, job)
+        return {"path": str(path), "download": path.name if path.is_file() else ""}
+
+    workspace.jobs.start("export_answers", work)
+
+
+@router.get("/exports/{name}")
+def download(workspace: Opened, name: str) -> FileResponse:
+    """Send an exported table."""
+    for path in workspace.exports_folder.glob("*"):
+        if path.name == name and path.suffix in (".csv", ".xlsx"):
+            return FileResponse(path, filename=name)
+    raise FieldkeyError("That file is no longer among the project's exports. Export it again.")
+
+
+def _batch(workspace: Workspace, folder: str) -> Batch:
+    return workspace.part(Batches).of(folder)
+
+
+def _answer(batch: Batch, name: str) -> Answer:
+    if name not in batch.answers:
+        raise FieldkeyError("The key in use has not identified that photo yet.")
+    return batch.answers[name]
+
+
+def _guess(answer: Answer) -> str:
+    """Return the label that can be confirmed. Of another subject, the best match means nothing."""
+    return "" if answer.status == "unknown" else answer.best_match

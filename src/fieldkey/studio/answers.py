@@ -1,0 +1,140 @@
+"""A key's answers for a project's folders, kept on disk as they come, and what a person made of them."""
+
+import json
+import secrets
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from fieldkey.decision.answer import Answer, Candidate
+from fieldkey.errors import FieldkeyError
+from fieldkey.key.key import Key
+from fieldkey.progress import Progress
+from fieldkey.records.reviewed import named_by_person
+from fieldkey.studio.library import Folder, photo_id
+from fieldkey.studio.project import Edits
+from fieldkey.studio.workspace import Workspace
+from fieldkey.tables.classes import ClassInfo
+from fieldkey.tables.hazard_words import UNCERTAIN_HAZARD, read_hazard, read_sensitive
+from fieldkey.tables.labels import label_key, match_label
+
+_TEXTS = ("common_name", "scientific_name", "genus", "family", "kingdom", "advice")
+
+
+class Batch:
+    """Holds one key's answers for one folder. An answer counts only while its file keeps its size and date.
+
+    Attributes:
+        id: Changes whenever `answers` does anything but grow.
+    """
+
+    def __init__(self, key: Key, folder: Folder, store: Path) -> None:
+        self.key, self.folder, self.id = key, folder, secrets.token_hex(8)
+        self.answers: dict[str, Answer] = {}
+        self._path = store / f"{key.id}-{photo_id(folder.path)}.jsonl"
+        for line in self._path.read_bytes().splitlines() if self._path.exists() else ():
+            with suppress(ValueError, TypeError, KeyError):  # a kill may have cut the line short
+                stamp, fields = json.loads(line)
+                photo = folder.photos[photo_id(fields["file"])]
+                if stamp == _stamp(photo.file):
+                    candidates = tuple(Candidate(**each) for each in fields["candidates"])
+                    self.answers[photo.id] = Answer(**fields | {"candidates": candidates})
+
+    def identify(self, progress: Progress) -> None:
+        """Answer the photos that have no answer yet."""
+        if not (files := [photo.file for name, photo in self.folder.photos.items() if name not in self.answers]):
+            return
+        self._path.parent.mkdir(exist_ok=True)
+        with self._path.open("a", encoding="ascii") as stream:
+            for answer in self.key.stream(files, progress=progress):
+                stream.write("\n" + json.dumps([_stamp(answer.file), asdict(answer)]))
+                stream.flush()
+                self.answers[photo_id(answer.file)] = answer
+
+
+class Batches:
+    """Gives the batch of a folder, always for the key in use."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._lock = workspace, threading.Lock()
+        self._held: dict[str, Batch] = {}
+
+    def of(self, path: str) -> Batch:
+        """Return the batch of an opened folder."""
+        workspace = self._workspace
+        if not (folder := next((each for each in workspace.library.folders() if each.path == path), None)):
+            raise FieldkeyError(f"{path} is not one of the project's folders.")
+        with self._lock:
+            key, held = workspace.key(), self._held.get(path)
+            is_growing = workspace.jobs.is_running("identify")  # a fresh batch would miss the answers to come
+            if not held or held.key is not key or (held.folder is not folder and not is_growing):
+                self._held[path] = Batch(key, folder, workspace.project.own / "answers")
+            return self._held[path]
+
+
+def known_classes(workspace: Workspace, key: Key) -> dict[str, ClassInfo]:
+    """Return the key's classes and the project's by their `label_key`. A filled cell of the project's table wins.
+
+    Where others have hazards, a class of which nothing is known is possibly hazardous.
+    """
+    classes = {label_key(info.label): info for info in key.taxonomy.classes}
+    rows = workspace.project.rows("classes")
+    has_hazards = key.taxonomy.has_hazards or any(read_hazard(row["hazard"]) for row in rows.values())
+    for label in workspace.classes():
+        info = classes.get(label_key(label), ClassInfo(label, hazard=UNCERTAIN_HAZARD * has_hazards))
+        row = rows.get(label, {})
+        filled: dict = {name: row[name] for name in _TEXTS if row.get(name)}
+        classes[label_key(label)] = replace(
+            info,
+            **filled,
+            hazard=read_hazard(row["hazard"]) if row.get("hazard") else info.hazard,
+            sensitive=info.sensitive or read_sensitive(row.get("sensitive", "")),
+        )
+    return classes
+
+
+def reviewed(workspace: Workspace, batch: Batch) -> Iterator[tuple[str, Answer, Answer]]:
+    """Yield each answered photo's ID, the key's answer, and the record that stands: a person's, if there is one."""
+    labels, classes = workspace.labels(), known_classes(workspace, batch.key)
+    for name in batch.folder.photos:
+        if answer := batch.answers.get(name):
+            label = labels.get(name, {}).get("label")
+            yield name, answer, named_by_person(answer, classes[label_key(label)]) if label else answer
+
+
+def naming_edits(
+    workspace: Workspace, key: Key | None, names: Mapping[str, str], how: str, beside: Folder | None = None
+) -> Edits:
+    """Return the edits that label photos. A class that only the key knows joins the project with its hazard."""
+    classes = key.taxonomy.classes if key else []
+    of_key = {info.label: info for info in classes}
+    spelt = {typed: match_label(typed, list(of_key)) or typed for typed in set(names.values())}
+    edits = dict(workspace.label_edits({name: spelt[typed] for name, typed in names.items()}, how, beside))
+    rows, listed = workspace.project.rows("labels"), workspace.project.rows("classes")
+    edits["labels"] = {
+        file: {**(cells or {}), "how": "sample" if rows.get(file, {}).get("how") == "sample" else how}
+        for file, cells in edits["labels"].items()
+    }
+    has_hazards = any(info.hazard for info in classes)
+    edits["classes"] = {
+        label: _cells(of_key[label], has_hazards) if label in of_key else {}
+        for label in edits["classes"]
+        if label not in listed
+    }
+    return edits
+
+
+def _cells(info: ClassInfo, has_hazards: bool) -> dict[str, str]:
+    cells = {name: getattr(info, name) for name in _TEXTS} | info.translations
+    cells |= {"hazard": info.hazard or "no" * has_hazards, "sensitive": "yes" * info.sensitive}
+    cells["hazard_grade"] = f"{info.hazard_grade:g}" if info.hazard_grade else ""
+    return {name: cell for name, cell in cells.items() if cell}
+
+
+def _stamp(file: str) -> list[int]:
+    with suppress(OSError):  # its card may have been pulled
+        status = Path(file).stat()
+        return [status.st_size, status.st_mtime_ns]
+    return []
