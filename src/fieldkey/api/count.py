@@ -25,7 +25,7 @@ from fieldkey.progress import QUIET, Progress
 from fieldkey.sources.find import expand
 from fieldkey.sources.own_outputs import picture_kind
 from fieldkey.sources.tray_labels import tray_labels
-from fieldkey.sources.tray_tables import Tray, read_corrections, read_lots
+from fieldkey.sources.tray_tables import Tray, as_aim, is_box, lies_in, read_corrections, read_lots
 from fieldkey.tables.reading import is_table
 
 _MOST_AT_ONCE = 3  # photos, each held at full size
@@ -88,11 +88,13 @@ def count(
     corrections_of = {} if corrections is None else read_corrections(Path(corrections))
     opened = Key.load(key) if isinstance(key, str | Path) else key
     samples = samples_of(opened) if opened else None
-    folder = None if crops is None else CropFolder(Path(crops), true_colours, steering, progress)
+    folder = None if crops is None else CropFolder(Path(crops), true_colours, progress)
 
     def look(tray: Tray) -> Tally:
         own = corrections_of.get(tray.path.resolve(), [])
-        return count_tray(replace(tray, scale=tray.scale or scale), disc, steering, own, cuts=bool(opened or folder))
+        return count_tray(
+            replace(tray, scale=tray.scale or scale), disc, steering, own, {}, cuts=bool(opened or folder)
+        )
 
     with TemporaryDirectory() as scratch:
         trays = _trays(sources, Path(scratch), progress)
@@ -176,12 +178,11 @@ def _steering(
     for option, values, form in (("--example", example, "X,Y"), ("--region", region, "LEFT,TOP,RIGHT,BOTTOM")):
         if values is not None and (len(values) != len(form.split(",")) or not all(0 <= v < math.inf for v in values)):
             raise FieldkeyError(f"{option} takes {form}, in pixels from the photo's top left corner.")
-    if region and not (region[0] < region[2] and region[1] < region[3]):
+    if region and not is_box(region):
         raise FieldkeyError("--region takes LEFT,TOP,RIGHT,BOTTOM, so its last two numbers must be the larger ones.")
-    if region and example and not (region[0] <= example[0] < region[2] and region[1] <= example[1] < region[3]):
+    if region and example and not lies_in(example, region):
         raise FieldkeyError("--example lies outside --region. Point at a seed that is to be counted.")
-    box = (int(region[0]), int(region[1]), math.ceil(region[2]), math.ceil(region[3])) if region else None
-    return Steering((example[0], example[1]) if example else None, box, min_length, max_length)
+    return Steering(*as_aim(example, region), min_length, max_length)
 
 
 def _check_folder(folder: Path, option: str) -> None:

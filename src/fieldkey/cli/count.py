@@ -67,7 +67,8 @@ def count(
     force: Force = False,
 ) -> None:
     """Count and measure the seeds on a tray, and with a key, name them."""
-    from fieldkey.cli.counts import write_counts_json, write_counts_rows, write_counts_table
+    from fieldkey.cli.counts import write_counts_json, write_counts_table
+    from fieldkey.records.lots import write_counts_rows
     from fieldkey.records.tables import text_to
 
     if output:

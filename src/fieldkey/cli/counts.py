@@ -1,4 +1,4 @@
-"""Counts as a table for people, and as CSV, xlsx or JSON for scripts."""
+"""Counts as a table for people, and as JSON for scripts."""
 
 import json
 from collections.abc import Sequence
@@ -10,14 +10,9 @@ from rich.table import Table
 
 from fieldkey.cli.answers import NOTICES, hazard_cell
 from fieldkey.cli.terminal import console_on, plain
-from fieldkey.counting.results import ANSWER_FIELDS, OBJECT_FIELDS, CountedObject, PhotoCount, totals_of
+from fieldkey.counting.results import CountedObject, PhotoCount, totals_of
 from fieldkey.decision.decide import OWN_SPECIES_NOTICE
-from fieldkey.listing import list_some
-from fieldkey.progress import Progress
-from fieldkey.records.answers import as_row
-from fieldkey.records.lots import summarise_lots, summarise_photo
-from fieldkey.records.tables import Row, Target, is_workbook, write_table
-from fieldkey.spreadsheet import as_path
+from fieldkey.records.lots import summarise_lots
 
 _DOUBT_NOTICE = "Check each count in doubt with --overlays. Mend it with --example, --region or --corrections."
 _LOT_COLUMNS = {
@@ -29,35 +24,6 @@ _LOT_COLUMNS = {
     "main_label": "Mostly",
     "purity_percent": "Purity, %",
 }
-
-
-def write_counts_rows(
-    photos: Sequence[PhotoCount], target: Target, per: str, with_answers: bool, force: bool, progress: Progress
-) -> None:
-    """Write a CSV with one row `per` object, photo or lot; or a workbook, which has a sheet of each."""
-    header = OBJECT_FIELDS + (ANSWER_FIELDS if with_answers else ()) + ("doubt", "lot")
-
-    def cells(each: CountedObject) -> Row:
-        row = each.as_dict() | (as_row(each.answer) if each.answer else {})
-        row |= {"file": as_path(each.file), "at_edge": "true" if each.at_edge else "false"}
-        return {name: row[name] for name in header}
-
-    sheets = {
-        "photos": [summarise_photo(photo) | {"file": as_path(photo.file)} for photo in photos],
-        "lots": summarise_lots(photos),
-    }
-    if per != "object":
-        write_table(sheets[f"{per}s"], target, (), force, progress)
-        return
-    # A row for such a photo would be taken for a seed by a script that counts rows.
-    rowless = [photo.file for photo in photos if not photo.objects and (photo.doubt or photo.problem)]
-    if rowless and not is_workbook(target):
-        progress.warn(
-            f"This CSV has a row for each object, so it does not show the doubt or problem of {list_some(rowless)}. "
-            "Give --per photo for a row for each photo."
-        )
-    rows = (cells(each) for photo in photos for each in photo.objects)
-    write_table(rows, target, header, force, progress, title="seeds", more_sheets=sheets)
 
 
 def write_counts_json(photos: Sequence[PhotoCount], stream: TextIO) -> None:

@@ -13,7 +13,6 @@ from PIL import Image, ImageEnhance, ImageFilter
 
 from fieldkey.counting.corrections import covers, point_on
 from fieldkey.counting.cutouts import Cutout
-from fieldkey.counting.finding import Steering
 from fieldkey.counting.stamps import Stamp, free_name, is_unchanged, read_stamp, save_stamped
 from fieldkey.counting.tally import Tally
 from fieldkey.files import replacing_file, short_stem
@@ -34,8 +33,8 @@ class CropFolder:
     A crop that a person deleted stays away, unless they deleted all of its photo's, to start afresh.
     """
 
-    def __init__(self, folder: Path, true_colours: bool, steering: Steering, progress: Progress) -> None:
-        self._folder, self._true_colours, self._steering, self._progress = folder, true_colours, steering, progress
+    def __init__(self, folder: Path, true_colours: bool, progress: Progress) -> None:
+        self._folder, self._true_colours, self._progress = folder, true_colours, progress
         self._stamps = {path: read_stamp(path) for path in sorted(folder.rglob("*.png"))}
         self.unit = next((frame.unit for frame in frames_of(self._stamps)), None)
         self.saved = Counter[str]()
@@ -96,7 +95,7 @@ class CropFolder:
         return {
             point: _numbers_at(tally, point) - cropped
             for point in gone
-            if cropped or not self._steering.holds(*map(int, point.split()))
+            if cropped or not tally.steering.holds(*map(int, point.split()))
         }
 
     def _earlier(self, tally: Tally, label: str, source: str, prefix: str) -> tuple[set[Path], set[int], set[int]]:
@@ -112,7 +111,7 @@ class CropFolder:
             numbers = {int(named[1])} if named else set()
             if stamp and stamp.point:  # numbers change with the corrections, and places do not
                 numbers = _numbers_at(tally, stamp.point)
-                if not self._steering.holds(*map(int, stamp.point.split())):  # this run did not look there
+                if not tally.steering.holds(*map(int, stamp.point.split())):  # this run did not look there
                     continue
             cropped |= numbers
             is_labelled = path.parent != home and label == short_stem(tally.result.file)  # and this run has no label

@@ -1,6 +1,7 @@
 """One object in a photo."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
@@ -9,7 +10,7 @@ from skimage.measure import find_contours
 from fieldkey.arrays import Bools, Floats, Ints
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Blob:
     """Hold an object's pixels. The mask covers its bounding box, whose corner is at `top` and `left` in the photo.
 
@@ -32,7 +33,7 @@ class Blob:
         """Give the row and column of the box's centre."""
         return self.top + len(self.mask) / 2, self.left + self.mask.shape[1] / 2
 
-    @property
+    @cached_property
     def area(self) -> int:
         """Count the pixels."""
         return int(self.mask.sum())

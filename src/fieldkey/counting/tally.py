@@ -1,17 +1,17 @@
 """One photo, from its file to its rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from PIL import Image
 
-from fieldkey.arrays import Pixels
+from fieldkey.arrays import Floats, Pixels
 from fieldkey.counting.corrections import corrected, covers, point_on
 from fieldkey.counting.cutouts import Cutout, cut_out
 from fieldkey.counting.finding import Found, Steering, find_objects
-from fieldkey.counting.measures import measure
+from fieldkey.counting.measures import Measures, measure
 from fieldkey.counting.naming import name_objects
 from fieldkey.counting.objects import Blob
 from fieldkey.counting.results import CountedObject, PhotoCount
@@ -24,6 +24,7 @@ from fieldkey.images.scans import scale_from_dpi
 from fieldkey.key.key import Key
 from fieldkey.sources.tray_tables import Correction, Tray
 
+T = TypeVar("T")
 _GROUND_CELLS, _ROUGH_STEP = 150, 4  # along the shorter side; and the usual step in grey between those of soil
 _BLACK, _WHITE, _BLANK_SHARE = 12, 252, 0.99  # levels at which a camera records nothing, and the share of the photo
 _BLANK = "The photo is all {}, so seeds would not show in it. Unless the tray is empty, take it again with {} light."
@@ -56,28 +57,33 @@ class Tally:
     disc: Blob | None = None
     cutouts: dict[int, Cutout] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    steering: Steering = field(default_factory=Steering)
 
 
 def count_tray(
-    tray: Tray, disc_mm: float | None, steering: Steering, corrections: Sequence[Correction], *, cuts: bool
+    tray: Tray, disc_mm: float | None, steering: Steering, corrections: Sequence[Correction], known: dict, *, cuts: bool
 ) -> Tally:
-    """Find and measure the objects in one photo. It may run on several photos at once."""
+    """Find and measure the objects in one photo. It may run on several photos at once. `known` keeps its slow steps."""
+
+    def once(step: object, work: Callable[..., T], *given: object) -> T:
+        return known[step] if step in known else known.setdefault(step, work(*given))
+
+    steering = replace(steering, example=tray.example or steering.example, region=tray.region or steering.region)
     result = PhotoCount(tray.name, lot=tray.lot, weight_g=tray.weight_g, area=tray.area)
     try:
-        photo = decode(tray.path)
+        photo = once("photo", decode, tray.path)
     except UnreadablePhotoError as error:
         return Tally(replace(result, problem=str(error)))
-    pixels, disc, about_dpi = np.asarray(photo.image), None, ""
+    pixels, disc, about_dpi = once("pixels", np.asarray, photo.image), None, ""
     corners = filter(None, (steering.example, steering.region))
     outside = any(corner[0] >= photo.image.width or corner[1] >= photo.image.height for corner in corners)
-    found = find_objects(pixels, replace(steering, example=None, region=None) if outside else steering)
+    found = once(steering, find_objects, pixels, replace(steering, example=None, region=None) if outside else steering)
     if tray.scale is not None:
         result = replace(result, pixels_per_mm=tray.scale, scale_from="given")
     if disc_mm is not None:
-        blobs = found.blobs if steering == Steering() else find_objects(pixels).blobs  # steering may leave the disc out
-        if seen := find_disc(blobs, pixels):
-            disc = seen.blob
-            point = point_on(disc)
+        blobs = once(Steering(), find_objects, pixels).blobs  # steering may leave the disc out
+        if seen := once("disc", find_disc, blobs, pixels):
+            disc, point = seen.blob, point_on(seen.blob)
             found = replace(found, blobs=[blob for blob in found.blobs if not covers(blob, *point)])
         if tray.scale is None:
             scaled = seen and replace(
@@ -96,10 +102,11 @@ def count_tray(
         doubtful_places=tuple(place.polygon() for place in found.doubtful),
         disc_outline=disc.polygon() if disc else None,
     )
-    result = replace(result, objects=tuple(_row(result, n, blob, pixels) for n, blob in enumerate(found.blobs, 1)))
+    shapes = (once(blob, lambda it: (it, measure(it, pixels), it.polygon()), blob) for blob in found.blobs)
+    result = replace(result, objects=tuple(_row(result, number, *shape) for number, shape in enumerate(shapes, 1)))
     pairs = zip(found.blobs, result.objects, strict=True)
     cutouts = {row.object: cut_out(blob, row.length_px, photo.image) for blob, row in pairs if cuts and row.length_px}
-    return Tally(result, photo.image, found, disc, cutouts, warnings + [about_dpi] * bool(about_dpi))
+    return Tally(result, photo.image, found, disc, cutouts, warnings + [about_dpi] * bool(about_dpi), steering)
 
 
 def named(tally: Tally, key: Key, samples: Samples) -> Tally:
@@ -139,12 +146,11 @@ def _is_rough(image: Image.Image, found: Found) -> bool:
     return bool((steps > _ROUGH_STEP).sum() > (steps <= _ROUGH_STEP).sum())
 
 
-def _row(photo: PhotoCount, number: int, blob: Blob, pixels: Pixels) -> CountedObject:
+def _row(photo: PhotoCount, number: int, blob: Blob, measures: Measures, outline: Floats) -> CountedObject:
     def millimetres(value: float, power: int = 1) -> float | None:
         return round(value / photo.pixels_per_mm**power, 2 + power) if photo.pixels_per_mm else None
 
     assert photo.found_by
-    measures = measure(blob, pixels)
     row = CountedObject(
         file=photo.file,
         object=number,
@@ -163,6 +169,6 @@ def _row(photo: PhotoCount, number: int, blob: Blob, pixels: Pixels) -> CountedO
         found_by=photo.found_by,
         doubt=photo.doubt,
         lot=photo.lot,
-        outline=blob.polygon(),
+        outline=outline,
     )
     return replace(row, **_UNMEASURED) if blob.is_added else row

@@ -5,8 +5,12 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean, stdev
 from typing import Any
 
-from fieldkey.counting.results import PhotoCount, totals_of
+from fieldkey.counting.results import ANSWER_FIELDS, OBJECT_FIELDS, CountedObject, PhotoCount, totals_of
 from fieldkey.listing import list_some
+from fieldkey.progress import Progress
+from fieldkey.records.answers import as_row
+from fieldkey.records.tables import Row, Target, is_workbook, write_table
+from fieldkey.spreadsheet import as_path
 
 _SIZES = {"mm": ("length_mm", "width_mm", "area_mm2"), "px": ("length_px", "width_px", "area_px2")}
 
@@ -26,6 +30,35 @@ def summarise_photo(photo: PhotoCount) -> dict[str, Any]:
     """Return a photo's row of the workbook, also if it could not be read."""
     first = ("file", "lot", "count", "doubt", "problem", "pixels_per_mm", "scale_from", "found_by", "weight_g", "area")
     return {name: getattr(photo, name) for name in first} | _figures([photo])
+
+
+def write_counts_rows(
+    photos: Sequence[PhotoCount], target: Target, per: str, with_answers: bool, force: bool, progress: Progress
+) -> None:
+    """Write a CSV with one row `per` object, photo or lot; or a workbook, which has a sheet of each."""
+    header = OBJECT_FIELDS + (ANSWER_FIELDS if with_answers else ()) + ("doubt", "lot")
+
+    def cells(each: CountedObject) -> Row:
+        row = each.as_dict() | (as_row(each.answer) if each.answer else {})
+        row |= {"file": as_path(each.file), "at_edge": "true" if each.at_edge else "false"}
+        return {name: row[name] for name in header}
+
+    sheets = {
+        "photos": [summarise_photo(photo) | {"file": as_path(photo.file)} for photo in photos],
+        "lots": summarise_lots(photos),
+    }
+    if per != "object":
+        write_table(sheets[f"{per}s"], target, (), force, progress)
+        return
+    # A row for such a photo would be taken for a seed by a script that counts rows.
+    rowless = [photo.file for photo in photos if not photo.objects and (photo.doubt or photo.problem)]
+    if rowless and not is_workbook(target):
+        progress.warn(
+            f"This CSV has a row for each object, so it does not show the doubt or problem of {list_some(rowless)}. "
+            "Give --per photo for a row for each photo."
+        )
+    rows = (cells(each) for photo in photos for each in photo.objects)
+    write_table(rows, target, header, force, progress, title="seeds", more_sheets=sheets)
 
 
 def _lot(name: str, photos: Sequence[PhotoCount]) -> dict[str, Any]:

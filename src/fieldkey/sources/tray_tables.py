@@ -3,6 +3,7 @@
 import math
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,11 +11,13 @@ from fieldkey.errors import FieldkeyError
 from fieldkey.listing import list_some
 from fieldkey.progress import Progress
 from fieldkey.sources.photo_tables import SHORTENED_NUMBER, FileFinder, check_one_line, read_specimen_table
+from fieldkey.spreadsheet import unescaped
 from fieldkey.tables.labels import normalise_label
 from fieldkey.tables.reading import Layout, Row, Table, read_any_table, with_missing_emptied
 
 _AMOUNTS = ("weight_g", "scale", "area")
 _LOOKS_LIKE = {"lot": "lot", "weight_g": "weight|mass|gram", "scale": "scale|per_mm", "area": "area"}
+_PLACES = {"example": "X,Y", "region": "LEFT,TOP,RIGHT,BOTTOM"}
 _ACTIONS = ("add", "remove", "split")
 _MOST_PARTS = 1000
 # A spreadsheet's last rows. No photo has such a name, since it would end in a suffix.
@@ -23,6 +26,8 @@ _SUMMARY = re.compile(
 )
 _NUMBER = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+
+Point, Box = tuple[float, float], tuple[int, int, int, int]
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,7 @@ class Tray:
         weight_g: Of the seeds in this photo.
         scale: Pixels to a millimetre.
         area: That from which the photo's seeds came, in any unit.
+        example: With `region`, it steers the count of this photo.
     """
 
     path: Path
@@ -41,6 +47,8 @@ class Tray:
     weight_g: float | None = None
     scale: float | None = None
     area: float | None = None
+    example: Point | None = None
+    region: Box | None = None
 
 
 @dataclass(frozen=True)
@@ -57,9 +65,9 @@ class Correction:
 
 
 def read_lots(path: Path, progress: Progress) -> list[Tray]:
-    """Read a table of `file` and any of `lot`, `weight_g`, `scale` and `area`."""
+    """Read a table of `file` and any of `lot`, `weight_g`, `scale`, `area`, `example` and `region`."""
     table, photos = read_specimen_table(path)
-    table, trays = with_missing_emptied(table, _LOOKS_LIKE), list[Tray]()
+    table, trays = with_missing_emptied(table, [*_LOOKS_LIKE, *_PLACES]), list[Tray]()
     listed = {row.line: photo for row, photo in zip(table.rows, photos, strict=True)}
     summaries = [row.line for row in table.rows if _is_summary(table, row)]
     if summaries:
@@ -80,16 +88,52 @@ def read_lots(path: Path, progress: Progress) -> list[Tray]:
             raise _refusal(
                 table, row, "file", f"is on line {first} too, so its seeds would count twice. Remove one row"
             )
-        if SHORTENED_NUMBER.fullmatch(lot := normalise_label(row.cells.get("lot", ""))):
+        if SHORTENED_NUMBER.fullmatch(lot := normalise_label(unescaped(row.cells.get("lot", "")))):
             raise _refusal(table, row, "lot", "is a number that a spreadsheet has shortened. Format the column as text")
         amounts = {column: numbers.read(row, column) for column in _AMOUNTS if row.cells.get(column)}
         if zero := next((column for column, value in amounts.items() if not value), None):
             raise _refusal(table, row, zero, "must be above 0. Leave the cell empty if it is not known")
-        trays.append(Tray(photo.path, str(photo.path), lot, **amounts))
+        example, region = as_aim(*_places(table, row))
+        trays.append(Tray(photo.path, str(photo.path), lot, **amounts, example=example, region=region))
     return trays
 
 
-def read_corrections(path: Path) -> dict[Path, list[Correction]]:
+def _places(table: Table, row: Row) -> tuple[list[float], list[float]]:
+    """Read a row's example and region, whose numbers are parted by commas or by spaces."""
+    places = []
+    for column, form in _PLACES.items():
+        cell = row.cells.get(column, "")
+        parts = re.split(r"[,;]?\s+|;" if re.search(r"[\s;]", cell) else ",", cell) if cell else []
+        if cell and (
+            len(parts) != len(form.split(",")) or not all(re.fullmatch(r"\d{1,9}([.,]\d+)?", p) for p in parts)
+        ):
+            raise _refusal(table, row, column, f"is not {form}, in pixels from the photo's top left corner")
+        places.append([float(part.replace(",", ".")) for part in parts])
+    example, region = places
+    if region and not is_box(region):
+        raise _refusal(table, row, "region", f"is {_PLACES['region']}, so its last two numbers must be the larger ones")
+    if region and example and not lies_in(example, region):
+        raise _refusal(table, row, "example", "lies outside the region. Point at a seed that is to be counted")
+    return example, region
+
+
+def is_box(region: Sequence[float]) -> bool:
+    """Say whether a left, top, right and bottom enclose anything."""
+    return region[0] < region[2] and region[1] < region[3]
+
+
+def lies_in(point: Sequence[float], region: Sequence[float]) -> bool:
+    """Say whether an x and y lie within a left, top, right and bottom."""
+    return region[0] <= point[0] < region[2] and region[1] <= point[1] < region[3]
+
+
+def as_aim(example: Sequence[float] | None, region: Sequence[float] | None) -> tuple[Point | None, Box | None]:
+    """Return an example and a region as the finder takes them, with the region in whole pixels."""
+    box = (int(region[0]), int(region[1]), math.ceil(region[2]), math.ceil(region[3])) if region else None
+    return (example[0], example[1]) if example else None, box
+
+
+def read_corrections(path: Path, *, missing_ok: bool = False) -> dict[Path, list[Correction]]:
     """Read a table of `file`, `action`, `x_px`, `y_px` and perhaps `parts`, by each photo's resolved path."""
     layout, table = read_any_table(path, [Layout(("file", "action", *xy)) for xy in (("x_px", "y_px"), ("x", "y"))])
     table, finder = with_missing_emptied(table, table.columns), FileFinder()
@@ -102,6 +146,8 @@ def read_corrections(path: Path) -> dict[Path, list[Correction]]:
         # A path that was copied from count's own rows starts from the folder in which it ran.
         photo = finder.find(path.parent / typed) or finder.find(Path(typed))
         if photo is None or not photo.is_file():
+            if missing_ok:
+                continue
             raise _refusal(table, row, "file", "does not exist. Give its path from the table's folder")
         if action not in _ACTIONS:
             raise _refusal(table, row, "action", f"is none of {', '.join(_ACTIONS)}")
@@ -128,13 +174,20 @@ class _Numbers:
 
     def read(self, row: Row, column: str) -> float:
         """Return a cell's number, which is 0 or more."""
-        cell = row.cells[column]
-        if _MAY_BE_THOUSANDS.fullmatch(cell) and ("," in cell) != self._decimal_commas:
-            either = f"{cell.translate(str.maketrans('.,', ',.'))} or {re.sub('[.,]', '', cell)}"
-            raise _refusal(self._table, row, column, f"can be read in two ways. Write {either}")
-        if not _NUMBER.fullmatch(cell) or math.isinf(number := float(cell.replace(",", "."))):
-            raise _refusal(self._table, row, column, "is not a number such as 1200.5, with no unit, sign or spaces")
-        return number
+        try:
+            return read_number(row.cells[column], self._decimal_commas)
+        except ValueError as fault:
+            raise _refusal(self._table, row, column, str(fault)) from None
+
+
+def read_number(typed: str, decimal_commas: bool) -> float:
+    """Read a number of 0 or more, with either decimal mark. A ValueError ends a sentence that says what is wrong."""
+    if _MAY_BE_THOUSANDS.fullmatch(typed) and ("," in typed) != decimal_commas:
+        either = f"{typed.translate(str.maketrans('.,', ',.'))} or {re.sub('[.,]', '', typed)}"
+        raise ValueError(f"can be read in two ways. Write {either}")
+    if not _NUMBER.fullmatch(typed) or math.isinf(number := float(typed.replace(",", "."))):
+        raise ValueError("is not a number such as 1200.5, with no unit, sign or spaces")
+    return number
 
 
 def _refusal(table: Table, row: Row, column: str, fault: str) -> FieldkeyError:
