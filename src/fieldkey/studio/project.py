@@ -22,8 +22,8 @@ TABLES = {
     "skipped": ("file",),
     "classes": ("label", "common_name", "scientific_name", "hazard", "advice"),
     "checked": ("finding", "kind", "file", "label"),
-    "trays": ("file", "lot", "weight_g", "scale", "area"),
-    "corrections": ("number", "file", "action", "x", "y"),
+    "trays": ("file", "lot", "weight_g", "scale", "area", "example", "region"),
+    "corrections": ("number", "file", "action", "x_px", "y_px", "parts"),
     "settings": ("name", "value"),
 }
 _MOST_UNDONE = 200
