@@ -11,6 +11,7 @@ from benchmarks import (
     default_key,
     explaining,
     growth,
+    labelling,
     networks,
     open_set,
     server,
@@ -48,6 +49,7 @@ SECTIONS = {
     "thorough": studies.thorough,
     "studies": studies.studies,
     "counting": counting.counting,
+    "labelling": labelling.labelling,
     "server": server.server,
     "studio": studio.studio,
 }
