@@ -19,6 +19,9 @@ SPLIT_WORDS = {
     "test": "test",
     "testing": "test",
 }
+# What a table's `how` column can say of a label. The steered ones are no fair sample of a collection.
+SAMPLED, STEERED = "sample", ("picked", "guess")
+HOWS = (SAMPLED, *STEERED, "folder", "correction")
 _SPLIT_NAME = re.compile(rf"(?:.*[\W_])?({'|'.join(SPLIT_WORDS)})(?:set|data|dataset|images)?(?:[\W\d_].*)?")
 
 
@@ -48,6 +51,11 @@ class LabelledPhoto:
     specimen: str = ""
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)
     frame: "Frame | None" = field(default=None, kw_only=True)
+
+    @property
+    def is_steered(self) -> bool:
+        """Say whether the photo was picked for labelling, or its label is an accepted guess."""
+        return self.columns.get("how") in STEERED
 
     def decode(self, at_least: int) -> "Photo":
         """Read the photo, and bring a crop to its frame."""

@@ -4,12 +4,14 @@ import os
 import posixpath
 import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from fieldkey.errors import FieldkeyError
 from fieldkey.listing import list_some
-from fieldkey.sources.labelled import SPLIT_WORDS, Collection, LabelledPhoto, settle_split, with_unique_names
+from fieldkey.sources.labelled import HOWS, SPLIT_WORDS, Collection, LabelledPhoto, settle_split, with_unique_names
 from fieldkey.sources.remote import PhotoList, RemotePhoto, how_to_fetch, is_url
+from fieldkey.spreadsheet import unescaped
 from fieldkey.tables.labels import normalise_label
 from fieldkey.tables.reading import Layout, Row, Table, read_any_table, with_missing_emptied
 
@@ -21,7 +23,7 @@ SHORTENED_NUMBER = re.compile(r"\d([.,]\d{1,5})?E\+(1[1-9]|[2-9]\d)")  # as Exce
 
 def read_photo_table(table: Table) -> Collection:
     """Read the photos of a table with `file` and `label`, and perhaps `specimen` and `split`."""
-    table, finder = with_missing_emptied(table, READ_COLUMNS), FileFinder()
+    table, finder = _as_meant(table), FileFinder()
     remote = [row for row in table.rows if row.cells["label"] and _url_of(row) and not _file_of(table, row, finder)]
     rows = [row for row in table.rows if row.cells.get("file") and row.cells["label"]]
     if remote and (any(is_url(row.cells["file"]) for row in rows) or not any(_file_of(table, r, finder) for r in rows)):
@@ -72,6 +74,19 @@ def read_specimen_table(path: str | Path) -> tuple[Table, list[LabelledPhoto]]:
         if not row.cells["file"]:
             raise FieldkeyError(f"{path}, line {row.line} has no file. Fill it in, or remove the row.")
     return table, with_unique_names(_photos(table, table.rows))
+
+
+def _as_meant(table: Table) -> Table:
+    """Empty the cells that say `NA`, but read the rows that the studio wrote as it meant them.
+
+    There an apostrophe only guards a cell, `NA` is a name, and a row may mark the specimen of an unlabelled photo.
+    """
+    own = {row.line: row.cells for row in table.rows if row.cells.get("how") in HOWS}
+    rows = [
+        replace(row, cells={name: unescaped(cell) for name, cell in own[row.line].items()}) if row.line in own else row
+        for row in with_missing_emptied(table, READ_COLUMNS).rows
+    ]
+    return replace(table, rows=[row for row in rows if row.cells["label"] or "how" not in table.columns])
 
 
 def _url_of(row: Row) -> str:

@@ -139,8 +139,8 @@ def _read_given(path: Path, known: Container[str]) -> Table:
     if not table.rows:
         raise FieldkeyError(f"{path} has no rows below its header. Add one row a label.")
     for row in table.rows:
-        if row.cells["label"] not in known:  # it may be copied from a table of ours
-            row.cells["label"] = unescaped(row.cells["label"])
+        # It may be a table of ours, or copied from one.
+        row.cells.update({column: unescaped(cell) for column, cell in row.cells.items() if cell not in known})
     return table
 
 
