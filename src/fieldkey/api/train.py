@@ -242,8 +242,9 @@ def _write_key(
         if dataset.test is not None:
             answers, crops = calibrated.ask(features.test_values)
             testing = score(dataset.test, answers, crops, calibrated.taxonomy, dataset.leaks, progress)
-    with progress.task("Writing the key and its report", 1):
+    with progress.task("Writing the key and its report", 3) as advance:
         key = new_key(calibrated, seed, command, crop_frame(dataset, earlier))
+        advance(1)
         photo_map = PhotoMap(trained.outputs.embeddings[trained.known], dataset.labels[trained.known].tolist())
         findings = Findings(
             target.resolve().name, key.manifest, command, training, testing, photo_map, dataset.unreadable
@@ -254,9 +255,11 @@ def _write_key(
             if features.origin:
                 features_to_keep(features).save(folder / KEPT_FEATURES)
             write_report(folder, findings)
+            advance(1)
             write_findings(folder / "audit.csv", audit, with_paths=False)
             write_folds(folder, calibrated)
             write_sheets(folder, key.open(target), trained, dataset, training.familiar.confusion)
+            advance(1)  # the last chance to cancel, while the key is still hidden
     method.forget()
     return Outcome(target, target / REPORT, verdict(findings), findings.metrics(), dict(dataset.unreadable))
 

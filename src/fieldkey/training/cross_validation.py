@@ -1,6 +1,7 @@
 """Measure a method that is quick to fit, by fitting it again for every fold."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from itertools import cycle
 from typing import TypeVar
@@ -41,6 +42,7 @@ class CrossValidated(Trained):
 
     def __init__(self, method: Method, data: TrainingSet, seed: int, progress: Progress) -> None:
         self.splits, self._seed = folds_of(data.classes, data.specimens, data.specimens, seed), seed
+        self._progress = progress
         new_splits = _condition_splits(data, seed)
         if not self.splits or not new_splits:
             raise FieldkeyError(
@@ -49,8 +51,8 @@ class CrossValidated(Trained):
             )
         everything = np.arange(len(data.classes))
         super().__init__(method, data, method.fit(data, everything), everything, everything)
-        self.familiar = self._trial(self.splits, "Holding out specimens", progress)
-        self.new = self._trial(new_splits, "Holding out conditions", progress)
+        self.familiar = self._trial(self.splits, "Holding out specimens")
+        self.new = self._trial(new_splits, "Holding out conditions")
 
     def without(self, left_out: Sequence[Bools]) -> list[HeldOut]:
         """Fit a fold again without each set of classes."""
@@ -88,16 +90,16 @@ class CrossValidated(Trained):
         """Give the outputs of a model with the same settings that is fitted on this split."""
         return self._asked(self.method.fit(self.data, split.fit, like=self.model), split)
 
-    def side_by_side(self, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-        """Do small fits one to a core, which uses the cores better than sharing them."""
+    def side_by_side(self, work: Callable[[T], R], items: Sequence[T], title: str = "Measuring") -> Iterator[R]:
+        """Do small fits one to a core, which uses the cores better than sharing them. Each is a step of progress."""
         if len(self.data.classes) > _MOST_PHOTOS_SIDE_BY_SIDE:
-            yield from map(work, items)
+            yield from self._progress.track(map(work, items), title, len(items))
             return
-        with threadpool_limits(1):
-            yield from map_in_order(work, items)
+        with threadpool_limits(1), closing(map_in_order(work, items)) as results:
+            yield from self._progress.track(results, title, len(items))
 
-    def _trial(self, splits: Sequence[Split], title: str, progress: Progress) -> Trial:
-        folds = list(progress.track(self.side_by_side(self._fold, splits), title, len(splits)))
+    def _trial(self, splits: Sequence[Split], title: str) -> Trial:
+        folds = list(self.side_by_side(self._fold, splits, title))
         return Trial(
             np.concatenate([split.held for split in splits]),
             np.repeat(np.arange(len(splits)), [len(split.held) for split in splits]),
