@@ -19,7 +19,7 @@ from fieldkey.display import Rows, Tabular, data_frame
 from fieldkey.errors import FieldkeyError
 from fieldkey.progress import Progress
 from fieldkey.sources.find import natural_key
-from fieldkey.sources.labelled import with_unique_names
+from fieldkey.sources.labelled import STEERED, with_unique_names
 from fieldkey.tables.classes import ClassInfo
 from fieldkey.tables.labels import label_key
 
@@ -131,6 +131,7 @@ class Features(Tabular):
                 specimen_names=np.array([photo.specimen * names for photo in photos], str),
                 digests=np.array([list(photo.survey.digest) for photo in photos], np.uint8),
                 colours=np.array([photo.survey.colours for photo in photos], np.float32),
+                steered=np.array([photo.is_steered for photo in photos], bool),
                 about=json.dumps(about),
                 **looks,
             )
@@ -143,6 +144,7 @@ class Features(Tabular):
                 about, values, specimens = json.loads(arrays["about"].item()), arrays["features"], arrays["specimens"]
                 texts = (arrays[name].tolist() for name in ("files", "names", "labels", "specimen_names"))
                 rows = list(zip(*texts, arrays["digests"], arrays["colours"], specimens, values, strict=True))
+                steered = set(np.flatnonzero(arrays.get("steered", ())).tolist())
                 looks = {row: dict[str, Array]() for row in range(len(rows))}
                 for place, look in enumerate(about.pop("looks", ())):
                     for row, seen in zip(
@@ -157,6 +159,7 @@ class Features(Tabular):
                     name or f"photo {number}",
                     label,
                     specimen=specimen,
+                    columns={"how": STEERED[0]} if number - 1 in steered else {},
                     survey=Sketch(bytes(digest), colours, b"", looks=looks[number - 1]),
                 )
                 for number, (path, name, label, specimen, digest, colours, *_) in enumerate(rows, 1)

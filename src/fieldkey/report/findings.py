@@ -49,12 +49,19 @@ class Findings:
     def decisive(self) -> Assessment | None:
         """Return the answers whose accuracy is the one to quote, passing over those that are too few to tell.
 
-        They are those on the test photos, or else on the held-out column, or else on held-out specimens.
+        They are those on the test photos, or else on the held-out column, or else on held-out specimens. Where labels
+        were steered, the random sample stands in for the last two.
         """
-        parts = [self.test]
-        if training := self.training:
+        parts, sample = [self.test], self.training.sample if self.training else None
+        if (training := self.training) and not training.steered:
             parts += [training.new if training.held_out_column else None, training.familiar]
-        return next((part for part in parts if part and part.standing != "too_few"), self.main)
+        clear = (part for part in (*parts, sample) if part and part.standing != "too_few")
+        return next(clear, self.test or sample or self.main)
+
+    @property
+    def is_biased(self) -> bool:
+        """Say whether steered labels bias every figure, so that there is none to quote."""
+        return bool(self.training and self.training.steered and self.decisive is self.training.familiar)
 
     @property
     def is_doubtful(self) -> bool:
@@ -67,6 +74,7 @@ class Findings:
         found = {}
         if self.training:
             found = {"familiar": self.training.familiar, "new_conditions": self.training.new}
+            found = ({"sample": self.training.sample} if self.training.sample else {}) | found
         return found | ({"test": self.test} if self.test else {})
 
     def metrics(self) -> dict[str, Any]:
@@ -86,8 +94,12 @@ class Findings:
             **parts,
             "unreadable": dict(self.unreadable),
         }
+        if self.training and self.training.steered:  # these two go with the key everywhere, with no room for a caveat
+            values |= {"accuracy": accuracy("sample"), "accuracy_new_conditions": None}
+            values |= {"quote": None} if self.is_biased else {}
         if training := self.training:
             values |= {
+                "steered": training.steered,
                 "optimistic": training.optimistic,
                 "cut_short": training.record.cut_short,
                 "curves": {curve.title: curve.lines for curve in training.record.curves},

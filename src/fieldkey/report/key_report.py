@@ -50,6 +50,8 @@ def _titled(findings: Findings) -> dict[str, Assessment]:
     column = findings.training.held_out_column if findings.training else ""
     harder = f"Held out by {column}" if column else "Look-alikes held out"
     titles = {"familiar": "Photos like these", "new_conditions": harder, "test": "Test photos"}
+    if findings.training and findings.training.steered:
+        titles |= {"sample": "Random sample", "familiar": "All labels (biased)", "new_conditions": f"{harder} (biased)"}
     return {titles[name]: part for name, part in findings.assessments.items()}
 
 

@@ -6,6 +6,7 @@ from statistics import median
 
 from fieldkey.decision.decide import NO_NOVELTY_NOTICE, OWN_SPECIES_NOTICE
 from fieldkey.decision.rules import NEVER, PRECISION
+from fieldkey.labelling.estimate import FEWEST_IN_A_SAMPLE
 from fieldkey.listing import list_some
 from fieldkey.report.findings import Findings
 from fieldkey.training.assessment import Assessment, Tally, Untrained
@@ -65,12 +66,15 @@ def verdict(findings: Findings) -> list[str]:
     main, decisive, training, testing = findings.main, findings.decisive, findings.training, findings.testing
     doubtful = findings.is_doubtful
     lines = [_warning(findings, decisive)] if decisive and doubtful else []
+    if training and training.steered:
+        lines += _unsteered(findings, training)
     if findings.growth:
         lines += _growth(findings.growth)
-    lines += _accuracies(findings)
+    if not (training and training.steered):
+        lines += _accuracies(findings)
     if training:
         lines += _caveats(training)
-    if decisive and not doubtful:
+    if decisive and not doubtful and not findings.is_biased:
         lines.append(_identified(decisive))
     lines += _precision(findings)
     if training:
@@ -122,12 +126,32 @@ def _accuracies(findings: Findings) -> list[str]:
     if test := findings.test:
         count = "the" if test.standing == "too_few" else f"{len(test.photos):,}"
         said.append((test, f"On {count} separate test photos, {_measured(test)}"))
-    if training := findings.training:
+    if (training := findings.training) and training.sample:
+        where = f"On the {len(training.sample.photos):,} held-out photos that were drawn at random and labelled blind"
+        said.append((training.sample, f"{where}, {_measured(training.sample)}"))
+    if training and not training.steered:
         promising = not findings.is_doubtful and training.familiar.standing == "above_chance"
         said += [(training.familiar, _familiar(training, promising)), (training.new, _harder(training, promising))]
     quoted = next((part for part, _ in said if part is findings.decisive and part.standing != "too_few"), None)
     first = [f"{line} This is the figure to quote." for part, line in said if part is quoted]
     return first + [line for part, line in said if part is not quoted]
+
+
+def _unsteered(findings: Findings, training: Training) -> list[str]:
+    """Give only the accuracies that steered labels leave unbiased, and say what they do to all other figures."""
+    lines = _accuracies(findings) or [
+        f"There is no unbiased accuracy to quote yet. Label a random sample of {FEWEST_IN_A_SAMPLE} photos at least "
+        "in the studio, or give separate photos with `--test`."
+    ]
+    if sample := training.sample:
+        counts = zip(sample.taxonomy.labels, sample.scores.photos, strict=True)
+        if absent := [label for label, count in counts if not count]:
+            lines.append(f"The random sample says nothing of these classes: {list_some(absent, str)}.")
+    bias = (
+        f"Of the training photos, {training.steered:,} were picked for labelling or bear a guess that was accepted. "
+        "Every figure and threshold that rests on all the labelled photos is therefore biased, and may flatter the key."
+    )
+    return [*lines, bias]
 
 
 def _familiar(training: Training, promising: bool) -> str:

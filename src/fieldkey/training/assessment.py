@@ -59,6 +59,12 @@ class Assessment:
     taxonomy: Taxonomy
     crop_matches: Sequence[Ints] = ()
 
+    def take(self, rows: Sequence[int]) -> "Assessment":
+        """Return the answers on these photos alone."""
+        photos, answers = [self.photos[row] for row in rows], [self.answers[row] for row in rows]
+        crops = [self.crop_matches[row] for row in rows] if self.crop_matches else ()
+        return Assessment(photos, answers, self.specimens[list(rows)], self.taxonomy, crops)
+
     def _indices(self, labels: Sequence[str]) -> Ints:
         index = {label: row for row, label in enumerate(self.taxonomy.labels)}
         return np.array([index[label] for label in labels])

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from fieldkey.decision.evidence import evidence_of
 from fieldkey.decision.holdout import HeldOut
 from fieldkey.decision.rules import fit_rules
 from fieldkey.decision.taxonomy import Taxonomy
+from fieldkey.labelling.estimate import FEWEST_IN_A_SAMPLE
+from fieldkey.sources.labelled import SAMPLED
 from fieldkey.training.assessment import Assessment, Tally, tally
 from fieldkey.training.method import Record, Trained, Trial, looks_of
 
@@ -37,6 +40,7 @@ class Training:
         learning_curve: Photos fitted on, and the accuracy reached.
         lacking_identified: Photos called `identified` while their class was left out. `of` is 0 where the classes
             are too few to try. Where `fitted_once`, the classes were only struck from the outputs.
+        steered: How many photos were picked for labelling or bear an accepted guess, which biases both trials.
     """
 
     familiar: Assessment
@@ -51,6 +55,13 @@ class Training:
     unknown_hazards: Mapping[str, Tally]
     learning_curve: Sequence[tuple[int, float]]
     lacking_identified: Tally = field(default_factory=lambda: Tally(0, 0))
+    steered: int = 0
+
+    @cached_property
+    def sample(self) -> Assessment | None:
+        """Return the held-out answers on the photos drawn at random, if they are enough and others were steered."""
+        rows = [row for row, photo in enumerate(self.familiar.photos) if photo.columns.get("how") == SAMPLED]
+        return self.familiar.take(rows) if self.steered and len(rows) >= FEWEST_IN_A_SAMPLE else None
 
 
 class Calibrated:
@@ -134,6 +145,7 @@ class Calibrated:
             unknown_hazards=self._unknown_hazards(),
             learning_curve=trained.learning_curve(),
             lacking_identified=tally([answer.status == "identified" for answer in self.answers(self._lacking)]),
+            steered=sum(photo.is_steered for photo in dataset.photos),
         )
 
     def _unknown_hazards(self) -> dict[str, Tally]:

@@ -222,6 +222,6 @@ def _with_samples(photos: Sequence[SurveyedPhoto], gallery: Gallery) -> list[Sur
         survey = replace(photo.survey, sample=gallery.read(exemplar))
         credit = exemplar.credit
         cells = {"creator": credit.creator, "license": credit.license, "record_url": credit.source} if credit else {}
-        return replace(photo, path=Path(exemplar.name), columns=cells, survey=survey)
+        return replace(photo, path=Path(exemplar.name), columns={**photo.columns, **cells}, survey=survey)
 
     return list(map(restored, photos))
