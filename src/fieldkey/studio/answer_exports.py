@@ -12,6 +12,7 @@ import fieldkey
 from fieldkey.errors import FieldkeyError
 from fieldkey.files import portable
 from fieldkey.progress import Progress
+from fieldkey.records.reviewed import NAMED_BY_PERSON
 from fieldkey.records.sensitive import DEFAULT_DEGREES
 from fieldkey.studio.answers import Batch, known_classes, reviewed
 from fieldkey.studio.workspace import Workspace
@@ -42,11 +43,12 @@ def export_answers(workspace: Workspace, batch: Batch, asked: Export, progress: 
             records, key, target, round_place=degrees, classes=classes, person=person, progress=progress
         )
         return target
+    by_key = f"the key {key.name} ({key.id})"
     rows = [
         replace(
             record,
             columns={
-                "identified_by": f"the key {key.name} ({key.id})" if record is answer else person or "a person",
+                "identified_by": (person or "a person") if record.reason_code == NAMED_BY_PERSON else by_key,
                 "key_status": answer.status,
                 "key_best_match": answer.best_match,
             },

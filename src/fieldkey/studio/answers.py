@@ -98,10 +98,14 @@ def known_classes(workspace: Workspace, key: Key) -> dict[str, ClassInfo]:
 def reviewed(workspace: Workspace, batch: Batch) -> Iterator[tuple[str, Answer, Answer]]:
     """Yield each answered photo's ID, the key's answer, and the record that stands: a person's, if there is one."""
     labels, classes = workspace.labels(), known_classes(workspace, batch.key)
+    of_key = {
+        info.label: classes[label_key(info.label)].hazard for info in batch.key.taxonomy.classes if not info.hazard
+    }
+    added = {label: hazard for label, hazard in of_key.items() if hazard}
     for name in batch.folder.photos:
         if answer := batch.answers.get(name):
             label = labels.get(name, {}).get("label")
-            yield name, answer, named_by_person(answer, classes[label_key(label)]) if label else answer
+            yield name, answer, named_by_person(answer, classes[label_key(label)]) if label else _warned(answer, added)
 
 
 def naming_edits(
@@ -112,11 +116,7 @@ def naming_edits(
     of_key = {info.label: info for info in classes}
     spelt = {typed: match_label(typed, list(of_key)) or typed for typed in set(names.values())}
     edits = dict(workspace.label_edits({name: spelt[typed] for name, typed in names.items()}, how, beside))
-    rows, listed = workspace.project.rows("labels"), workspace.project.rows("classes")
-    edits["labels"] = {
-        file: {**(cells or {}), "how": "sample" if rows.get(file, {}).get("how") == "sample" else how}
-        for file, cells in edits["labels"].items()
-    }
+    listed = workspace.project.rows("classes")
     has_hazards = any(info.hazard for info in classes)
     edits["classes"] = {
         label: _cells(of_key[label], has_hazards) if label in of_key else {}
@@ -124,6 +124,22 @@ def naming_edits(
         if label not in listed
     }
     return edits
+
+
+def _warned(answer: Answer, added: Mapping[str, str]) -> Answer:
+    """Add the hazards that the project has stated since the key was trained, unless the answer rules them out."""
+    is_open = answer.rank != "label"
+    labels = [label for label in added if is_open or any(each.label == label for each in answer.candidates)]
+    if not labels:
+        return answer
+    is_danger = answer.hazard_level == "danger" or (answer.best_match in added and answer.status != "unknown")
+    hazards = dict.fromkeys(filter(None, [*answer.hazard.split("; "), *(added[label] for label in labels)]))
+    return replace(
+        answer,
+        hazard="; ".join(hazards),
+        hazard_level="danger" if is_danger else "caution",
+        hazard_labels=(*answer.hazard_labels, *labels),
+    )
 
 
 def _cells(info: ClassInfo, has_hazards: bool) -> dict[str, str]:

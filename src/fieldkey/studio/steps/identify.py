@@ -13,6 +13,7 @@ from fieldkey.decision.answer import UNLIKE_REASONS, Answer, batch_notice
 from fieldkey.errors import FieldkeyError
 from fieldkey.images.crop_frames import widened, widening
 from fieldkey.images.decode import decode
+from fieldkey.records.reviewed import NAMED_BY_PERSON
 from fieldkey.studio.answer_exports import Export, export_answers
 from fieldkey.studio.answers import Batch, Batches, known_classes, naming_edits, reviewed
 from fieldkey.studio.jobs import Job
@@ -80,16 +81,19 @@ def answers(workspace: Opened, folder: str, batch: str = "", since: int = 0) -> 
 
 @router.get("/names")
 def names(workspace: Opened, folder: str) -> dict[str, Any]:
-    """Give the classes, and the names that people gave to a folder's answered photos."""
+    """Give what the project adds to a folder's answers: its classes, people's names, and newer hazards."""
     batch, table = _batch(workspace, folder), workspace.project.path("labels")
-    named = {
-        name: {"label": record.answer, "hazard": record.hazard, "hazard_level": record.hazard_level}
-        for name, answer, record in reviewed(workspace, batch)
-        if record is not answer
-    }
+    named, warned = {}, {}
+    for name, answer, record in reviewed(workspace, batch):
+        warning = {"hazard": record.hazard, "hazard_level": record.hazard_level}
+        if record.reason_code == NAMED_BY_PERSON:
+            named[name] = {"label": record.answer, **warning}
+        elif record is not answer:
+            warned[name] = {"hazard_labels": record.hazard_labels, **warning}
     shown = ("label", "common_name", "hazard", "advice")
     return {
         "named": named,
+        "warned": warned,
         "classes": [{at: getattr(info, at) for at in shown} for info in known_classes(workspace, batch.key).values()],
         "has_new_labels": any(row["how"] in ("guess", "correction") for row in workspace.labels().values())
         and table.stat().st_mtime > batch.key.folder.stat().st_mtime,

@@ -49,7 +49,7 @@ export function sidePanel(batch, { name, unselect }) {
     fill(details, head);
     const answer = await get(`identify/answers/${shown.id}`, { folder: batch.folder }).catch(() => null); // the key changed
     if (!answer || item !== shown) return;
-    const advice = (shown.named ? [shown.named.label] : answer.hazard_labels.length ? answer.hazard_labels : [shown.answer]).map(info).filter((each) => each?.advice);
+    const advice = (shown.named ? [shown.named.label] : [...new Set([...(shown.warned?.hazard_labels ?? answer.hazard_labels), shown.answer])]).map(info).filter((each) => each?.advice);
     const reason = REASONS.includes(answer.reason_code) ? t(`identify.reason.${answer.reason_code}`) : answer.reason;
     const candidate = ({ label, probability }) => el("li.spread", el("span", el("bdi", label), " ", info(label)?.hazard && el("span.chip.bad", info(label).hazard)), el("span", chance(probability)));
     fill(

@@ -50,24 +50,25 @@ export function review(folder, signal, onLoad) {
 
   async function load() {
     const { answers, ...about } = await get("identify/answers", { folder, batch: batch.id, since: batch.items.size });
-    const { named, classes, has_new_labels: hasNewLabels } = await get("identify/names", { folder });
+    const { named, warned, classes, has_new_labels: hasNewLabels } = await get("identify/names", { folder });
     if (signal.aborted) return;
     const isNew = about.batch !== batch.id;
     if (isNew) batch.items.clear();
     Object.assign(batch, about, { id: about.batch }, JSON.stringify(classes) !== JSON.stringify(batch.classes) && { classes });
     for (const item of answers) batch.items.set(item.id, item);
     for (const [id, item] of batch.items) {
-      if (JSON.stringify(item.named) !== JSON.stringify(named[id])) batch.items.set(id, { ...item, named: named[id] });
+      const [was, now] = [item.named ?? item.warned, named[id] ?? warned[id]];
+      if (JSON.stringify(was) !== JSON.stringify(now)) batch.items.set(id, { ...item, named: named[id], warned: warned[id] });
     }
     const [count, isRunning] = [batch.photos - batch.items.size, state.jobs.identify?.state === "running"];
-    const run = button(t("identify.run", { count }), () => post("identify/run", { path: folder }), ".primary");
+    const run = () => button(t("identify.run", { count }), () => post("identify/run", { path: folder }), ".primary");
     const wasHidden = body.hidden;
     body.hidden = !batch.items.size;
     waiting.hidden = !body.hidden || isRunning;
-    fill(waiting, batch.is_missing ? empty("folder", t("identify.missing")) : empty("identify", t("identify.ready", { count, key: batch.key }), run));
+    fill(waiting, batch.is_missing ? empty("folder", t("identify.missing")) : empty("identify", t("identify.ready", { count, key: batch.key }), run()));
     fill(
       notes,
-      count > 0 && !isRunning && notice(el("div.spread", t("identify.left", { count }), run)),
+      count > 0 && !isRunning && notice(el("div.spread", t("identify.left", { count }), run())),
       batch.unlike > 0 && notice(t("identify.unlike", { count: batch.unlike }), "warn"),
     );
     if (isNew) fill(foot, el("p.small", t("identify.not_safe")), command(batch.command));

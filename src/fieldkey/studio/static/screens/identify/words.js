@@ -1,11 +1,12 @@
-// How an answer is put into words. An item is the key's answer, with `named` where a person gave the photo a name.
+// How an answer is put into words. An item is the key's answer, with `named` where a person gave the photo a name,
+// or `warned` where the project knows of a hazard that the key does not.
 import { icon } from "../../parts/controls.js";
 import { el } from "../../shared/dom.js";
 import { percent, t } from "../../texts.js";
 
 export const statusOf = (item) => (item.named ? "named" : item.status);
 export const labelOf = (item) => item.named?.label ?? item.guess;
-export const warningOf = (item) => item.named ?? item;
+export const warningOf = (item) => item.named ?? item.warned ?? item;
 export const canConfirm = (item) => Boolean(item.guess) && !item.named;
 export const chance = (share) => (share > 0.99 ? t("identify.over", { chance: percent(0.99) }) : percent(share));
 
