@@ -3,6 +3,7 @@
 import csv
 import os
 import shutil
+import threading
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,9 @@ from playwright.sync_api import expect
 from support import OVATE, RED, snapshot
 
 from fieldkey.images.drawings import draw_specimen
+from fieldkey.studio.project import Project
+from fieldkey.studio.reading import Reading
+from fieldkey.studio.workspace import Workspace
 
 expect.set_options(timeout=60_000)
 
@@ -155,6 +159,23 @@ def test_reading_stops_when_cancelled_until_it_is_asked_to_go_on(studio, card):
     assert read(studio)["read"] == 32
 
 
+def test_reading_waits_while_a_key_is_trained(tiny, tmp_path, weights):
+    workspace, trained = Workspace(Project.create(tmp_path).folder), threading.Event()
+    with workspace.on_close:
+        workspace.project.change("did.add_folder", {"folders": {str(tiny): {"use": "label"}}})
+        workspace.jobs.start("train", lambda _: trained.wait())
+        reading = workspace.part(Reading)
+        job = reading.keep_up()
+        while job.state == "running" and job.describe()["share"] is None:
+            job.wait(0.05)
+        job.wait(1.5)
+        waited = job.describe()["share"]
+        trained.set()
+        job.wait()
+        assert waited == 0
+        assert len(reading.read.points_of([*workspace.library.photos(), "unknown"])) == 10
+
+
 def test_the_sample_stays_fair_whatever_is_done_to_its_photos(studio, card):
     home = studio.open(card)
     one, two, three = (photo["id"] for photo in studio.get("label/test")[:3])
@@ -164,7 +185,7 @@ def test_the_sample_stays_fair_whatever_is_done_to_its_photos(studio, card):
     studio.post("label/name", ids=[one], label="a", how="guess")
     studio.post("label/skip", ids=[two], how="sample")
     assert studio.get("label/test")[0] == {"id": three}
-    assert studio.get("label/accuracy") == {"tested": 1, "skipped": 1}
+    assert studio.get("label/accuracy") == {"left": 30, "tested": 1, "skipped": 1}
     studio.post("label/name", ids=[two], label="B")
     assert [(row["label"], row["how"]) for row in table(home).values()] == [("b", "sample")] * 2
     assert not table(home, "skipped")

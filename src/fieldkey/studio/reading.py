@@ -14,7 +14,7 @@ from fieldkey.arrays import Array, Floats
 from fieldkey.errors import UnreadablePhotoError
 from fieldkey.progress import QUIET
 from fieldkey.studio.jobs import Job
-from fieldkey.studio.library import LABEL, Photo
+from fieldkey.studio.library import LABEL
 from fieldkey.studio.workspace import Workspace
 from fieldkey.version import __version__
 
@@ -71,43 +71,43 @@ class Reading:
             self._listing = self.listing()
 
     def _read_folders(self, job: Job) -> bool:
-        """Read what is new or changed. Returns whether the folders are still the same."""
-        from fieldkey.api.embed import read_features
-        from fieldkey.backbones.catalogue import load_backbone
+        """Take up what was kept, and read what is new or changed. Returns whether the folders are still the same."""
         from fieldkey.dataset.plan import common_frame
-        from fieldkey.labelling.guide import SIZE
         from fieldkey.sources.labelled import LabelledPhoto
 
-        photos, backbone = self._workspace.library.photos(LABEL), load_backbone(size=SIZE, progress=job)
-        frame = common_frame([LabelledPhoto(Path(photo.file), "", "") for photo in photos.values()], None, QUIET)
-        method = f"{__version__} {backbone.origin.size} {len(backbone.taps)} {frame}"
-        stamps = {name: f"{method} {_stamp(photo)}" for name, photo in photos.items()}
-        with closing(_open_store(self._workspace.project.own / "features.sqlite")) as store:
-            kept = store.execute("SELECT id, stamp, value FROM features")
-            values = {
-                name: np.frombuffer(value, np.float16) for name, stamp, value in kept if stamps.get(name) == stamp
-            }
-            unread, self.unreadable = sorted(photos.keys() - values.keys()), {}  # an ID is a hash, so this shuffles
-            due = self._offer(values if len(values) >= _FEWEST_OFFERED or not unread else {})
-            with job.task("", len(unread)) as advance:
-                while unread and self._listing == self.listing():
-                    while self._workspace.jobs.is_running("train"):
-                        job.stop_if_cancelled()
-                        time.sleep(_PAUSE_SECONDS)
-                    batch, unread = self._next_batch(unread)
-                    files = [photos[name].file for name in batch]
-                    results = read_features(backbone, files, None, QUIET, [frame] * len(batch))
-                    for name, result in zip(batch, results, strict=True):
-                        if isinstance(result, UnreadablePhotoError):
-                            self.unreadable = self.unreadable | {name: str(result)}
-                        else:
-                            values[name] = result[1]
-                        advance(1)
-                    with store:
-                        rows = [(name, stamps[name], values[name].tobytes()) for name in batch if name in values]
-                        store.executemany("INSERT OR REPLACE INTO features VALUES (?, ?, ?)", rows)
-                    if not unread or (len(values) >= _FEWEST_OFFERED and time.monotonic() > due):
-                        due = self._offer(values)
+        photos, path = self._workspace.library.photos(LABEL), self._workspace.project.own / "features.sqlite"
+        files = {name: Path(photo.file) for name, photo in photos.items()}
+        frame = common_frame([LabelledPhoto(file, "", "") for file in files.values()], None, QUIET)
+        stamps = {name: f"{__version__} {frame} {_stamp(file)}" for name, file in files.items()}
+        values = _kept(path, stamps)
+        unread, self.unreadable = sorted(photos.keys() - values.keys()), {}  # an ID is a hash, so this shuffles
+        due = self._offer(values if len(values) >= _FEWEST_OFFERED or not unread else {})
+        if not unread:
+            return self._listing == self.listing()
+
+        from fieldkey.api.embed import read_features
+        from fieldkey.backbones.catalogue import load_backbone
+        from fieldkey.labelling.guide import SIZE
+
+        backbone = load_backbone(size=SIZE, progress=job)
+        with closing(sqlite3.connect(path)) as store, job.task("", len(unread)) as advance:
+            while unread and self._listing == self.listing():
+                while self._workspace.jobs.is_running("train"):
+                    job.stop_if_cancelled()
+                    time.sleep(_PAUSE_SECONDS)
+                batch, unread = self._next_batch(unread)
+                results = read_features(backbone, [files[name] for name in batch], None, QUIET, [frame] * len(batch))
+                for name, result in zip(batch, results, strict=True):
+                    if isinstance(result, UnreadablePhotoError):
+                        self.unreadable = self.unreadable | {name: str(result)}
+                    else:
+                        values[name] = result[1]
+                    advance(1)
+                with store:
+                    rows = [(name, stamps[name], values[name].tobytes()) for name in batch if name in values]
+                    store.executemany("INSERT OR REPLACE INTO features VALUES (?, ?, ?)", rows)
+                if not unread or (len(values) >= _FEWEST_OFFERED and time.monotonic() > due):
+                    due = self._offer(values)
         return self._listing == self.listing()
 
     def _next_batch(self, unread: list[str]) -> tuple[list[str], list[str]]:
@@ -126,23 +126,23 @@ class Reading:
         return time.monotonic() + _READING_TO_OFFERING * (time.monotonic() - start)
 
 
-def _stamp(photo: Photo) -> str:
+def _stamp(file: Path) -> str:
     try:
-        status = Path(photo.file).stat()
+        status = file.stat()
     except OSError:
         return "missing"
     return f"{status.st_size} {status.st_mtime_ns}"
 
 
-def _open_store(path: Path) -> sqlite3.Connection:
-    """Open the kept features. A damaged file is begun afresh, since the photos can be read again."""
-    store = sqlite3.connect(path)
+def _kept(path: Path, stamps: Mapping[str, str]) -> dict[str, Array]:
+    """Return the kept features of the files that are unchanged. A damaged store is begun afresh."""
     try:
-        if store.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
-            raise sqlite3.DatabaseError
-    except sqlite3.DatabaseError:
-        store.close()
-        path.unlink()
-        store = sqlite3.connect(path)
-    store.execute(_SCHEMA)
-    return store
+        with closing(sqlite3.connect(path)) as store:
+            store.execute(_SCHEMA)
+            rows = store.execute("SELECT id, stamp, value FROM features")
+            return {name: np.frombuffer(value, np.float16) for name, stamp, value in rows if stamps.get(name) == stamp}
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise
+    path.unlink()
+    return _kept(path, stamps)

@@ -105,10 +105,8 @@ def guesses(workspace: Opened, label: str = "") -> dict[str, Any]:
 @router.get("/test")
 def sample(workspace: Opened) -> list[dict[str, str]]:
     """Draw unlabelled photos at random. The order is fixed, so one is passed over only by skipping it."""
-    labelled = {name for name, row in workspace.labels().items() if row["label"]}
-    left = workspace.library.photos(LABEL).keys() - labelled - _skipped(workspace).keys()
     # Backwards, an ID says nothing of the order of reading, whose first photos have been picked over the most.
-    drawn = heapq.nsmallest(_DRAWN_AHEAD, left - workspace.part(Reading).unreadable.keys(), lambda name: name[::-1])
+    drawn = heapq.nsmallest(_DRAWN_AHEAD, _left(workspace), lambda name: name[::-1])
     return [{"id": name} for name in drawn]
 
 
@@ -116,6 +114,7 @@ def sample(workspace: Opened) -> list[dict[str, str]]:
 def accuracy(workspace: Opened) -> dict[str, Any]:
     """Say how often the guesses are right on the random sample, and how many of its photos were skipped."""
     return (adviser.advice().accuracy if (adviser := _adviser(workspace)) else {}) | {
+        "left": len(_left(workspace)),
         "tested": sum(row["how"] == "sample" and bool(row["label"]) for row in workspace.labels().values()),
         "skipped": sum(row.get("how") == "sample" for row in _skipped(workspace).values()),
     }
@@ -176,6 +175,14 @@ def _adviser(workspace: Workspace) -> "Adviser | None":
 
 def _skipped(workspace: Workspace) -> dict[str, Row]:
     return {photo_id(file): row for file, row in workspace.project.rows("skipped").items()}
+
+
+def _left(workspace: Workspace) -> set[str]:
+    """Return the photos that are not labelled, skipped or known to be unreadable, whether or not they are read yet."""
+    labelled = {name for name, row in workspace.labels().items() if row["label"]}
+    return set(workspace.library.photos(LABEL)).difference(
+        labelled, _skipped(workspace), workspace.part(Reading).unreadable
+    )
 
 
 def _rows(workspace: Workspace, ids: list[str]) -> list[Row]:

@@ -59,6 +59,7 @@ export default {
     other: "Name {count} more random photos to see how often the guesses are right.",
   },
   "label.accuracy.soon": "The accuracy follows when the test's photos are read, and two classes have several labels.",
+  "label.accuracy.few": "Too few photos are left for a test. Train measures how accurate the key is.",
   "label.accuracy.test": "Test the guesses",
   "label.accuracy.right": "guessed right",
   "label.accuracy.range": "Likely {low} to {high}, from {count} random photos.",
