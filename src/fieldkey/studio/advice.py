@@ -54,14 +54,15 @@ class Advice:
     @cached_property
     def accuracy(self) -> dict[str, Any]:
         """Give the accuracy on the random sample, and whether more labels still help."""
-        points, is_sample = self.read.points, [row.get("how") == "sample" for row in self._rows]
-        specimens = [row.get("specimen", "") for row in self._rows]
-        found = estimate.estimate(points, self.labels, is_sample, specimens) if self.guesses else None
+        used = np.flatnonzero(self.is_labelled | self.is_open)  # no guess is offered for a skipped photo
+        points, labels = self.read.points[used], [self.labels[row] for row in used]
+        is_sample = [self._rows[row].get("how") == "sample" for row in used]
+        found = estimate.estimate(points, labels, is_sample, [self._rows[row].get("specimen", "") for row in used])
         return {
             "has_guesses": self.guesses is not None,
             "least": estimate.FEWEST_IN_A_SAMPLE,
             "estimate": found and asdict(found),
-            "has_levelled_off": bool(self.guesses and estimate.has_levelled_off(points, self.labels, is_sample)),
+            "has_levelled_off": bool(estimate.has_levelled_off(points, labels, is_sample)),
         }
 
 
@@ -83,7 +84,7 @@ class Adviser:
             return self._advice[1]
 
     def groups(self) -> list[list[str]]:
-        """Return groups of open look-alikes. Those that are large and unlike any labelled photo come first."""
+        """Return groups of open look-alikes. The guide's order gives way to those unlike any labelled photo."""
         advice = self.advice()
         points, rows = advice.read.points, advice.open[:_MOST_GROUPED]
         read, count, groups = self._groups
@@ -95,6 +96,6 @@ class Adviser:
         if groups and advice.is_labelled.any():
             centres = unit_rows(np.stack([points[group].mean(axis=0) for group in groups]))
             likeness = (centres @ unit_rows(points[advice.is_labelled]).T).max(axis=1)
-            worth = (1 - likeness) * [len(group) for group in groups]
+            worth = (1 - likeness) * [len(group) * (len(groups) - at) for at, group in enumerate(groups)]
             groups = [groups[at] for at in np.argsort(-worth, kind="stable")]
         return [advice.ids(group) for group in groups]

@@ -14,7 +14,7 @@ export function accuracyCard(isTesting, signal) {
     const test = !isTesting && link("#/label/test", "label.accuracy.test");
     if (!hasGuesses) return el("p", t("label.accuracy.early"));
     const level = isLevel && [el("p", t("label.accuracy.level")), link("#/train", "label.to_train", ".primary")];
-    if (!estimate && tested + left < least) return [el("p", t("label.accuracy.few")), level];
+    if (!estimate && (!left || tested + left < least)) return [el("p", t("label.accuracy.few")), level];
     if (!estimate) return [el("p", tested < least ? t("label.accuracy.unknown", { count: least - tested }) : t("label.accuracy.soon")), test, level];
     const { accuracy, low, high, photos } = estimate;
     return [

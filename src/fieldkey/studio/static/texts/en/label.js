@@ -61,7 +61,7 @@ export default {
   "label.accuracy.soon": "The accuracy follows when the test's photos are read, and two classes have several labels.",
   "label.accuracy.few": "Too few photos are left for a test. Train measures how accurate the key is.",
   "label.accuracy.test": "Test the guesses",
-  "label.accuracy.right": "guessed right",
+  "label.accuracy.right": "of the rest are guessed right",
   "label.accuracy.range": "Likely {low} to {high}, from {count} random photos.",
   "label.accuracy.skipped": {
     one: "You skipped {count} in the test. If it was guessed wrong, the figure is {worst}.",
