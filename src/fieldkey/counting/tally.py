@@ -25,6 +25,7 @@ from fieldkey.key.key import Key
 from fieldkey.sources.tray_tables import Correction, Tray
 
 T = TypeVar("T")
+Known = dict[object, Any]
 _GROUND_CELLS, _ROUGH_STEP = 150, 4  # along the shorter side; and the usual step in grey between those of soil
 _BLACK, _WHITE, _BLANK_SHARE = 12, 252, 0.99  # levels at which a camera records nothing, and the share of the photo
 _BLANK = "The photo is all {}, so seeds would not show in it. Unless the tray is empty, take it again with {} light."
@@ -61,7 +62,7 @@ class Tally:
 
 
 def count_tray(
-    tray: Tray, disc_mm: float | None, steering: Steering, corrections: Sequence[Correction], known: dict, *, cuts: bool
+    tray: Tray, disc_mm: float | None, steering: Steering, mends: Sequence[Correction], known: Known, *, cuts: bool
 ) -> Tally:
     """Find and measure the objects in one photo. It may run on several photos at once. `known` keeps its slow steps."""
 
@@ -93,7 +94,7 @@ def count_tray(
     elif tray.scale is None:
         scale, about_dpi = scale_from_dpi(photo, tray.path)
         result = replace(result, pixels_per_mm=scale, scale_from="dpi" if scale else None)
-    found, warnings = corrected(found, corrections, pixels)
+    found, warnings = corrected(found, mends, pixels)
     doubts = [_OUTSIDE * outside, "" if found.blobs else _blankness(pixels), found.doubt, result.doubt]
     result = replace(
         result,

@@ -27,7 +27,8 @@ _SUMMARY = re.compile(
 _NUMBER = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
-Point, Box = tuple[float, float], tuple[int, int, int, int]
+Point = tuple[float, float]
+Box = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True)

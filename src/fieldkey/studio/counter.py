@@ -12,7 +12,7 @@ from pathlib import Path
 from fieldkey.counting.finding import Steering
 from fieldkey.counting.results import PhotoCount
 from fieldkey.counting.samples import samples_of
-from fieldkey.counting.tally import count_tray, named
+from fieldkey.counting.tally import Known, count_tray, named
 from fieldkey.errors import FieldkeyError
 from fieldkey.progress import Progress
 from fieldkey.sources.own_outputs import picture_kind
@@ -62,7 +62,7 @@ class Counter:
         self._workspace, self._locks = workspace, defaultdict[str, threading.Lock](threading.Lock)
         self._counted: dict[tuple[str, bool], Counted] = {}
         self._packed: dict[tuple[Path, object], bytes] = {}
-        self._on_screen: tuple[object, dict] = (None, {})
+        self._on_screen: tuple[object, Known] = (None, {})
         self._places: dict[str, Path | None] = {}
         self._tables: tuple[object, Mapping[Path, Tray], Mapping[Path, list[Correction]]] = (None, {}, {})
 
@@ -130,7 +130,8 @@ class Counter:
             if _sightings(known) != sightings:
                 kept = {step: value for step, value in known.items() if step not in ("photo", "pixels")}
                 self._packed[source] = zlib.compress(pickle.dumps(kept), 1)  # masks shrink to a few per cent
-            counted = Counted(replace(work, key=None), tally.result, tally.image and tally.image.size, tally.warnings)
+            size = tally.image.size if tally.image else None
+            counted = Counted(replace(work, key=None), tally.result, size, tally.warnings)
             self._counted[name, False] = counted
         if work.key:  # it takes long, and a click need not wait for it
             key = self._workspace.key()
@@ -150,10 +151,11 @@ class Counter:
         """Return each photo's result with its lot, weight and area, or None while it waits to be counted."""
         results = dict[str, PhotoCount | None]()
         for name, order in self.orders(with_key=True).items():
-            counted, tray = self.ready(name, order), order.tray
-            results[name] = counted and replace(counted.result, lot=tray.lot, weight_g=tray.weight_g, area=tray.area)
+            results[name], tray = None, order.tray
+            if counted := self.ready(name, order):
+                results[name] = replace(counted.result, lot=tray.lot, weight_g=tray.weight_g, area=tray.area)
         return results
 
 
-def _sightings(known: dict) -> int:
+def _sightings(known: Known) -> int:
     return sum(isinstance(step, Steering | str) and step not in ("photo", "pixels") for step in known)

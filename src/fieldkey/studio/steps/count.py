@@ -238,18 +238,20 @@ def report(workspace: Opened) -> dict[str, Any]:
     from fieldkey.records.lots import summarise_lots
 
     counter, listed = _counter(workspace), []
-    photos, orders, results = counter.photos(), counter.orders(), counter.results()
+    photos, orders, results = counter.photos(), counter.orders(with_key=True), counter.results()
     for name, result in results.items():
         doubt = _in_studio_words(f"{result.problem} {result.doubt}".strip()) if result else ""
         typed = {each: getattr(orders[name].tray, each) for each in ("lot", *_AMOUNTS)}
         listed.append({"id": name, "name": photos[name].name, "count": result and result.count, "doubt": doubt} | typed)
     done = [result for result in results.values() if result]
+    notes = {note for name in orders if (counted := counter.ready(name, orders[name])) for note in counted.warnings}
     lots, names = summarise_lots(done) if len(done) == len(results) else [], {p.file: p.name for p in photos.values()}
     return {
         "photos": listed,
         "waiting": len(results) - len(done),
         "lots": [lot | {"lot": names.get(lot["lot"], lot["lot"])} for lot in lots],
         "hazards": sorted({seed.answer.hazard for result in done for seed in result.objects if seed.answer} - {""}),
+        "notes": sorted(map(_in_studio_words, notes)),
         "with_key": bool(counter.key()),
         "command": _command(workspace),
     }

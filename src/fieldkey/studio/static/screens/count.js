@@ -14,7 +14,7 @@ export default function show(screen, signal) {
   const run = () => post("count/run", { with_key: isReport });
   const goOn = button(t("count.go_on"), run, "", { hidden: true });
   const actions = el("div.row", { hidden: true }, goOn, !isReport && add(""), view.actions);
-  const [fault, body] = [el("div.count-fault"), el("div.count-body.fills")];
+  const [fault, body] = [el("div.count-fault"), el("div.count-body.fills", el("div.empty", el("progress", { "aria-label": t("job.count") })))];
   const top = isReport ? header(t("count.report"), t("count.report.lead"), actions) : header(t("step.count"), "", actions);
   top.firstChild.after(el("div.count-status", jobBar("count", signal))); // below, it would move the photo under the pointer
   fill(screen, top, fault, body);

@@ -98,6 +98,7 @@ export function lotReport() {
         report.hazards.length > 0 && notice([t("count.hazards"), " ", el("bdi", report.hazards.join("; "))], "bad"),
         el("div.count-wide", { tabindex: 0, role: "region", "aria-label": t("count.lots") }, lotsTable(report.lots)),
         el("p.small", t("count.lots.help"), " ", report.with_key && t("count.purity.help")),
+        report.notes.map((note) => el("p.small", note)),
       );
     },
   };

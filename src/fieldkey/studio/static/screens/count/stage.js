@@ -3,7 +3,7 @@ import { photoUrl } from "../../server.js";
 import { el } from "../../shared/dom.js";
 import { t } from "../../texts.js";
 
-const COLOURS = { seeds: "#ffe14d", added: "#5cc8ff", coin: "#fff", doubtful: "#ff5fc8" };
+const COLOURS = { seeds: "#ffb733", added: "#5cc8ff", coin: "#fff", doubtful: "#ff5fc8" };
 const SHADE = "#000c"; // beneath each line, so that it shows on any ground
 const [SETTLE_MS, SLIP_PX, STEP_PX, MOST_ZOOM, LARGEST_SIDE] = [90, 5, 6, 8, 4096];
 
