@@ -2,11 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from fieldkey.counting.crops import CropFolder
 from fieldkey.counting.finding import Steering
@@ -29,6 +30,14 @@ from fieldkey.sources.tray_tables import Tray, as_aim, is_box, lies_in, read_cor
 from fieldkey.tables.reading import is_table
 
 _MOST_AT_ONCE = 3  # photos, each held at full size
+
+
+class Known(dict[object, Any]):
+    """Keeps the slow steps of one photo's count, so that another count of it does only what has changed."""
+
+    def once(self, step: object, work: Callable[..., Any], *given: object) -> Any:
+        """Return what `work(*given)` gave when this step was first asked for."""
+        return self[step] if step in self else self.setdefault(step, work(*given))
 
 
 def count(
@@ -92,9 +101,9 @@ def count(
 
     def look(tray: Tray) -> Tally:
         own = corrections_of.get(tray.path.resolve(), [])
-        return count_tray(
-            replace(tray, scale=tray.scale or scale), disc, steering, own, {}, cuts=bool(opened or folder)
-        )
+        aim = replace(steering, example=tray.example or steering.example, region=tray.region or steering.region)
+        tray = replace(tray, scale=tray.scale or scale)
+        return count_tray(tray, disc, aim, own, Known().once, cuts=bool(opened or folder))
 
     with TemporaryDirectory() as scratch:
         trays = _trays(sources, Path(scratch), progress)

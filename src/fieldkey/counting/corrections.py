@@ -41,8 +41,7 @@ def corrected(found: Found, corrections: Sequence[Correction], pixels: Pixels) -
         elif under := under or _centred_at(blobs, each.x, each.y):
             blob = blobs.pop(under[0])
             blobs += split_blob(blob, each.parts) if each.action == "split" else []
-            point, area = point_on(blob), blob.area
-            doubtful = [place for place in doubtful if not (covers(place, *point) and place.area < 2 * area)]
+            doubtful = [at for at in doubtful if not (at.area < 2 * blob.area and covers(at, *point_on(blob)))]
         else:
             idle.append(f"{each} changed nothing, since no object is counted there.")
     doubt = once_settled(found.doubt) if found.doubtful and not doubtful else found.doubt

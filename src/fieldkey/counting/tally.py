@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -24,8 +24,7 @@ from fieldkey.images.scans import scale_from_dpi
 from fieldkey.key.key import Key
 from fieldkey.sources.tray_tables import Correction, Tray
 
-T = TypeVar("T")
-Known = dict[object, Any]
+Once = Callable[..., Any]  # takes the name of a step, its function and the arguments
 _GROUND_CELLS, _ROUGH_STEP = 150, 4  # along the shorter side; and the usual step in grey between those of soil
 _BLACK, _WHITE, _BLANK_SHARE = 12, 252, 0.99  # levels at which a camera records nothing, and the share of the photo
 _BLANK = "The photo is all {}, so seeds would not show in it. Unless the tray is empty, take it again with {} light."
@@ -62,14 +61,9 @@ class Tally:
 
 
 def count_tray(
-    tray: Tray, disc_mm: float | None, steering: Steering, mends: Sequence[Correction], known: Known, *, cuts: bool
+    tray: Tray, disc_mm: float | None, steering: Steering, mends: Sequence[Correction], once: Once, *, cuts: bool
 ) -> Tally:
-    """Find and measure the objects in one photo. It may run on several photos at once. `known` keeps its slow steps."""
-
-    def once(step: object, work: Callable[..., T], *given: object) -> T:
-        return known[step] if step in known else known.setdefault(step, work(*given))
-
-    steering = replace(steering, example=tray.example or steering.example, region=tray.region or steering.region)
+    """Find and measure the objects in one photo. It may run on several photos at once. `once` does each slow step."""
     result = PhotoCount(tray.name, lot=tray.lot, weight_g=tray.weight_g, area=tray.area)
     try:
         photo = once("photo", decode, tray.path)

@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 
+from fieldkey.api.count import Known
 from fieldkey.counting.finding import Steering
 from fieldkey.counting.results import PhotoCount
 from fieldkey.counting.samples import samples_of
-from fieldkey.counting.tally import Known, count_tray, named
+from fieldkey.counting.tally import count_tray, named
 from fieldkey.errors import FieldkeyError
 from fieldkey.progress import Progress
 from fieldkey.sources.own_outputs import picture_kind
@@ -62,7 +63,7 @@ class Counter:
         self._workspace, self._locks = workspace, defaultdict[str, threading.Lock](threading.Lock)
         self._counted: dict[tuple[str, bool], Counted] = {}
         self._packed: dict[tuple[Path, object], bytes] = {}
-        self._on_screen: tuple[object, Known] = (None, {})
+        self._on_screen: tuple[object, Known] = (None, Known())
         self._places: dict[str, Path | None] = {}
         self._tables: tuple[object, Mapping[Path, Tray], Mapping[Path, list[Correction]]] = (None, {}, {})
 
@@ -120,13 +121,14 @@ class Counter:
         with self._locks[name]:
             source, (open_source, known) = (order.tray.path, order.stamp), self._on_screen
             if source != open_source:
-                known = pickle.loads(zlib.decompress(self._packed[source])) if source in self._packed else {}
+                known = Known(pickle.loads(zlib.decompress(self._packed[source])) if source in self._packed else {})
                 if is_on_screen:
                     self._on_screen = source, known
             if counted := self.ready(name, order):
                 return counted
             sightings, work = _sightings(known), order.work
-            tally = count_tray(work.tray, work.disc, Steering(), work.corrections, known, cuts=bool(work.key))
+            aim = Steering(work.tray.example, work.tray.region)
+            tally = count_tray(work.tray, work.disc, aim, work.corrections, known.once, cuts=bool(work.key))
             if _sightings(known) != sightings:
                 kept = {step: value for step, value in known.items() if step not in ("photo", "pixels")}
                 self._packed[source] = zlib.compress(pickle.dumps(kept), 1)  # masks shrink to a few per cent
