@@ -7,12 +7,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from fieldkey.decision.answer import Answer, Candidate
 from fieldkey.errors import FieldkeyError
 from fieldkey.key.key import Key
 from fieldkey.progress import Progress
 from fieldkey.records.reviewed import named_by_person
+from fieldkey.studio.classes import cells_of, described
 from fieldkey.studio.library import Folder, photo_id
 from fieldkey.studio.project import Edits
 from fieldkey.studio.workspace import Workspace
@@ -80,12 +82,11 @@ def known_classes(workspace: Workspace, key: Key) -> dict[str, ClassInfo]:
     Where others have hazards, a class of which nothing is known is possibly hazardous.
     """
     classes = {label_key(info.label): info for info in key.taxonomy.classes}
-    rows = workspace.project.rows("classes")
-    has_hazards = key.taxonomy.has_hazards or any(read_hazard(row["hazard"]) for row in rows.values())
-    for label in workspace.classes():
+    rows = described(workspace)
+    has_hazards = key.taxonomy.has_hazards or any(read_hazard(row.get("hazard", "")) for row in rows.values())
+    for label, row in rows.items():
         info = classes.get(label_key(label), ClassInfo(label, hazard=UNCERTAIN_HAZARD * has_hazards))
-        row = rows.get(label, {})
-        filled: dict = {name: row[name] for name in _TEXTS if row.get(name)}
+        filled: dict[str, Any] = {name: row[name] for name in _TEXTS if row.get(name)}
         classes[label_key(label)] = replace(
             info,
             **filled,
@@ -119,7 +120,7 @@ def naming_edits(
     listed = workspace.project.rows("classes")
     has_hazards = any(info.hazard for info in classes)
     edits["classes"] = {
-        label: _cells(of_key[label], has_hazards) if label in of_key else {}
+        label: cells_of(of_key[label], "no" * has_hazards) if label in of_key else {}
         for label in edits["classes"]
         if label not in listed
     }
@@ -140,13 +141,6 @@ def _warned(answer: Answer, added: Mapping[str, str]) -> Answer:
         hazard_level="danger" if is_danger else "caution",
         hazard_labels=(*answer.hazard_labels, *labels),
     )
-
-
-def _cells(info: ClassInfo, has_hazards: bool) -> dict[str, str]:
-    cells = {name: getattr(info, name) for name in _TEXTS} | info.translations
-    cells |= {"hazard": info.hazard or "no" * has_hazards, "sensitive": "yes" * info.sensitive}
-    cells["hazard_grade"] = f"{info.hazard_grade:g}" if info.hazard_grade else ""
-    return {name: cell for name, cell in cells.items() if cell}
 
 
 def _stamp(file: str) -> list[int]:

@@ -58,13 +58,13 @@ def described(workspace: Workspace) -> dict[str, Row]:
     rows, base = workspace.project.rows("classes"), inherited(workspace)
     no_hazard = _NO if any(info.hazard for info in base.values()) else ""  # such a key had a row for every class
     return {
-        label: (_cells_of(base[label], no_hazard) if label in base else {})
+        label: (cells_of(base[label], no_hazard) if label in base else {})
         | {column: cell for column, cell in rows.get(label, {}).items() if cell}
         for label in workspace.classes() | base
     }
 
 
-def _cells_of(info: ClassInfo, no_hazard: str) -> Row:
+def cells_of(info: ClassInfo, no_hazard: str) -> Row:
     """Return the filled cells of the row that would be read as `info`."""
     cells = {name: value for name, value in vars(info).items() if isinstance(value, str)} | info.translations
     cells |= {"hazard": info.hazard or no_hazard, "sensitive": "yes" * info.sensitive}
@@ -144,7 +144,7 @@ def importing(workspace: Workspace, path: Path) -> dict[str, Row]:
     spellings = {label_key(label): label for label in now}
     for name, info in join_classes([], path, list(given)).classes.items():
         label = spellings.get(label_key(name)) or spellings.setdefault(label_key(name), _new_name(workspace, name))
-        rows[label] = _cells_of(info, _NO if given[name].get("hazard") else "")
+        rows[label] = cells_of(info, _NO if given[name].get("hazard") else "")
         _check_read_as_meant(rows[label] | {"hazard": rows[label].get("hazard", _NO)})
     if lost := [label for label in now if stance(now[label]) == HAZARDOUS and stance(rows.get(label, {})) == HARMLESS]:
         raise FieldkeyError(
@@ -191,7 +191,7 @@ def _check_read_as_meant(cells: Row) -> None:
     with TemporaryDirectory() as folder:
         (path := Path(folder, "classes.csv")).write_bytes(as_csv(sorted(row, key=lambda name: name != "label"), [row]))
         try:
-            read = _cells_of(join_classes([], path, [row["label"]]).classes[row["label"]], "")
+            read = cells_of(join_classes([], path, [row["label"]]).classes[row["label"]], "")
         except FieldkeyError as error:
             if not cells["hazard"]:
                 raise FieldkeyError("These words suggest a hazard. Choose Hazardous or Harmless.") from error

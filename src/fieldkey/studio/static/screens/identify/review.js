@@ -22,7 +22,7 @@ export function review(folder, signal, onLoad) {
   const sort = button(t("identify.sort"), () => arrange(true), ".link", { hidden: true });
   const train = el("a", { href: "#/train" }, t("identify.new_labels"));
   const [notes, none, foot] = [el("div.stack.notes"), el("p.small", t("identify.none")), el("div.foot")];
-  const filters = el("div.row", status, label, sort, train);
+  const filters = el("div.row", status, label, sort);
   const body = el("div.review", { hidden: true }, el("div.stack", notes, filters, none, grid.node, foot), panel.node);
   const waiting = el("div.waiting", el("p.lead", t("identify.opening")));
   let [shown, isHeld, loading] = [[], false, Promise.resolve()];
@@ -71,7 +71,7 @@ export function review(folder, signal, onLoad) {
       count > 0 && !isRunning && notice(el("div.spread", t("identify.left", { count }), run())),
       batch.unlike > 0 && notice(t("identify.unlike", { count: batch.unlike }), "warn"),
     );
-    if (isNew) fill(foot, el("p.small", t("identify.not_safe")), command(batch.command));
+    if (isNew) fill(foot, el("p.small", t("identify.not_safe")), el("div.spread", command(batch.command), train));
     train.hidden = !hasNewLabels;
     arrange(isNew);
     if (wasHidden && !document.activeElement.matches("select, input")) grid.node.focus();
