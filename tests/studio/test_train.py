@@ -66,6 +66,7 @@ def test_train_correct_and_train_again(studio, start_studio, visit, tmp_path, we
     opened.value.close()
     page.locator("li", has=page.get_by_title("day/a/0.jpg")).get_by_role("button", name="Relabel as").click()
     page.get_by_text("Now labelled").wait_for()
+    assert page.get_by_role("button", name="Train again").is_visible()
     assert {row["how"] for row in rows_of(home / "labels.csv") if row["file"] == str(files[0])} == {"correction"}
 
     label(home, {file: (truth[file], "sample") for file in files[4:]})
@@ -95,9 +96,12 @@ def test_train_correct_and_train_again(studio, start_studio, visit, tmp_path, we
     (again := start_studio()).open(home)
     found = again.get("train/results", name="key-2.key")
     assert (again.project["key"], found["quote"], found["verdict"]) == ("key-1.key", "sample", plain.summary)
+    assert not found["is_outdated"]
     assert [found["comparison"][name] for name in ("last", "photos", "is_biased")] == ["key-1.key", 12, False]
     for file in ("key.json", "..%2F..%2Flabels.csv", "sheets/..%2Fkey.json"):
         again.get(f"train/pages/key-1.key/{file}", 404)
+    files[1].unlink()
+    assert [again.get("train")[name] for name in ("photos", "missing")] == [15, 1]
 
 
 def test_a_cancel_or_a_kill_loses_nothing_and_leaves_no_key(studio, tiny, weights):

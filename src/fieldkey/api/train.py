@@ -258,7 +258,7 @@ def _write_key(
             advance(1)
             write_findings(folder / "audit.csv", audit, with_paths=False)
             write_folds(folder, calibrated)
-            write_sheets(folder, key.open(target), trained, dataset, training.familiar.confusion)
+            write_sheets(folder, key.open(target), trained, dataset, training.familiar.confusion, progress)
             advance(1)  # the last chance to cancel, while the key is still hidden
     method.forget()
     return Outcome(target, target / REPORT, verdict(findings), findings.metrics(), dict(dataset.unreadable))

@@ -1,5 +1,6 @@
 """Choose the photos that a key keeps, and write a sheet for each class."""
 
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from fieldkey.images.decode import decode
 from fieldkey.key.gallery import GALLERY, SIZE, Exemplar, Gallery, comparable
 from fieldkey.key.key import Key
 from fieldkey.parallel import map_in_order
+from fieldkey.progress import Progress
 from fieldkey.report.page import write_page
 from fieldkey.sources.credits import credit_of
 from fieldkey.training.method import Trained
@@ -31,7 +33,7 @@ def passes_for_sheets(classes: int) -> int:
     return classes * _PATCHES_A_CLASS
 
 
-def write_sheets(folder: Path, key: Key, fit: Trained, dataset: Dataset, confusion: Ints) -> None:
+def write_sheets(folder: Path, key: Key, fit: Trained, dataset: Dataset, confusion: Ints, progress: Progress) -> None:
     """Write the gallery and the sheets from the photos' samples. `confusion` is that of held-out photos."""
     outputs, classes, photos = fit.outputs, dataset.truth, dataset.photos
     embeddings = comparable(outputs.embeddings[fit.rows])
@@ -67,7 +69,9 @@ def write_sheets(folder: Path, key: Key, fit: Trained, dataset: Dataset, confusi
             fingerprint=source.survey.fingerprint,
         )
 
-    gallery = Gallery(folder, list(map_in_order(keep, jobs)), embeddings[[row for _, _, row in jobs]])
+    with closing(map_in_order(keep, jobs)) as kept:  # a cancelled run must stop writing before it clears up
+        exemplars = list(progress.track(kept, "Choosing each class's typical photos", len(jobs)))
+    gallery = Gallery(folder, exemplars, embeddings[[row for _, _, row in jobs]])
     gallery.save_index()
     (folder / SHEETS).mkdir()
     for index, info in enumerate(key.manifest.classes):

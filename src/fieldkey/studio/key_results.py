@@ -1,6 +1,7 @@
 """How good a key is, read from its own files: the figure to quote, each class, its confusions, and the key before."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ from fieldkey.key.manifest import read_manifest
 from fieldkey.key.stored import FOLDS_TABLE, METRICS, KeyFiles
 from fieldkey.sources.labelled import SAMPLED
 from fieldkey.studio.library import photo_id
-from fieldkey.studio.training import key_named, record_of, why_it_cannot_grow
+from fieldkey.studio.training import key_named, record_of, tables_digest, why_it_cannot_grow
 from fieldkey.studio.workspace import Workspace
 from fieldkey.tables.labels import label_key
 from fieldkey.tables.own_tables import read_own_table
@@ -47,6 +48,7 @@ def results(workspace: Workspace, key: Path) -> dict[str, Any]:
     return {
         "name": key.name,
         "is_measured": bool(held),
+        "is_outdated": "tables" in record and record["tables"] != tables_digest(workspace),
         "accuracy": metrics.get("accuracy"),
         "quote": metrics.get("quote"),
         "figures": metrics.get(metrics.get("quote") or "familiar"),
@@ -93,6 +95,9 @@ def _held_out(key: Path) -> dict[str, _HeldOut]:
 def _confusions(workspace: Workspace, key: Path, held: dict[str, _HeldOut], hazardous: set[str]) -> list[object]:
     """List what was taken for what, with the photos. A hazard that passed for harmless comes first."""
     ids = {photo_id(name): own for name, own in record_of(workspace, key).get("photos", {}).items()}
+    for each in held.values():  # a grown key numbers namesakes, and either of them may be the earlier key's
+        if photo_id(each.name) not in ids:
+            ids[photo_id(re.sub(r" \(\d+\)(\.\w+)$", r"\1", each.name))] = ""
     photos, labels, pairs = workspace.library.photos(), workspace.labels(), defaultdict(list)
     for each in sorted(held.values(), key=lambda each: -each.confidence):
         if each.said != each.label:

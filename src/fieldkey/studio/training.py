@@ -1,5 +1,6 @@
 """What a project's next key would be made of, training it, and taking in a colleague's key."""
 
+import hashlib
 import json
 import os
 import re
@@ -30,9 +31,10 @@ def plan(workspace: Workspace) -> dict[str, Any]:
     """Say what would be trained, and in `obstacle` what has to be put right first."""
     project, photos, base = workspace.project, workspace.library.photos(), _base(workspace)
     inherited = {label_key(label) for label in read_manifest(base).labels} if base else set()
-    labels = {name: row["label"] for name, row in workspace.labels().items() if row["label"]}
-    there = {name: label for name, label in labels.items() if name in photos}
-    counts, firsts = Counter(there.values()), {label: name for name, label in reversed(there.items())}
+    labels = {name: row for name, row in workspace.labels().items() if row["label"]}
+    gone = {name: row["file"] for name, row in labels.items() if not (project.folder / row["file"]).exists()}
+    there = {name: row["label"] for name, row in labels.items() if name not in gone}
+    counts, firsts = Counter(there.values()), {label: name for name, label in reversed(there.items()) if name in photos}
     classes = [
         {
             "label": label,
@@ -48,7 +50,7 @@ def plan(workspace: Workspace) -> dict[str, Any]:
     lost = [each.path for each in folders if each.is_missing]
     obstacles = {
         "base_gone": project.setting("base_key") and not base,
-        "folder": any(row["label"] and row["file"].startswith(tuple(lost)) for row in workspace.labels().values()),
+        "folder": any(file.startswith(tuple(lost)) for file in gone.values()),
         "few": not there or (not base and sum(count > 1 for count in counts.values()) < 2),
         "hazards": unstated,
         "empty": empty and any(read_hazard(row["hazard"]) for row in project.rows("classes").values()),
@@ -59,7 +61,7 @@ def plan(workspace: Workspace) -> dict[str, Any]:
     return {
         "classes": classes,
         "photos": len(there),
-        "missing": len(labels) - len(there),
+        "missing": len(gone),
         "empty": empty,
         "unstated": unstated,
         "objection": objected,
@@ -82,6 +84,7 @@ def train_key(workspace: Workspace, effort: str, job: Job) -> str:
     with project.lock:
         base, last, target = _base(workspace), workspace.key_path(), _next_key(workspace)
         tables = {name: list(project.rows(name).values()) for name in ("labels", "classes")}
+        digest = tables_digest(workspace)
     tables["labels"] = [row | {"file": _from_snapshot(row["file"], project.folder)} for row in tables["labels"]]
     for name, rows in tables.items():
         with replacing_file(snapshot / f"{name}.csv") as staged:
@@ -95,7 +98,7 @@ def train_key(workspace: Workspace, effort: str, job: Job) -> str:
     try:
         photos = read_collection([snapshot / "labels.csv"]).everything
         ids = {photo.name: photo_id(os.path.normpath(photo.path)) for photo in photos}
-        record: dict[str, object] = {"last": last and last.name, "photos": ids}
+        record: dict[str, object] = {"last": last and last.name, "photos": ids, "tables": digest}
         _keep_record(workspace, target, record)
         outcome = train(
             [*filter(None, [base]), snapshot / "labels.csv"],
@@ -109,6 +112,14 @@ def train_key(workspace: Workspace, effort: str, job: Job) -> str:
     _keep_record(workspace, target, record | {"verdict": outcome.summary, "warnings": [*map(as_known, job.warnings)]})
     project.change("did.use_key", {"settings": {"key": {"value": target.name}}})
     return target.name
+
+
+def tables_digest(workspace: Workspace) -> str:
+    """Sum up the labels and classes, to tell later whether they have changed. A move of the photos is no change."""
+    labels, classes = (workspace.project.rows(name).values() for name in ("labels", "classes"))
+    said = sorted((Path(row["file"]).name, row["label"], row["specimen"], row["how"]) for row in labels if row["label"])
+    described = sorted(sorted(cell for cell in row.items() if cell[1]) for row in classes)
+    return hashlib.sha256(json.dumps([said, described]).encode()).hexdigest()
 
 
 def record_of(workspace: Workspace, key: Path) -> dict[str, Any]:

@@ -39,7 +39,7 @@ export default function show(screen, signal) {
       body,
       isRunning() ? fill(working, el("h2", t("train.working")), progress, el("p.small", t("train.meanwhile"))) : progress,
       isNext && nextKey(plan, view),
-      found && !isNext && (found instanceof Error ? notice(found.message, "bad") : results(found, plan)),
+      found && !isNext && (found instanceof Error ? notice(found.message, "bad") : results(found, plan, !isRunning() && (() => prepare(true)))),
       plan.keys.length > 0 && keyList(plan),
     );
     // Drawing afresh must not send a person who uses the keyboard back to the top.

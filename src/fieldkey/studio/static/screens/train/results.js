@@ -28,15 +28,17 @@ function comparison({ standing, last, photos, before, after, is_biased: isBiased
   return notice(words, standing === "worse" ? "warn" : "note");
 }
 
-function verdict(found, plan) {
+function verdict(found, plan, retrain) {
   const { name, figures, hazard_misses: misses, is_measured: isMeasured } = found;
   const isUseless = isMeasured && figures.no_better_than_chance && !figures.too_few_to_tell;
   const next = !isMeasured ? "identify" : !found.quote ? "label/sample" : figures.no_better_than_chance ? "label" : "identify";
   const report = linkTo(`train/pages/${encodeURIComponent(name)}/report.html`);
+  const isBehind = found.is_outdated && retrain;
   const lines = [...found.verdict, ...found.warnings];
   return el(
     "section.card.stack",
     el("h2", t("train.verdict", { name: apart(name) })),
+    isBehind && notice(el("div.spread", t("train.outdated"), button(t("train.outdated.act"), retrain, ".primary", { id: "retrain" }))),
     isUseless && notice(t("train.chance"), "bad"),
     quoted(found),
     found.is_optimistic && found.quote && notice(t("train.optimistic"), "warn"),
@@ -46,7 +48,7 @@ function verdict(found, plan) {
     plan.base === name && notice(t("train.will_grow")),
     el(
       "div.row",
-      link(next, `train.go.${next}`, ".primary"),
+      link(next, `train.go.${next}`, isBehind ? "" : ".primary"),
       next !== "identify" && link("identify", "train.go.identify"),
       link("share", "train.go.share"),
       found.has_report && el("a.button", { href: report, target: "_blank", rel: "noreferrer" }, t("train.report")),
@@ -105,8 +107,9 @@ function confusion({ label, said, count, is_grave: isGrave, photos }) {
   );
 }
 
-export function results(found, plan) {
+/** `retrain` leads to the next key, and is false while one is being trained. */
+export function results(found, plan, retrain) {
   const help = t(found.confusions.length ? "train.confusions.help" : "train.confusions.none");
   const confusions = el("section.card.stack", el("div", el("h2", t("train.confusions")), el("p.small", help)), el("div.confusions", found.confusions.map(confusion)));
-  return [verdict(found, plan), classes(found), found.is_measured && confusions];
+  return [verdict(found, plan, retrain), classes(found), found.is_measured && confusions];
 }
