@@ -15,10 +15,14 @@ DATA_VARIABLE = "FIELDKEY_DATA"
 _LONGEST_NAME = 60
 
 
+def data_root() -> Path:
+    """Return the folder in which fieldkey keeps this user's data."""
+    return Path(os.environ.get(DATA_VARIABLE) or user_data_path("fieldkey", appauthor=False)).resolve()
+
+
 def data_folder(key: Path, root: str | Path | None) -> Path:
     """Make the folder for a key's name, so that a key that is moved or trained again keeps history and token."""
-    root = root or os.environ.get(DATA_VARIABLE) or user_data_path("fieldkey", appauthor=False)
-    folder = Path(root).resolve() / "server" / _name(key.resolve())
+    folder = Path(root or data_root()).resolve() / "server" / _name(key.resolve())
     if folder.is_relative_to(key.resolve()):
         raise FieldkeyError(f"{folder} is inside the key, which `train` replaces. Choose another place with --data.")
     try:

@@ -41,6 +41,7 @@ def create_app(token: str) -> FastAPI:
 @router.get("/state")
 def state(request: Request) -> dict[str, Any]:
     """Say what every screen needs to know. Pages ask often, which keeps a second tab in step."""
+    request.app.state.idle_looks = 0
     workspace: Workspace | None = request.app.state.workspace
     if workspace is None:
         return {"project": None, "jobs": {}}

@@ -1,14 +1,20 @@
 """Run the studio on this machine."""
 
 import secrets
+import threading
 import webbrowser
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fieldkey.progress import QUIET, Progress
 from fieldkey.server.serving import HOST, Serving, run_server
 
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
 PORT = 0
+_LOOKS = 30
 
 
 def open_studio(
@@ -16,6 +22,7 @@ def open_studio(
     *,
     port: int = PORT,
     browser: bool = True,
+    idle_seconds: float | None = None,
     ready: Callable[[Serving], object] | None = None,
     progress: Progress = QUIET,
 ) -> None:
@@ -25,13 +32,14 @@ def open_studio(
         folder: A project, a folder of photos, or an empty or new folder in which to make a project.
         port: 0 takes any that is free.
         browser: Open the studio in the default browser.
-        ready: Called once, when the studio takes connections. Its `link` holds the secret.
+        idle_seconds: End when no page has been open, and no work under way, for so long.
+        ready: Called once, when the studio takes connections, before `folder` is read. Its `link` holds the secret.
     """
     from fieldkey.server import network
     from fieldkey.studio.app import create_app
     from fieldkey.studio.steps.start import close_project, open_folder, projects_folder
 
-    token = secrets.token_urlsafe(24)
+    token, ended = secrets.token_urlsafe(24), threading.Event()
     with network.listen(HOST, port) as listener:
         app, url = create_app(token), network.url_of("http", HOST, listener.getsockname()[1])
 
@@ -42,12 +50,25 @@ def open_studio(
                 ready(serving)
             else:
                 progress.note(f"The studio is at {serving.link}")
-            if browser:
-                webbrowser.open(serving.link)
+            if folder is not None:  # a page that is opened meanwhile waits for this
+                open_folder(app, Path(folder))
+            if browser:  # some browsers return only when they are closed
+                threading.Thread(target=webbrowser.open, args=(serving.link,), daemon=True).start()
+            if idle_seconds is not None:
+                threading.Thread(target=_end_when_idle, args=(app, idle_seconds, ended), daemon=True).start()
 
         try:
-            if folder is not None:
-                open_folder(app, Path(folder))
             run_server(app, listener, None, announce)
         finally:
+            ended.set()
             close_project(app)
+
+
+def _end_when_idle(app: "FastAPI", seconds: float, ended: threading.Event) -> None:
+    """Count looks and not the clock's time, so that a laptop's sleep ends no studio whose page is still open."""
+    app.state.idle_looks = 0  # each page that asks for the state does this too
+    while not ended.wait(seconds / _LOOKS):
+        jobs = app.state.workspace.jobs.latest.values() if app.state.workspace else ()
+        app.state.idle_looks = 0 if any(job.state == "running" for job in jobs) else app.state.idle_looks + 1
+        if app.state.idle_looks >= _LOOKS:
+            app.state.stop()

@@ -2,6 +2,7 @@
 import { t } from "./texts.js";
 
 const POLL_MS = 700;
+const HIDDEN_POLL_MS = 60_000; // tells a studio that would end by itself that a page is still open
 
 const given = /^#token=([\w-]+)$/.exec(location.hash)?.[1];
 if (given) {
@@ -81,6 +82,8 @@ export async function refresh() {
 }
 
 export async function keepFresh() {
+  setInterval(refresh, HIDDEN_POLL_MS);
+  navigator.locks.request("open", { mode: "shared" }, () => new Promise(() => {})); // browsers freeze no tab that holds a lock
   for (;;) {
     await new Promise((resolve) => setTimeout(resolve, POLL_MS));
     if (!document.hidden) await refresh();
