@@ -54,13 +54,13 @@ def test_a_key_is_shared_in_all_three_ways(studio, visit, tiny, trained, key):
     expect(page.get_by_label("Include training photos")).not_to_be_checked()
     downloads = {}
     for name, make in (("A file for a colleague", "Make the file"), ("An app that needs no signal", "Make the app")):
-        page.get_by_role("button", name=make).click()
+        page.get_by_role("button", name=make).click(delay=500)  # the notice is saved while the button is down
         with page.expect_download() as download:
             page.get_by_role("region", name=name).get_by_role("link", name="Download").click()
         downloads[make] = zipfile.ZipFile(download.value.path())
     assert Key.load(next(home.glob("exports/*.key.zip"))).id == key.id
     assert downloads["Make the file"].read("key.json")
-    assert downloads["Make the app"].read("index.html") == next(home.glob("exports/*.app/index.html")).read_bytes()
+    assert downloads["Make the app"].read("index.html") == next(home.glob("exports/* app/index.html")).read_bytes()
     with zipfile.ZipFile(io.BytesIO(downloads["Make the app"].read("key.zip"))) as inner:
         assert any(json.dumps(NOTICE).encode() in inner.read(name) for name in inner.namelist())
 

@@ -51,8 +51,8 @@ def describe(workspace: Opened) -> dict[str, Any]:
         "classes": len(workspace.key().labels),
         "lacks_runtime": ARCHIVE if not (shutil.which("npm") or (cache_folder("downloads") / ARCHIVE).exists()) else "",
         "commands": {
-            "file": workspace.command("export", key, "--to", "key", "-o", _place(workspace, key, "key.zip"), *photos),
-            "app": workspace.command("export", key, "--to", "web", "-o", _place(workspace, key, "app"), *both),
+            "file": workspace.command("export", key, "--to", "key", "-o", _place(workspace, key, ".key.zip"), *photos),
+            "app": workspace.command("export", key, "--to", "web", "-o", _place(workspace, key, " app"), *both),
             "phones": workspace.command("serve", key, "--host", EVERY_ADDRESS, "--data", _PHONES_FOLDER, *both),
         },
     }
@@ -75,7 +75,7 @@ def make_file(workspace: Opened) -> None:
     key, shared = _key_path(workspace), _shared(workspace)
 
     def work(job: Job) -> dict[str, Any]:
-        path = _place(workspace, key, "key.zip")
+        path = _place(workspace, key, ".key.zip")
         fieldkey.export(key, path, to="key", with_photos=shared["with_photos"], progress=job)
         return {"shared": shared, "path": str(path), "download": path.name, "bytes": path.stat().st_size}
 
@@ -88,7 +88,7 @@ def make_app(workspace: Opened, given: Runtime) -> None:
     key, shared = _key_path(workspace), _shared(workspace)
 
     def work(job: Job) -> dict[str, Any]:
-        folder, packed = _place(workspace, key, "app"), _place(workspace, key, "app.zip")
+        folder, packed = _place(workspace, key, " app"), _place(workspace, key, " app.zip")
         notice, with_photos = shared["notice"], shared["with_photos"]
         packed.unlink(missing_ok=True)  # it must never hold photos that the folder no longer has
         fieldkey.export(
@@ -147,4 +147,4 @@ def _shared(workspace: Workspace) -> dict[str, Any]:
 
 def _place(workspace: Workspace, key: Path, ending: str) -> Path:
     name = f"{workspace.project.name} {key.name.removesuffix('.zip').removesuffix('.key')}"
-    return workspace.exports_folder / f"{portable(name)}.{ending}"
+    return workspace.exports_folder / f"{portable(name)}{ending}"

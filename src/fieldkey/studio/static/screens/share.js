@@ -14,12 +14,17 @@ function way(form, picture, signal, draw) {
   const kind = `share_${form}`;
   const [body, repeat] = [el("div.stack.doing"), el("div")];
   const node = el("section.card.stack", { tabindex: -1, "aria-label": t(`share.${form}`) }, el("h2", icon(picture), t(`share.${form}`)), body, repeat);
-  let now;
+  let now, drawn;
   function redraw(fresh = now) {
     if (!(now = fresh)) return;
-    const hadFocus = body.contains(document.activeElement) || document.activeElement === node;
-    fill(body, draw(now, state.jobs[kind]));
     fill(repeat, command(now.commands[form]));
+    // Leaving the notice saves it, and a button that was replaced then would lose its click.
+    const job = state.jobs[kind];
+    const wanted = JSON.stringify([job?.number, job?.state, Boolean(job?.result), isCurrent(job?.result, now), now.lacks_runtime]);
+    if (wanted === drawn) return;
+    drawn = wanted;
+    const hadFocus = body.contains(document.activeElement) || document.activeElement === node;
+    fill(body, draw(now, job));
     if (hadFocus) (body.querySelector("a.primary") ?? node).focus({ preventScroll: true });
   }
   watch(signal, ({ jobs: { [kind]: job } }) => [job?.number, job?.state, Boolean(job?.result)], () => redraw());
@@ -36,7 +41,7 @@ function exported(form, picture, signal, after) {
     const made = job?.state === "done" && isCurrent(job.result, now) && job.result;
     if (made) {
       const link = el("a.button.primary", { href: linkTo(`share/download/${form}`), download: made.download }, t("share.download", { size: Math.ceil(made.bytes / 1e6) }));
-      return [link, after(), job.warnings.map((words) => notice(words, "warn")), el("p.small", t("share.saved"), " ", el("bdi", made.path))];
+      return [link, after(), job.warnings.map((words) => notice(words, "warn")), el("p.small", t("share.saved"), " ", el("bdi", made.path), " ", button(t("share.again"), () => post(`share/${form}`), ".link"))];
     }
     const lacks = form === "app" && now.lacks_runtime;
     return [

@@ -14,6 +14,7 @@ export default {
   "share.photos.help":
     "Whoever gets the key then sees a few photos of each class, with any people, places or notes in them. The file for a colleague also names your photos.",
   "share.download": "Download ({size} MB)",
+  "share.again": "Make it again",
   "share.saved": "It is also in the project:",
   "share.phones": "Phones on this network",
   "share.phones.about": "Phones on the same Wi-Fi scan a code and send their photos to this computer, which answers. Nothing needs installing.",
