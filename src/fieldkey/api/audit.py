@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from fieldkey.api.outcome import Outcome, check_seed
-from fieldkey.auditing.checks import examine
+from fieldkey.auditing.checks import examine, typical_photos
 from fieldkey.auditing.finding import UNREADABLE, Finding, by_kind, summarise, write_findings
 from fieldkey.dataset.plan import Sources, as_list, make_plan, optional_path
 from fieldkey.embedding.features import Features
 from fieldkey.outputs import OutputFolder
 from fieldkey.progress import QUIET, Progress
 from fieldkey.report.page import write_page
+from fieldkey.spreadsheet import as_path, write_csv
 from fieldkey.training.calibration import Calibrated
 from fieldkey.training.frozen import frozen_method
 from fieldkey.training.method import TrainingSet
@@ -31,7 +32,7 @@ def audit(
     force: bool = False,
     progress: Progress = QUIET,
 ) -> Outcome:
-    """Write `audit.html` and `audit.csv`, by default to `NAME-audit` in this folder.
+    """Write `audit.html`, `audit.csv` and `typical.csv`, by default to `NAME-audit` in this folder.
 
     `metrics` of the outcome counts the findings of each kind.
     """
@@ -53,6 +54,8 @@ def audit(
     summary = summarise(findings)
     with destination.writing() as folder:
         write_findings(folder / "audit.csv", findings, with_paths=True)
+        typical = typical_photos(dataset, features.values, findings)
+        write_csv(folder / "typical.csv", ["file", "label"], ([as_path(str(p.path)), p.label] for p in typical))
         write_page(
             folder / "audit.html",
             "audit.html",

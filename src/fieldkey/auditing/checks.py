@@ -4,10 +4,10 @@ from collections.abc import Container, Iterator, Sequence
 
 import numpy as np
 
-from fieldkey.arrays import Floats, Ints, rows_by_value
+from fieldkey.arrays import Array, Floats, Ints, rows_by_value, unit_rows
 from fieldkey.auditing.finding import BLUR, COPY, COPY_ACROSS_LABELS, LEAK, OUTLIER, THIN_CLASS, WRONG_LABEL, Finding
 from fieldkey.auditing.shortcuts import shortcuts
-from fieldkey.dataset.dataset import surveys_of
+from fieldkey.dataset.dataset import Dataset, surveys_of
 from fieldkey.dataset.splits import folds_of
 from fieldkey.dataset.survey import Survey
 from fieldkey.decision.answer import Answer
@@ -20,6 +20,7 @@ _SURE_OF_ANOTHER_LABEL = 0.9
 _OUTLIER_SPREADS = 3  # interquartile ranges above the upper quartile: Tukey's "far out"
 _BLANK_CONTRAST = 2
 _BLURRED_SHARE = 0.6  # of the usual sharpness of its class
+_MOST_TYPICAL = 4
 
 
 def examine(calibrated: Calibrated, held_out: Assessment, seed: int, test_names: Container[str] = ()) -> list[Finding]:
@@ -65,7 +66,8 @@ def wrong_labels(photos: Sequence[LabelledPhoto], held_out: Sequence[Answer]) ->
     for photo, answer in pairs:
         sure = (answer.confidence or 0) >= _SURE_OF_ANOTHER_LABEL and answer.status != "unknown"
         if sure and answer.best_match != photo.label:
-            yield Finding(WRONG_LABEL, f"Looks like {answer.best_match} ({answer.confidence:.0%})", [photo])
+            detail = f"Looks like {answer.best_match} ({answer.confidence:.0%})"
+            yield Finding(WRONG_LABEL, detail, [photo], answer.best_match or "")
 
 
 def outliers(photos: Sequence[LabelledPhoto], distances: Floats) -> Iterator[Finding]:
@@ -102,3 +104,15 @@ def thin_classes(photos: Sequence[LabelledPhoto], classes: Ints, specimens: Ints
         if count < enough:
             detail = f"{photos[rows[0]].label} has {count} specimen{'s' * (count > 1)}"
             yield Finding(THIN_CLASS, detail, [photos[rows[0]]])
+
+
+def typical_photos(dataset: Dataset, features: Array, findings: Sequence[Finding]) -> Iterator[LabelledPhoto]:
+    """Find the photos nearest to the middle of each class, one a specimen, among those that are not in doubt."""
+    doubted = {p.name for each in findings if each.kind not in (COPY, SHORTCUT, THIN_CLASS) for p in each.photos}
+    for rows in rows_by_value(dataset.truth):
+        points = unit_rows(features[rows].astype(np.float32))
+        ranked = rows[np.argsort(-points @ points.mean(axis=0))]
+        best: dict[int, LabelledPhoto] = {}
+        for row in (row for row in ranked if dataset.photos[row].name not in doubted):
+            best.setdefault(dataset.specimens[row], dataset.photos[row])
+        yield from list(best.values())[:_MOST_TYPICAL]

@@ -49,11 +49,15 @@ KINDS = (COPY_ACROSS_LABELS, LEAK, WRONG_LABEL, SHORTCUT, OUTLIER, BLUR, THIN_CL
 
 @dataclass(frozen=True)
 class Finding:
-    """Records one fault. For a shortcut or a thin class, `photos` holds examples."""
+    """Records one fault. For a shortcut or a thin class, `photos` holds examples.
+
+    `looks_like` is the label that a wrongly labelled photo may need.
+    """
 
     kind: Kind
     detail: str
     photos: Sequence[LabelledPhoto]
+    looks_like: str = ""
 
 
 def by_kind(findings: Sequence[Finding]) -> dict[Kind, list[Finding]]:
@@ -78,8 +82,8 @@ def write_findings(path: Path, findings: Sequence[Finding], *, with_paths: bool)
     """Write a row for each photo of each finding. Without paths, photos have their names in the collection."""
     ordered = [finding for found in by_kind(findings).values() for finding in found]
     rows = (
-        [number, finding.kind.code, as_path(str(photo.path) if with_paths else photo.name), photo.label, finding.detail]
-        for number, finding in enumerate(ordered, 1)
-        for photo in finding.photos
+        [number, each.kind.code, as_path(str(p.path) if with_paths else p.name), p.label, each.detail, each.looks_like]
+        for number, each in enumerate(ordered, 1)
+        for p in each.photos
     )
-    write_csv(path, ["finding", "kind", "file", "label", "detail"], rows)
+    write_csv(path, ["finding", "kind", "file", "label", "detail", "looks_like"], rows)
