@@ -152,7 +152,9 @@ def test_a_merge_keeps_the_hazard_and_is_undone_whole(studio, home):
 
 def test_a_class_is_renamed_added_and_deleted(studio, home):
     assert "already" in save(studio, "adder", "unstated", 400, name="Grass")["detail"]
-    assert "empty cell" in save(studio, "adder", "unstated", 400, name="NA")["detail"]
+    for old, new in (("adder", "NA"), ("NA", "=adder"), ("=adder", "adder")):
+        save(studio, old, "unstated", name=new)
+        assert new in as_trained(home)
     save(studio, "adder", "unstated", name="Adder", genus="Vipera")
     save(studio, "", "harmless", name="slow worm")
     studio.post("check/classes/delete", label="smooth")

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from fieldkey.errors import FieldkeyError
 from fieldkey.key.manifest import is_key, read_manifest
 from fieldkey.listing import list_some
-from fieldkey.spreadsheet import as_text, unescaped
+from fieldkey.spreadsheet import unescaped
 from fieldkey.studio.project import Edits, Row
 from fieldkey.studio.workspace import Workspace
 from fieldkey.tables.classes import ClassInfo, join_classes
@@ -74,7 +74,7 @@ def cells_of(info: ClassInfo, no_hazard: str) -> Row:
 
 def objection(workspace: Workspace) -> str:
     """Return why `train` would refuse the classes table, or ""."""
-    path, labels = workspace.project.path("classes"), [as_text(label) for label in learnt(workspace)]
+    path, labels = workspace.project.path("classes"), learnt(workspace)
     try:
         if labels and workspace.project.rows("classes"):
             join_classes([], path, labels)
@@ -166,8 +166,6 @@ def _new_name(workspace: Workspace, typed: str, old: str = "") -> str:
         label = " ".join(normalise_label(typed).split())
     elif label_key(label) in map(label_key, described(workspace)):
         raise FieldkeyError(f"There is a class {label!r} already. Choose another name, or merge the two.")
-    if label in MISSING_WORDS or as_text(label) != label:
-        raise FieldkeyError(f"A spreadsheet takes {label!r} for an empty cell or a formula. Choose another name.")
     return label
 
 
@@ -198,7 +196,4 @@ def _check_read_as_meant(cells: Row) -> None:
             raise FieldkeyError(str(error).replace(f"{path}, line 2: ", "").replace(f"{path}: ", "")) from error
     for column in read.keys() & cells.keys() - {"label", "hazard_grade", "sensitive"}:
         if read[column] != cells[column]:
-            raise FieldkeyError(
-                f"The key would show {cells[column][:80]!r} as {read[column][:80]!r}. "
-                "Reword it, and start no line with =, +, - or @."
-            )
+            raise FieldkeyError(f"The key would show {cells[column][:80]!r} as {read[column][:80]!r}. Reword it.")
