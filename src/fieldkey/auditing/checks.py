@@ -5,7 +5,17 @@ from collections.abc import Container, Iterator, Sequence
 import numpy as np
 
 from fieldkey.arrays import Array, Floats, Ints, rows_by_value, unit_rows
-from fieldkey.auditing.finding import BLUR, COPY, COPY_ACROSS_LABELS, LEAK, OUTLIER, THIN_CLASS, WRONG_LABEL, Finding
+from fieldkey.auditing.finding import (
+    BLUR,
+    COPY,
+    COPY_ACROSS_LABELS,
+    LEAK,
+    OUTLIER,
+    SHORTCUT,
+    THIN_CLASS,
+    WRONG_LABEL,
+    Finding,
+)
 from fieldkey.auditing.shortcuts import shortcuts
 from fieldkey.dataset.dataset import Dataset, surveys_of
 from fieldkey.dataset.splits import folds_of
