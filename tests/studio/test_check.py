@@ -44,7 +44,7 @@ def test_findings_are_mended_in_the_browser_and_outlast_a_restart(studio, start_
     photos = tmp_path / "photos"
     for label in (FIRST, THIRD):
         (photos / label).mkdir(parents=True)
-        for number in range(8):
+        for number in range(14):
             draw_specimen(label, number).save(photos / label / f"{label} {number}.jpg")
     draw_specimen(THIRD, 50).save(photos / FIRST / "misfiled.jpg")
     for name in ("twin.jpg", "gone.jpg"):
