@@ -113,7 +113,7 @@ def one_specimen(workspace: Opened, chosen: Photos) -> None:
 def right(workspace: Opened, chosen: Right) -> None:
     """Record that findings need no mending, so that no later audit shows them again."""
     with workspace.project.lock:
-        audit, named, checked = last_audit(workspace), set(chosen.findings), {}
+        audit, named, checked = last_audit(workspace), set(chosen.findings), dict[str, Row]()
         for found in open_findings(workspace, audit) if audit else ():
             if found.kind == chosen.kind and (found.photos[0], found.detail) in named:
                 checked |= marks(found, workspace.labels())

@@ -12,7 +12,7 @@ export default {
   "check.run": "Check my labels",
   "check.again": "Check again",
   "check.onward": "Next: Classes",
-  "check.clean": "The check found nothing to mend.",
+  "check.clean": "The check found nothing to mend. It can miss a wrong label, above all in a small collection.",
   "check.done": "You have been through every finding.",
   "check.done_stale": "No finding of the last check is left. Check again to cover the labels as they are now.",
   "check.changed": { one: "{count} label has changed since this check.", other: "{count} labels have changed since this check." },
