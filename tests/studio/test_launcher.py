@@ -60,7 +60,11 @@ def test_the_icon_starts_one_studio_however_often_it_is_clicked(home, run):
         try:
             opened(home, 1)
             subprocess.run(without_streams, env=environment(), check=True, timeout=60)
-            assert opened(home, 2) == [link.read_text()] * 2
+            address, token = link.read_text().split("#token=")
+            for given in opened(home, 2):
+                code = given.removeprefix(f"{address}#code=")
+                entered = httpx.post(f"{address}enter", headers={"X-Code": code}, trust_env=False)
+                assert entered.json() == token and token not in given
             assert stat.S_IMODE(link.stat().st_mode) == 0o600
             assert ask(link.read_text(), "POST", "start/quit").status_code == 200
             assert first.wait(60) == 0 and not link.exists()

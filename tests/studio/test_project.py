@@ -8,8 +8,10 @@ import httpx
 import pytest
 from support import OVATE, RED, rows_of, save, snapshot
 
-from fieldkey import FieldkeyError
+from fieldkey import FieldkeyError, open_studio
 from fieldkey.images.drawings import draw_specimen
+from fieldkey.sources.collection import read_collection
+from fieldkey.studio.entry_codes import with_code
 from fieldkey.studio.library import photo_id
 from fieldkey.studio.project import Project
 
@@ -54,6 +56,53 @@ def test_a_table_that_was_edited_by_hand_keeps_its_rows_and_columns(tmp_path):
     project.path("labels").write_text("File;Label;Plot\n/a.jpg;Oak;north\n")
     project.change("did.label", {"labels": {"/b.jpg": {"label": "Ash"}}})
     assert [(row["label"], row["plot"]) for row in rows_of(project.path("labels"))] == [("Oak", "north"), ("Ash", "")]
+
+
+def test_undoing_keeps_what_was_typed_into_a_table_since(tmp_path):
+    project = Project.create(tmp_path)
+    project.change("did.label", {"labels": {"/a.jpg": {"label": "Oak"}, "/b.jpg": {"label": "Oak"}}})
+    project.change("did.label", {"labels": {"/a.jpg": {"label": "Ash"}, "/b.jpg": {"label": "Ash"}}})
+    typed = "File;Label;Plot\r\n;;to do\r\n/c.jpg;Fir;\r\n/c.jpg;Érable;\r\n/b.jpg;Elm;\r\n/a.jpg;Ash;north\r\n"
+    project.path("labels").write_bytes(typed.encode("utf-8-sig"))
+    others = [("", "", "to do"), ("/c.jpg", "Fir", ""), ("/c.jpg", "Érable", ""), ("/b.jpg", "Elm", "")]
+    for move, label in ((project.undo, "Oak"), (project.redo, "Ash")):
+        move()
+        rows = [(row["file"], row["label"], row["plot"]) for row in rows_of(project.path("labels"))]
+        assert rows == [*others, ("/a.jpg", label, "north")]
+
+
+@pytest.mark.parametrize("file", ["/two  spaces.jpg", "/e\u0301.jpg", "/a\u00a0b.jpg"])
+def test_a_change_is_undone_after_a_restart_however_its_file_is_spelt(tmp_path, file):
+    Project.create(tmp_path).change("did.label", {"labels": {file: {"label": "Oak"}}})
+    Project(tmp_path).undo()
+    assert not Project(tmp_path).rows("labels")
+
+
+def test_a_code_lets_one_browser_in_once_and_only_while_it_is_fresh(studio, visit, monkeypatch):
+    page, link = visit("label"), with_code(studio.serving.link)
+    page.context.set_default_timeout(10_000)
+    page.evaluate("localStorage.clear()")
+    (page := page.context.new_page()).goto(link)
+    page.locator(".way").first.wait_for()
+    with monkeypatch.context() as patch:
+        patch.setattr("time.time", lambda: 1000)
+        old = with_code(studio.serving.link)
+    for bad in (link, old, with_code("#token=other"), "#code=x"):
+        reply = httpx.post(f"{studio.serving.urls[0]}enter", headers={"X-Code": bad.split("=")[1]}, trust_env=False)
+        assert reply.status_code == 401
+
+
+def test_a_mistyped_folder_is_refused_before_the_link_is_given(tmp_path, monkeypatch):
+    monkeypatch.setenv("FIELDKEY_DATA", str(tmp_path))
+    with pytest.raises(FieldkeyError, match="no folder at"):
+        open_studio(tmp_path / "crad", browser=False, ready=lambda _: pytest.fail("gave the link"))
+
+
+def test_test_photos_stay_test_photos_when_subfolders_give_the_labels(studio, tiny, tmp_path):
+    shutil.copytree(tiny, tmp_path / "set" / "train")
+    held = [save(draw_specimen(kind, 99), tmp_path / "set" / "test" / kind / "a.jpg") for kind in (RED, OVATE)]
+    read = read_collection([studio.open(tmp_path / "set", labelled=True) / "labels.csv"])
+    assert (len(read.train), {photo.path for photo in read.test}, read.warnings) == (10, set(held), [])
 
 
 def test_a_newer_project_is_refused(tmp_path):

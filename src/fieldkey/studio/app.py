@@ -4,12 +4,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import APIRouter, FastAPI, Query, Request, Response
+from fastapi import APIRouter, FastAPI, Header, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
 
 from fieldkey.errors import FieldkeyError
 from fieldkey.server.app import add_files
 from fieldkey.server.guard import Guard
+from fieldkey.studio.entry_codes import Entrance
 from fieldkey.studio.library import LABEL, as_jpeg
 from fieldkey.studio.workspace import Opened, Workspace
 from fieldkey.web.bundle import STATIC, files_in
@@ -28,14 +29,23 @@ def create_app(token: str) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers={FieldkeyError: _refused, OSError: _refused, Exception: _unforeseen},
     )
-    app.state.workspace = None
+    app.state.workspace, app.state.entrance = None, Entrance(token)
     app.add_middleware(Guard, token=token, is_private=True)
+    app.add_api_route("/enter", enter, methods=["POST"])  # outside /v1, where the guard wants the secret
     app.include_router(router, prefix="/v1")
     for step in _STEPS:
         app.include_router(import_module(f"fieldkey.studio.steps.{step}").router, prefix=f"/v1/{step}")
     shared = {f"shared/{Path(name).name}": (STATIC / name).read_bytes() for name in _SHARED}
     add_files(app, files_in(Path(__file__).with_name("static")) | shared)
     return app
+
+
+def enter(request: Request, code: Annotated[str, Header(alias="X-Code")]) -> str:
+    """Give the secret for a one-time code. A page of another origin cannot send its header."""
+    entrance: Entrance = request.app.state.entrance
+    if not (token := entrance.token_for(code)):
+        raise HTTPException(401, "That link is old, or has been used. Start the studio again.")
+    return token
 
 
 @router.get("/state")

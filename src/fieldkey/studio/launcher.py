@@ -10,6 +10,7 @@ import fieldkey
 from fieldkey.errors import FieldkeyError
 from fieldkey.files import locked
 from fieldkey.server.data_folder import data_root, write_private
+from fieldkey.studio.entry_codes import with_code
 
 _IDLE_SECONDS = 30 * 60
 
@@ -30,7 +31,7 @@ def launch() -> None:
                 held.enter_context(locked(link))
                 break
             with suppress(FileNotFoundError):  # the other is still starting, or is just ending
-                webbrowser.open(link.read_text())
+                webbrowser.open(with_code(link.read_text()))
                 return
             time.sleep(0.2)
         link.unlink(missing_ok=True)  # a studio that was killed leaves its own

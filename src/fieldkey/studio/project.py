@@ -34,6 +34,7 @@ class _Table:
     columns: list[str]
     rows: dict[str, Row] = field(default_factory=dict)
     stamp: tuple[int, int] | None = None
+    spare: list[Row] = field(default_factory=list)  # typed with no name, or with one that a later row repeats
 
 
 class Project:
@@ -81,7 +82,9 @@ class Project:
                     read = read_own_table(path, [first])
                     held.columns, rows = list(dict.fromkeys([*TABLES[table], *read.columns])), read.rows
                 blank = dict.fromkeys(held.columns, "")
-                held.rows = {row.cells[first]: blank | row.cells for row in rows if row.cells[first]}
+                filled = [blank | row.cells for row in rows]
+                held.rows = {row[first]: row for row in filled if row[first]}
+                held.spare = [row for row in filled if held.rows.get(row[first]) is not row]
                 held.stamp, self._revision = stamp, self._revision + 1
             return held.rows
 
@@ -133,16 +136,36 @@ class Project:
         """Take back the last change, if there is one."""
         with self.lock:
             for step in self._listed(".done")[-1:]:
+                self._allow_for_hand_edits(step, "before", "after")
                 self._carry_out(step.rename(step.with_suffix(".undoing")), "before", "after", ".undone", ".done")
 
     def redo(self) -> None:
         """Make the change that was last taken back again, if there is one."""
         with self.lock:
             for step in self._listed(".undone")[:1]:
+                self._allow_for_hand_edits(step, "after", "before")
                 self._carry_out(step.rename(step.with_suffix(".doing")), "after", "before", ".done", ".undone")
 
     def _listed(self, suffix: str) -> list[Path]:
         return sorted(self._steps.glob(f"[0-9]*{suffix}"))
+
+    def _allow_for_hand_edits(self, path: Path, side: str, other_side: str) -> None:
+        """Rewrite a step so that going to `side` keeps each cell that a person has since typed into its rows."""
+        step = json.loads(path.read_bytes())
+        for table, wanted in step[side].items():
+            rows, expected = self.rows(table), step[other_side][table]
+            for name in list(wanted):
+                if name not in rows and (as_read := name.replace("\u00a0", " ")) in rows:  # a table's reader does this
+                    wanted[as_read], expected[as_read] = wanted.pop(name), expected.pop(name)
+            for name, row in wanted.items():
+                now, was = rows.get(name), expected[name] or {}
+                if row is not None and now is not None:
+                    wanted[name] = row | {column: cell for column, cell in now.items() if cell != was.get(column, "")}
+                elif was and now is None:  # the person has removed the row
+                    wanted[name] = None
+                expected[name] = now
+        with replacing_file(path) as staged:
+            staged.write_text(json.dumps(step))
 
     def _carry_out(self, step: Path, side: str, other_side: str, suffix: str, old_suffix: str | None) -> None:
         """Write one side of a step. If a table refuses, as one that is open in Excel does, put the others back."""
@@ -159,9 +182,10 @@ class Project:
             columns = list(dict.fromkeys([*held.columns, *(name for row in changed.values() for name in row or ())]))
             rows = {name: dict.fromkeys(columns, "") | row for name, row in rows.items()}
             if rows != old:
+                spare = [row for row in held.spare if row[TABLES[table][0]] not in changed]
                 with replacing_file(self.path(table)) as staged:
-                    staged.write_bytes(as_csv(columns, list(rows.values())))
-                self._tables[table] = _Table(columns, rows, _stamp(self.path(table)))
+                    staged.write_bytes(as_csv(columns, [*spare, *rows.values()]))
+                self._tables[table] = _Table(columns, rows, _stamp(self.path(table)), spare)
                 self._revision += 1
         if suffix:
             step.rename(step.with_suffix(suffix))

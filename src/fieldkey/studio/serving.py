@@ -33,11 +33,12 @@ def open_studio(
         port: 0 takes any that is free.
         browser: Open the studio in the default browser.
         idle_seconds: End when no page has been open, and no work under way, for so long.
-        ready: Called once, when the studio takes connections, before `folder` is read. Its `link` holds the secret.
+        ready: Called once, when the studio takes connections. Its `link` holds the secret.
     """
     from fieldkey.server import network
     from fieldkey.studio.app import create_app
-    from fieldkey.studio.steps.start import close_project, open_folder, projects_folder
+    from fieldkey.studio.entry_codes import with_code
+    from fieldkey.studio.opening import close_project, open_folder, projects_folder
 
     token, ended = secrets.token_urlsafe(24), threading.Event()
     with network.listen(HOST, port) as listener:
@@ -50,14 +51,14 @@ def open_studio(
                 ready(serving)
             else:
                 progress.note(f"The studio is at {serving.link}")
-            if folder is not None:  # a page that is opened meanwhile waits for this
-                open_folder(app, Path(folder))
             if browser:  # some browsers return only when they are closed
-                threading.Thread(target=webbrowser.open, args=(serving.link,), daemon=True).start()
+                threading.Thread(target=webbrowser.open, args=(with_code(serving.link),), daemon=True).start()
             if idle_seconds is not None:
                 threading.Thread(target=_end_when_idle, args=(app, idle_seconds, ended), daemon=True).start()
 
         try:
+            if folder is not None:
+                open_folder(app, Path(folder))
             run_server(app, listener, None, announce)
         finally:
             ended.set()

@@ -9,7 +9,7 @@ import photos from "./screens/photos.js";
 import share from "./screens/share.js";
 import start from "./screens/start.js";
 import train from "./screens/train.js";
-import { keepFresh, post, refresh, state, watch } from "./server.js";
+import { ENTRY, keepFresh, post, refresh, state, watch } from "./server.js";
 import { el, fill } from "./shared/dom.js";
 import { direction, language, number, t } from "./texts.js";
 
@@ -86,7 +86,7 @@ addEventListener("keydown", (event) => {
 });
 // Whatever a screen's action does not catch is shown, so no refusal passes unseen.
 addEventListener("unhandledrejection", ({ reason }) => toast(reason?.message ?? String(reason), "bad"));
-addEventListener("hashchange", () => (location.hash.startsWith("#token=") ? location.reload() : showScreen()));
+addEventListener("hashchange", () => (ENTRY.test(location.hash) ? location.reload() : showScreen()));
 
 Object.assign(document.documentElement, { lang: language, dir: direction });
 await refresh();

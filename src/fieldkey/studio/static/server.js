@@ -4,10 +4,15 @@ import { t } from "./texts.js";
 const POLL_MS = 700;
 const HIDDEN_POLL_MS = 60_000; // tells a studio that would end by itself that a page is still open
 
-const given = /^#token=([\w-]+)$/.exec(location.hash)?.[1];
-if (given) {
-  localStorage.setItem("token", given); // an origin includes its port, so no other program's page can read it
+/** The end of a link that lets a person in: the secret itself, or a code that gives it once. */
+export const ENTRY = /^#(token|code)=([\w-]+)$/;
+
+const [, kind, entry] = ENTRY.exec(location.hash) ?? [];
+if (entry) {
   history.replaceState(null, "", location.pathname);
+  const exchange = () => fetch("/enter", { method: "POST", headers: { "X-Code": entry } }).then((reply) => reply.ok && reply.json(), () => "");
+  const given = kind === "code" ? await exchange() : entry;
+  if (given) localStorage.setItem("token", given); // an origin includes its port, so no other program's page can read it
 }
 const token = localStorage.getItem("token") ?? "";
 
