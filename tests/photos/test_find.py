@@ -75,14 +75,14 @@ def test_a_link_upwards_does_not_bring_in_other_classes(tmp_path):
 
 def test_a_folder_that_cannot_be_listed_is_refused(tmp_path, monkeypatch):
     touch(tmp_path, "a.jpg", "locked/b.jpg")
-    iterdir = Path.iterdir
+    scandir = os.scandir
 
     def refuse_locked(folder):
-        if folder.name == "locked":
+        if Path(folder).name == "locked":
             raise PermissionError(13, "Permission denied")
-        return iterdir(folder)
+        return scandir(folder)
 
-    monkeypatch.setattr(Path, "iterdir", refuse_locked)
+    monkeypatch.setattr(os, "scandir", refuse_locked)
     with pytest.raises(FieldkeyError, match="locked' cannot be listed: Permission denied"):
         find_photos(tmp_path)
 

@@ -32,7 +32,7 @@ class Guesses:
     margin: Floats
 
 
-def points(values: Array) -> Floats:
+def points(values: Array | Sequence[Array]) -> Floats:
     """Turn the default backbone's feature rows at `SIZE` into short rows of length 1, for the other functions.
 
     They lie on the collection's own principal axes, so points from two calls cannot be mixed.
@@ -40,10 +40,11 @@ def points(values: Array) -> Floats:
     if not len(values):
         return np.zeros((0, _WIDTH), np.float32)
 
-    def columns(part: Array) -> Floats:
-        return part.reshape(len(part), -1, _TAP_WIDTH)[:, [*TAPS.values()]].reshape(len(part), -1).astype(np.float32)
+    def columns(rows: Array | Sequence[Array]) -> Floats:
+        taps = np.asarray(rows).reshape(len(rows), -1, _TAP_WIDTH).take([*TAPS.values()], axis=1)
+        return taps.reshape(len(rows), -1).astype(np.float32)
 
-    some = columns(values[np.sort(np.random.default_rng(0).permutation(len(values))[:_AT_ONCE])])
+    some = columns([values[row] for row in np.sort(np.random.default_rng(0).permutation(len(values))[:_AT_ONCE])])
     centre, scale = standardise(some)
     axes = randomized_svd(some, _WIDTH, n_iter=1, random_state=0)[2].T / scale[:, None]
     parts = (values[start : start + _AT_ONCE] for start in range(0, len(values), _AT_ONCE))

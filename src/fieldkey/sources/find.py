@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from fieldkey.errors import FieldkeyError, UnreadablePhotoError
@@ -74,7 +75,8 @@ def search_folder(folder: Path, *, labelled: bool = False) -> Found:
         photos, rest = _photos_among(files)
         others += rest
         for photo in photos:
-            made, home = picture_kind(photo), photo.parent.parent  # crops lie in HOME/LABEL
+            made = picture_kind(photo)
+            home = photo.parent.parent if made else folder  # crops lie in HOME/LABEL
             if made == OVERLAYS:
                 sources[made, photo.parent].append(photo)
             elif made == CROPS and folder in home.parents and not (labelled and split_in_name(home.name)):
@@ -89,8 +91,9 @@ def search_folder(folder: Path, *, labelled: bool = False) -> Found:
         elif kind not in read:
             warnings.append(_left_out(home, kind))
     photos = [photo for (kind, _), some in sources.items() if kind in read for photo in some]
+    order = cache(natural_key)  # photos share their folders' names
     return Found(
-        sorted(photos, key=lambda photo: [natural_key(part) for part in photo.parts]),
+        sorted(photos, key=lambda photo: [*map(order, photo.parts)]),
         others,
         [home for kind, home in sources if kind == FETCHED and kind in read],
         warnings + _unread_files(folder, others),
@@ -166,25 +169,29 @@ def _walk(root: Path, labelled: bool, warnings: list[str]) -> Iterator[tuple[lis
 def _list(folder: Path) -> tuple[list[Path], list[Path]]:
     """List a folder's files and subfolders, less the ignored ones. iCloud hides its placeholders, so they stay."""
     try:
-        names = sorted((path.name for path in folder.iterdir()), key=natural_key)
-        paths = [folder / name for name in names if not is_ignored(name) or name.endswith(".icloud")]
-        is_folder = {path: path.is_dir() for path in paths}
+        with os.scandir(folder) as listing:
+            entries = [each for each in listing if not is_ignored(each.name) or each.name.endswith(".icloud")]
+        for each in entries[:1]:  # a folder may show its names and yet refuse its files
+            each.stat(follow_symlinks=False)
+        entries.sort(key=lambda each: natural_key(each.name))
+        # An entry knows its kind with no call to the disk, but raises on a link that loops.
+        kinds = [(folder / each.name, (Path(each) if each.is_symlink() else each).is_dir()) for each in entries]
     except OSError as error:
         raise FieldkeyError(
             f"The folder '{folder}' cannot be listed: {error.strerror}. "
             "Check that it is a folder, and that you may read it and all it holds."
         ) from error
-    return [path for path in paths if not is_folder[path]], [path for path in paths if is_folder[path]]
+    return [path for path, is_folder in kinds if not is_folder], [path for path, is_folder in kinds if is_folder]
 
 
 def _photos_among(files: list[Path]) -> tuple[list[Path], list[Path]]:
     """Part one folder's photos from its other files. A RAW file beside its developed photo is neither."""
-    ordinary = [file for file in files if _suffix(file) in PHOTO_SUFFIXES or _is_photo_without_suffix(file)]
-    developed = {file.stem.casefold() for file in ordinary}
-    raw = [file for file in files if _suffix(file) in RAW_SUFFIXES]
-    pictures = {*ordinary, *raw}
-    undeveloped = [file for file in raw if file.stem.casefold() not in developed]
-    return ordinary + undeveloped, [file for file in files if file not in pictures]
+    ordinary, raw, others = list[Path](), list[Path](), list[Path]()
+    for file in files:
+        is_photo = (suffix := _suffix(file)) in PHOTO_SUFFIXES or _is_photo_without_suffix(file)
+        (ordinary if is_photo else raw if suffix in RAW_SUFFIXES else others).append(file)
+    developed = {file.stem.casefold() for file in ordinary if raw}
+    return ordinary + [file for file in raw if file.stem.casefold() not in developed], others
 
 
 def _suffix(file: Path) -> str:

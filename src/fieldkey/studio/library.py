@@ -88,17 +88,18 @@ def list_folder(path: str) -> Folder:
         found, root = search_folder(Path(path)), Path(path).resolve()
     except FieldkeyError as error:
         return Folder(path, warnings=[str(error)])
-    is_inside = cache(lambda place: place.resolve().is_relative_to(root))
+    is_inside = cache(lambda place: Path(place).resolve().is_relative_to(root))
     photos, linked, unnamed = {}, [], []
     for each in found.photos:
         file = str(each)
         name = file[len(path) :].lstrip(os.sep).replace(os.sep, "/")
-        if not is_inside(each if each.is_symlink() else each.parent):
+        if not is_inside(file if each.is_symlink() else file.removesuffix(each.name)):
             linked.append(name)
-        elif any(unicodedata.category(sign) in ("Cc", "Cs") for sign in file if not " " <= sign <= "~"):
+        elif not file.isprintable() and any(unicodedata.category(sign) in ("Cc", "Cs") for sign in file):
             unnamed.append(ascii(name))
         else:
-            photos[photo_id(file)] = Photo(photo_id(file), file, name)
+            photo = Photo(photo_id(file), file, name)
+            photos[photo.id] = photo
     warnings = [
         *found.warnings,
         *[f"Left out, since they are links to another folder. Open that one: {list_some(linked)}."] * bool(linked),

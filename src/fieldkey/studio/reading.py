@@ -122,7 +122,7 @@ class Reading:
         from fieldkey.labelling.guide import points
 
         start, ids = time.monotonic(), sorted(values)
-        self.read = Read(ids, points(np.stack([values[name] for name in ids]))) if ids else Read()
+        self.read = Read(ids, points([values[name] for name in ids])) if ids else Read()
         return time.monotonic() + _READING_TO_OFFERING * (time.monotonic() - start)
 
 
