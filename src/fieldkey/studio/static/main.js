@@ -73,7 +73,8 @@ function showSide(signal) {
     const lost = project.missing.length > 0 && notice(el("a", { href: "#/photos" }, t("folders.lost")), "warn");
     fill(alerts, problem && notice(problem, "bad"), lost);
   });
-  const running = () => Object.keys(state.jobs).filter((kind) => state.jobs[kind].state === "running");
+  const onScreen = current() === "label" && "read"; // which has a bar of its own, with Cancel
+  const running = () => Object.keys(state.jobs).filter((kind) => state.jobs[kind].state === "running" && kind !== onScreen);
   const bars = {};
   watch(signal, running, () => fill(jobs, running().map((kind) => (bars[kind] ??= jobBar(kind, signal, { brief: true })))));
 }
