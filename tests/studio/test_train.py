@@ -1,6 +1,7 @@
 """Training in the studio: honest figures, a cancel or a kill that loses nothing, and colleagues' keys."""
 
 import shlex
+import shutil
 import subprocess
 import sys
 import time
@@ -51,7 +52,7 @@ def test_train_correct_and_train_again(studio, start_studio, visit, tmp_path, we
     page.get_by_role("button", name="Train the key").click()
     assert studio.finished("train")["error"] == ""
     page.get_by_role("link", name="Label a random sample").wait_for()
-    first = home / "keys" / "key-1.key"
+    first = home / "keys" / "project-1.key"
     assert [json_of(first / "metrics.json")[name] for name in ("quote", "accuracy", "steered")] == [None, None, 16]
     assert json_of(first / "key.json")["classes"][1]["advice"] == "- Keep calm"
     assert fieldkey.Features.load(first / "features.npz").dataset.photos[0].is_steered
@@ -79,27 +80,29 @@ def test_train_correct_and_train_again(studio, start_studio, visit, tmp_path, we
         "--effort",
         "fast",
         "-o",
-        "keys/key-2.key",
+        "keys/project-2.key",
     ]
     studio.post("train", effort="fast")
-    assert (studio.finished("train")["warnings"], studio.project["key"]) == ([], "key-2.key")
+    assert (studio.finished("train")["warnings"], studio.project["key"]) == ([], "project-2.key")
     expect(page.get_by_text("from 12 photos that were held out")).to_be_visible(timeout=60_000)
     monkeypatch.chdir(home)
     plain = fieldkey.train("labels.csv", tmp_path / "plain.key", classes="classes.csv", effort="fast")
     for name in ("model.onnx", "predictions.csv"):
-        assert (plain.path / name).read_bytes() == (home / "keys" / "key-2.key" / name).read_bytes()
+        assert (plain.path / name).read_bytes() == (home / "keys" / "project-2.key" / name).read_bytes()
     assert ["drawn at random" in line for line in plain.summary if "figure to quote" in line] == [True]
 
-    page.get_by_role("button", name="Use key-1.key").click()
-    page.get_by_role("link", name="Label a random sample").wait_for()
+    page.get_by_role("button", name="Use project-1.key").click()
+    page.get_by_role("link", name="Label a random sample").click()
+    expect(page.get_by_text("These photos are drawn at random")).to_be_visible()
+    page.close()
     studio.post("start/close")
     (again := start_studio()).open(home)
-    found = again.get("train/results", name="key-2.key")
-    assert (again.project["key"], found["quote"], found["verdict"]) == ("key-1.key", "sample", plain.summary)
+    found = again.get("train/results", name="project-2.key")
+    assert (again.project["key"], found["quote"], found["verdict"]) == ("project-1.key", "sample", plain.summary)
     assert not found["is_outdated"]
-    assert [found["comparison"][name] for name in ("last", "photos", "is_biased")] == ["key-1.key", 12, False]
+    assert [found["comparison"][name] for name in ("last", "photos", "is_biased")] == ["project-1.key", 12, False]
     for file in ("key.json", "..%2F..%2Flabels.csv", "sheets/..%2Fkey.json"):
-        again.get(f"train/pages/key-1.key/{file}", 404)
+        again.get(f"train/pages/project-1.key/{file}", 404)
     files[1].unlink()
     assert [again.get("train")[name] for name in ("photos", "missing")] == [15, 1]
 
@@ -128,12 +131,21 @@ def test_a_cancel_or_a_kill_loses_nothing_and_leaves_no_key(studio, tiny, weight
     assert (home / "labels.csv").read_bytes() == labels
 
 
+def test_keys_stay_in_order_of_age_when_the_project_is_renamed(studio, trained, tmp_path):
+    (home := tmp_path / "Arable [2]").mkdir()
+    studio.open(home)
+    for name in ("weeds-9.key", "Arable [2]-10.key"):
+        shutil.copytree(trained.path, home / "keys" / name)
+    assert studio.project["key"] == "Arable [2]-10.key"
+    assert shlex.split(studio.get("train")["commands"]["fast"])[-1] == "keys/Arable [2]-11.key"
+
+
 def test_a_colleagues_key_grows(studio, trained, tmp_path):
     (home := tmp_path / "project").mkdir()
     studio.open(home)
     fieldkey.export(trained.path, to="key", output=tmp_path / "plants.key.zip")
     studio.post("train/open", path=str(tmp_path / "plants.key.zip"))
-    assert studio.project["key"] == studio.get("train")["base"] == "key-1-plants.key.zip"
+    assert studio.project["key"] == studio.get("train")["base"] == "plants-1.key.zip"
     hazards = {info["label"]: info["hazard"] or "no" for info in json_of(trained.path / "key.json")["classes"]}
     assert {row["label"]: row["hazard"] for row in rows_of(home / "classes.csv")} == hazards
     assert studio.get("train/results", name=studio.project["key"])["accuracy"] == trained.metrics["accuracy"]
@@ -145,7 +157,7 @@ def test_a_colleagues_key_grows(studio, trained, tmp_path):
     Project(home).change("did.label", {"labels": {str(photo): {"label": OVATE}}, "classes": {"New": None}})
     studio.post("train")
     assert studio.finished("train")["error"] == ""
-    found = studio.get("train/results", name="key-2.key")
+    found = studio.get("train/results", name="project-2.key")
     assert sorted(each["label"] for each in found["classes"]) == sorted(LABELS)
     assert found["comparison"]["standing"] == "alike"
 

@@ -1,9 +1,9 @@
 """What a project's next key would be made of, training it, and taking in a colleague's key."""
 
+import glob
 import hashlib
 import json
 import os
-import re
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -17,13 +17,14 @@ from fieldkey.sources.collection import read_collection
 from fieldkey.studio.classes import objection, unstated_hazards
 from fieldkey.studio.jobs import Job
 from fieldkey.studio.library import photo_id
-from fieldkey.studio.workspace import Workspace
+from fieldkey.studio.workspace import Workspace, key_number
 from fieldkey.tables.hazard_words import read_hazard
 from fieldkey.tables.labels import label_key
 from fieldkey.tables.own_tables import as_csv
 
 EFFORTS = ("fast", "standard", "thorough")
 _THIN = 10
+_LONGEST_TITLE = 40
 _DESCRIBED = ("common_name", "scientific_name", "hazard", "advice")
 
 
@@ -89,7 +90,7 @@ def train_key(workspace: Workspace, effort: str, job: Job) -> str:
     for name, rows in tables.items():
         with replacing_file(snapshot / f"{name}.csv") as staged:
             staged.write_bytes(as_csv(list(rows[0]) if rows else ["label"], rows))
-    for left in workspace.keys_folder.glob(f".{target.name}.*"):  # by a run that was killed
+    for left in workspace.keys_folder.glob(f".{glob.escape(target.name)}.*"):  # by a run that was killed
         shutil.rmtree(left, ignore_errors=True)
 
     def as_known(message: str) -> str:
@@ -134,7 +135,7 @@ def take_in(workspace: Workspace, source: Path) -> None:
     """Copy a key into the project, put it in use, list its classes, and have training grow it if it can grow."""
     key, project = Key.load(source), workspace.project
     spelt = {info.label: workspace.spelt(info.label) for info in key.manifest.classes}
-    target = _next_key(workspace, f"-{portable(key.title[:40])}.key" + ".zip" * source.is_file())
+    target = _next_key(workspace, key.title, ".key" + ".zip" * source.is_file())
     staged = hidden_beside(target)
     workspace.keys_folder.mkdir(exist_ok=True)
     with explained(target):
@@ -180,12 +181,13 @@ def _base(workspace: Workspace) -> Path | None:
     return key_named(workspace, workspace.project.setting("base_key"))
 
 
-def _next_key(workspace: Workspace, ending: str = ".key") -> Path:
-    """Return a name that sorts last, and that no key of this project has had."""
+def _next_key(workspace: Workspace, title: str = "", ending: str = ".key") -> Path:
+    """Name a key after its title or else the project, with a number that no key of this project has had."""
     paths = [*workspace.keys_folder.glob("*"), *workspace.project.own.glob("keys/*")]
     had = (path for path in paths if path.suffix != ".json" or "verdict" in record_of(workspace, path.with_suffix("")))
-    numbers = [int(found[1]) for path in had if (found := re.match(r"key-(\d+)", path.name))]
-    return workspace.keys_folder / f"key-{max(numbers, default=0) + 1}{ending}"
+    numbers = [key_number(path.name.removesuffix(".json")) for path in had]
+    stem = portable((title or workspace.project.name)[:_LONGEST_TITLE])
+    return workspace.keys_folder / f"{stem}-{max(numbers, default=0) + 1}{ending}"
 
 
 def _from_snapshot(file: str, project: Path) -> str:

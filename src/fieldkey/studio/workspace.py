@@ -1,5 +1,6 @@
 """An open project, with its photos, its keys and the work that is under way in it."""
 
+import re
 import secrets
 import shlex
 import threading
@@ -102,7 +103,7 @@ class Workspace:
     def keys(self) -> list[Path]:
         """List the project's keys, the oldest first."""
         names = [path for path in self.keys_folder.glob("*") if not is_ignored(path.name) and is_key(path)]
-        return sorted(names, key=lambda path: natural_key(path.name))
+        return sorted(names, key=lambda path: (key_number(path.name), natural_key(path.name)))
 
     def key_path(self) -> Path | None:
         """Return the key in use: the one that the setting `key` names, or else the newest."""
@@ -123,6 +124,12 @@ class Workspace:
         folder = self.project.folder
         paths = (w.relative_to(folder) if isinstance(w, Path) and w.is_relative_to(folder) else w for w in words)
         return shlex.join(["fieldkey", *(w.as_posix() if isinstance(w, Path) else w for w in paths)])
+
+
+def key_number(name: str) -> int:
+    """Return the number that ends a key's name and tells its age, such as 3 for `weeds-3.key`, or else 0."""
+    found = re.search(r"-(\d+)\.key(\.zip)?$", name)
+    return int(found[1]) if found else 0
 
 
 def _opened(request: Request) -> Workspace:

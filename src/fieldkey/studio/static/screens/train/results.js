@@ -31,7 +31,7 @@ function comparison({ standing, last, photos, before, after, is_biased: isBiased
 function verdict(found, plan, retrain) {
   const { name, figures, hazard_misses: misses, is_measured: isMeasured } = found;
   const isUseless = isMeasured && figures.no_better_than_chance && !figures.too_few_to_tell;
-  const next = !isMeasured ? "identify" : !found.quote ? "label/sample" : figures.no_better_than_chance ? "label" : "identify";
+  const next = !isMeasured ? "identify" : !found.quote ? "label/test" : figures.no_better_than_chance ? "label" : "identify";
   const report = linkTo(`train/pages/${encodeURIComponent(name)}/report.html`);
   const isBehind = found.is_outdated && retrain;
   const lines = [...found.verdict, ...found.warnings];
