@@ -185,12 +185,31 @@ def test_the_sample_stays_fair_whatever_is_done_to_its_photos(studio, card):
     studio.post("label/name", ids=[one], label="a", how="guess")
     studio.post("label/skip", ids=[two], how="sample")
     assert studio.get("label/test")[0] == {"id": three}
-    assert studio.get("label/accuracy") == {"left": 30, "tested": 1, "skipped": 1}
+    assert studio.get("label/accuracy") == {"has_rest": True, "left": 30, "tested": 1, "skipped": 1}
     studio.post("label/name", ids=[two], label="B")
     assert [(row["label"], row["how"]) for row in table(home).values()] == [("b", "sample")] * 2
     assert not table(home, "skipped")
     studio.post("label/clear", ids=[one])
     assert studio.get("label/test")[0] == {"id": one}
+
+
+def test_a_card_that_is_all_labelled_can_still_be_tested(studio, visit, card):
+    home, truth = studio.open(card), truths(studio)
+    for label in (OVATE, RED):
+        studio.post("label/name", ids=[name for name in truth if truth[name] == label], label=label, how="guess")
+    page = visit("label")
+    page.get_by_role("link", name="Test the guesses").click()
+    asked = []
+    for key in ["Delete"] + ["1"] * 10:
+        page.wait_for_selector(".label-view:not([aria-busy]) .label-stage img")
+        asked.append(page.locator(".label-stage").get_attribute("data-id"))
+        page.keyboard.press(key)
+    expect(page.get_by_label("Accuracy")).to_contain_text("You have named 10 random photos")
+    marks = studio.get("label/marks")
+    assert (marks["labels"], marks["skipped"]) == (truth | dict.fromkeys(asked[1:], OVATE), [])
+    assert sorted(row["how"] for row in table(home).values()) == ["guess"] * 22 + ["sample"] * 10
+    page.keyboard.press("Control+z")
+    expect(page.locator(".label-stage")).to_have_attribute("data-id", asked[-1])
 
 
 def test_specimens_outlast_labels_and_unknown_photos_are_refused(studio, card):

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from fieldkey.studio.advice import Adviser
 
 _DRAWN_AHEAD = 8
+_FEWEST_LEFT = 10  # fewer unlabelled photos are leftovers, and stand for nothing
 
 router = APIRouter()
 
@@ -56,7 +57,8 @@ def marks(workspace: Opened) -> dict[str, Any]:
         "version": hashlib.sha256(f"{workspace.id}{listing}".encode()).hexdigest(),
         "labels": {name: row["label"] for name, row in rows.items() if row["label"]},
         "specimens": {name: row["specimen"] for name, row in rows.items() if row["specimen"]},
-        "skipped": list(skipped),
+        "skipped": [name for name in skipped if not rows.get(name, {}).get("label")],
+        "drawn": list(_drawn(workspace)),
     }
 
 
@@ -104,9 +106,9 @@ def guesses(workspace: Opened, label: str = "") -> dict[str, Any]:
 
 @router.get("/test")
 def sample(workspace: Opened) -> list[dict[str, str]]:
-    """Draw unlabelled photos at random. The order is fixed, so one is passed over only by skipping it."""
+    """Draw photos at random, in a fixed order, so that one is passed over only by skipping it."""
     # Backwards, an ID says nothing of the order of reading, whose first photos have been picked over the most.
-    drawn = heapq.nsmallest(_DRAWN_AHEAD, _left(workspace), lambda name: name[::-1])
+    drawn = heapq.nsmallest(_DRAWN_AHEAD, _to_draw(workspace), lambda name: name[::-1])
     return [{"id": name} for name in drawn]
 
 
@@ -114,7 +116,8 @@ def sample(workspace: Opened) -> list[dict[str, str]]:
 def accuracy(workspace: Opened) -> dict[str, Any]:
     """Say how often the guesses are right on the random sample, and how many of its photos were skipped."""
     return (adviser.advice().accuracy if (adviser := _adviser(workspace)) else {}) | {
-        "left": len(_left(workspace)),
+        "has_rest": len(_left(workspace)) >= _FEWEST_LEFT,
+        "left": len(_to_draw(workspace)),
         "tested": sum(row["how"] == "sample" and bool(row["label"]) for row in workspace.labels().values()),
         "skipped": sum(row.get("how") == "sample" for row in _skipped(workspace).values()),
     }
@@ -137,11 +140,15 @@ def give_label(workspace: Opened, named: Named) -> None:
 
 @router.post("/skip")
 def skip(workspace: Opened, chosen: Chosen) -> None:
-    """Set photos aside, with no label. Those of the random sample are counted, since they may be the hard ones."""
+    """Set photos aside, with no label. Those of the random sample are counted, since they may be the hard ones.
+
+    The test hides a photo's label, so skipping it there leaves the label as it is.
+    """
     with workspace.project.lock:
         rows = _rows(workspace, chosen.ids)
         skipped = {row["file"]: {"how": "sample"} if "sample" in (chosen.how, row.get("how")) else {} for row in rows}
-        workspace.project.change("did.skip", {"labels": _emptied(rows, "label", "how"), "skipped": skipped})
+        labels = {} if chosen.how == "sample" else _emptied(rows, "label", "how")
+        workspace.project.change("did.skip", {"labels": labels, "skipped": skipped})
 
 
 @router.post("/clear")
@@ -183,6 +190,19 @@ def _left(workspace: Workspace) -> set[str]:
     return set(workspace.library.photos(LABEL)).difference(
         labelled, _skipped(workspace), workspace.part(Reading).unreadable
     )
+
+
+def _drawn(workspace: Workspace) -> set[str]:
+    """Return the photos that the test has no more to ask about: those of the sample, and the skipped ones."""
+    answered = {name for name, row in workspace.labels().items() if row["label"] and row["how"] == "sample"}
+    return answered.union(_skipped(workspace))
+
+
+def _to_draw(workspace: Workspace) -> set[str]:
+    """Return what the test draws from: the unlabelled photos or, once those run out, the labelled ones too."""
+    if len(left := _left(workspace)) >= _FEWEST_LEFT:
+        return left
+    return set(workspace.library.photos(LABEL)).difference(_drawn(workspace), workspace.part(Reading).unreadable)
 
 
 def _rows(workspace: Workspace, ids: list[str]) -> list[Row]:

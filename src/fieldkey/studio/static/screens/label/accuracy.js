@@ -10,11 +10,13 @@ const REST_MS = 400; // the guesses come first
 export function accuracyCard(isTesting, signal) {
   const [tally, figures] = [el("p.small"), el("div")];
 
-  function describe({ estimate, tested, least, left, skipped, has_guesses: hasGuesses, has_levelled_off: isLevel }) {
+  function describe({ estimate, tested, least, left, skipped, has_rest: hasRest, has_guesses: hasGuesses, has_levelled_off: isLevel }) {
     const test = !isTesting && link("#/label/test", "label.accuracy.test");
     if (!hasGuesses) return el("p", t("label.accuracy.early"));
     const level = isLevel && [el("p", t("label.accuracy.level")), link("#/train", "label.to_train", ".primary")];
-    if (!estimate && (!left || tested + left < least)) return [el("p", t("label.accuracy.few")), level];
+    if (tested + left < least) return [el("p", t("label.accuracy.few")), level];
+    if (!hasRest && tested < least) return [el("p", t("label.accuracy.for_train", { count: least - tested })), test];
+    if (!hasRest) return [el("p", t("label.accuracy.enough", { count: tested })), link("#/train", "label.to_train", ".primary")];
     if (!estimate) return [el("p", tested < least ? t("label.accuracy.unknown", { count: least - tested }) : t("label.accuracy.soon")), test, level];
     const { accuracy, low, high, photos } = estimate;
     return [

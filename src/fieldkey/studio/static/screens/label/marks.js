@@ -32,17 +32,19 @@ export function openMarks(changed) {
     labels: {},
     specimens: {},
     skipped: new Set(),
+    drawn: new Set(),
     reading: { state: "running", read: 0, total: 0, unreadable: [] },
     isOpen: (id) => marks.photos.has(id) && !marks.labels[id] && !marks.skipped.has(id) && !underWay.has(id),
+    isUntested: (id) => marks.photos.has(id) && !marks.drawn.has(id) && !underWay.has(id),
     /** The photos of these IDs that have no label and were not skipped. */
     open: (ids) => ids.filter(marks.isOpen).map((id) => marks.photos.get(id)),
 
     load: inTurn(async () => {
       const now = state.project?.revision;
       if (now === revision || !now) return;
-      const { skipped, version, ...fresh } = await get("label/marks");
+      const { skipped, drawn, version, ...fresh } = await get("label/marks");
       if (version !== listed.version) listed = { version, photos: new Map((await get("label/photos")).map((photo) => [photo.id, photo])) };
-      Object.assign(marks, fresh, { skipped: new Set(skipped), photos: listed.photos, isLoaded: true });
+      Object.assign(marks, fresh, { skipped: new Set(skipped), drawn: new Set(drawn), photos: listed.photos, isLoaded: true });
       revision = now;
       changed(true);
     }),
@@ -61,7 +63,7 @@ export function openMarks(changed) {
         await marks.load();
       } finally {
         for (const id of ids) underWay.delete(id);
-        if (ids.some(marks.isOpen)) changed(true);
+        if (ids.some(body.how === "sample" ? marks.isUntested : marks.isOpen)) changed(true);
       }
     },
   };

@@ -62,7 +62,7 @@ export function palette(view, marks, signal) {
     fill(list, project?.classes.length ? project.classes.map(row) : el("p.small", t("label.no_classes")));
   });
 
-  const action = (name, press, key) => button([t(`label.${name}`), key && el("kbd", key)], press, ".quiet", { title: t(`label.${name}.about`) });
+  const action = (name, press, key) => button([t(`label.${name}`), key && el("kbd", key)], press, ".quiet", { title: t(view.how === "sample" ? "label.skip.in_test" : `label.${name}.about`) });
   return el(
     "section.card.label-palette",
     el("form", { onsubmit }, field, el("button.primary", t("label.name.give"))),

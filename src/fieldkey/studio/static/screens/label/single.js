@@ -39,13 +39,13 @@ export function nothingLeft(marks) {
   return el("div.empty", marks.glimpse, el("p", t("label.waiting")), all);
 }
 
-function oneAtATime(name, marks, signal) {
+function oneAtATime(name, marks, signal, isAsked) {
   const [stage, words, file] = [el("div.label-stage"), el("div.row"), el("bdi.small")];
   const zoom = () => current && enlarge([marks.photos.get(current.id)]);
   const bar = el("div.spread", words, el("div.row", button([icon("zoom"), t("viewer.zoom")], zoom)));
   const node = el("div.label-view", { tabindex: -1 }, bar, stage, el("p.small.label-help", t(`label.help.${name}`)));
   const answered = [];
-  let [queue, current] = [[], null];
+  let [queue, current] = [null, null];
 
   // The photo and its guess stay as they are until the person has answered.
   function present(item) {
@@ -62,9 +62,9 @@ function oneAtATime(name, marks, signal) {
   }
 
   function next() {
-    const open = queue.filter(({ id }) => marks.isOpen(id));
-    if (!current || !marks.isOpen(current.id)) present(open[0]);
-    if (!current) fill(stage, nothingLeft(marks));
+    const open = (queue ?? []).filter(({ id }) => isAsked(id));
+    if (!current || !isAsked(current.id)) present(open[0]);
+    if (!current) fill(stage, queue && nothingLeft(marks));
     for (const { id } of open.slice(0, FETCHED_AHEAD + 1)) new Image().src = photoUrl(id, SIDE);
   }
 
@@ -74,7 +74,7 @@ function oneAtATime(name, marks, signal) {
   });
 
   function update(isChange) {
-    const undone = takeBack(answered, ({ id }) => marks.isOpen(id));
+    const undone = takeBack(answered, ({ id }) => isAsked(id));
     if (undone) present(undone);
     else next();
     return (isChange || !current) && load();
@@ -88,6 +88,6 @@ function oneAtATime(name, marks, signal) {
   return { node, update, done, focus: () => node.focus(), chosen: () => (current ? [current] : []), guess: () => current?.guess };
 }
 
-export const questions = (marks, signal) => oneAtATime("questions", marks, signal);
+export const questions = (marks, signal) => oneAtATime("questions", marks, signal, marks.isOpen);
 
-export const test = (marks, signal) => ({ ...oneAtATime("test", marks, signal), how: "sample" });
+export const test = (marks, signal) => ({ ...oneAtATime("test", marks, signal, marks.isUntested), how: "sample" });
