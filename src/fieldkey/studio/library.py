@@ -71,8 +71,9 @@ class Library:
     def photo(self, name: str) -> Photo:
         """Return the photo that has this ID."""
         for folder in self.folders():
-            if name in folder.photos:
-                return folder.photos[name]
+            photo = folder.photos.get(name)  # it may have become a link since it was listed
+            if photo and Path(os.path.realpath(photo.file)).is_relative_to(os.path.realpath(folder.path)):
+                return photo
         raise FieldkeyError("That photo is not in an opened folder. If its folder has moved, find it under Photos.")
 
 
