@@ -134,6 +134,29 @@ def test_no_photo_outside_the_opened_folders_is_served(studio, tmp_path):
         studio.get(f"photos/{photo_id(str(path))}", 400)
 
 
+def test_no_link_leads_a_download_or_a_listed_photo_outside(studio, tmp_path):
+    outside = save(draw_specimen(RED, 0), tmp_path / "private" / "a.jpg")
+    listed = save(draw_specimen(OVATE, 0), tmp_path / "card" / "b.jpg")
+    (exports := studio.open(listed.parent) / "exports").mkdir()
+    listed.unlink()
+    links = {
+        "identify/exports/a.csv": exports / "a.csv",
+        "count/workbook/1": exports / "seed-counts-1.xlsx",
+        f"photos/{photo_id(str(listed))}": listed,
+    }
+    for route, link in links.items():
+        link.symlink_to(outside)
+        studio.get(route, 400)
+
+
+def test_the_chooser_keeps_the_keyboards_focus_after_a_jump_to_a_place(visit):
+    page = visit()
+    page.set_default_timeout(10_000)
+    page.locator(".way").first.press("Enter")
+    page.locator(".places button").first.press("Enter")
+    page.locator("dialog .entries :focus, dialog .primary:focus").wait_for()
+
+
 def test_a_moved_card_is_found_again_with_its_labels_and_is_never_written_to(studio, tiny, tmp_path):
     card = shutil.copytree(tiny, tmp_path / "card")
     before, home = snapshot(card), studio.open(card, labelled=True)

@@ -92,7 +92,7 @@ def write_workbook(workspace: Opened) -> dict[str, Any]:
 @router.get("/workbook/{number}")
 def download(workspace: Opened, number: int) -> FileResponse:
     """Send a workbook that was written."""
-    if not (path := _workbook(workspace, number)).is_file():
+    if not (path := _workbook(workspace, number)).is_file() or path.is_symlink():
         raise FieldkeyError("That workbook is no longer among the exports.")
     return FileResponse(path, filename=path.name)
 

@@ -160,7 +160,7 @@ def export(workspace: Opened, asked: Export) -> None:
 def download(workspace: Opened, name: str) -> FileResponse:
     """Send an exported table."""
     for path in workspace.exports_folder.glob("*"):
-        if path.name == name and path.suffix in (".csv", ".xlsx"):
+        if path.name == name and path.suffix in (".csv", ".xlsx") and not path.is_symlink():
             return FileResponse(path, filename=name)
     raise FieldkeyError("That file is no longer among the project's exports. Export it again.")
 

@@ -109,7 +109,7 @@ def download(workspace: Opened, form: Literal["file", "app"]) -> FileResponse:
     made = job.result if job else None
     if isinstance(made, dict) and made["shared"] == _shared(workspace):
         path = workspace.exports_folder / made["download"]
-        if path.is_file():
+        if path.is_file() and not path.is_symlink():
             return FileResponse(path, filename=path.name, media_type="application/zip")
     raise FieldkeyError("That has not been made for this key and these choices. Make it again under Share.")
 

@@ -17,7 +17,7 @@ function chooser(finish, suffixes) {
 
   async function go(to, isFirst = false) {
     if (suffixes.some((suffix) => to.toLowerCase().endsWith(suffix))) return finish(to);
-    const hadFocus = entries.contains(document.activeElement);
+    const hadFocus = [places, entries].some((list) => list.contains(document.activeElement));
     try {
       const folder = await get("start/browse", { path: to, suffixes: suffixes.join(" ") });
       if (!isFirst || !path.value) path.value = folder.path;
