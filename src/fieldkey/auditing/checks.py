@@ -1,5 +1,6 @@
 """Check photos, copies and classes."""
 
+from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 
 import numpy as np
@@ -26,7 +27,7 @@ from fieldkey.training.assessment import Assessment
 from fieldkey.training.calibration import Calibrated
 from fieldkey.training.metrics import enough_specimens
 
-_SURE_OF_ANOTHER_LABEL = 0.9
+_SURE_OF_ANOTHER_LABEL = (0.75, 0.9)  # the least and the most confidence that is asked for
 _OUTLIER_SPREADS = 3  # interquartile ranges above the upper quartile: Tukey's "far out"
 _BLANK_CONTRAST = 2
 _BLURRED_SHARE = 0.6  # of the usual sharpness of its class
@@ -71,11 +72,20 @@ def copies(groups: Sequence[Sequence[LabelledPhoto]], test_names: Container[str]
 
 
 def wrong_labels(photos: Sequence[LabelledPhoto], held_out: Sequence[Answer]) -> Iterator[Finding]:
-    """Find the photos to which a model that had not seen them confidently gives another label."""
+    """Find the photos to which a model that had not seen them confidently gives another label.
+
+    Wrong labels lower every confidence, most of all among few photos. So it is enough to be as sure as the model
+    usually is of the photos that do have that label (Northcutt, Jiang and Chuang 2021).
+    """
+    rightly = defaultdict(list)
+    for photo, answer in zip(photos, held_out, strict=True):
+        if answer.best_match == photo.label:
+            rightly[photo.label].append(answer.confidence or 0)
+    needed = {label: np.clip(np.quantile(some, 0.25), *_SURE_OF_ANOTHER_LABEL) for label, some in rightly.items()}
     pairs = sorted(zip(photos, held_out, strict=True), key=lambda pair: -(pair[1].confidence or 0))
     for photo, answer in pairs:
-        sure = (answer.confidence or 0) >= _SURE_OF_ANOTHER_LABEL and answer.status != "unknown"
-        if sure and answer.best_match != photo.label:
+        sure = (answer.confidence or 0) >= needed.get(answer.best_match, _SURE_OF_ANOTHER_LABEL[1])
+        if sure and answer.status != "unknown" and answer.best_match != photo.label:
             detail = f"Looks like {answer.best_match} ({answer.confidence:.0%})"
             yield Finding(WRONG_LABEL, detail, [photo], answer.best_match or "")
 
