@@ -1,8 +1,8 @@
 import { isolated } from "./dom.js";
-import ar from "./languages/ar.js";
-import en from "./languages/en.js";
-import es from "./languages/es.js";
-import fr from "./languages/fr.js";
+import ar from "./languages/ar/index.js";
+import en from "./languages/en/index.js";
+import es from "./languages/es/index.js";
+import fr from "./languages/fr/index.js";
 import { preferences } from "./preferences.js";
 
 export const LANGUAGES = { en, es, fr, ar };

@@ -1,0 +1,13 @@
+import answer from "./answer.js";
+import crop from "./crop.js";
+import keys from "./keys.js";
+import records from "./records.js";
+import regions from "./regions.js";
+import server from "./server.js";
+import setup from "./setup.js";
+
+export default {
+  name: "English",
+  direction: "ltr",
+  texts: { ...answer, ...crop, ...keys, ...records, ...regions, ...server, ...setup },
+};
