@@ -1,7 +1,10 @@
 export default {
   "crop": "Crop",
   "crop.title": "Crop to the specimen",
-  "crop.help": "Drag the frame or its corners, or move them with the arrow keys.",
+  "crop.help": "Pinch to zoom. Drag the photo or a corner.",
+  "crop.keys": "The arrow keys move the frame or a corner. Plus and minus zoom.",
+  "crop.zoom_in": "Zoom in",
+  "crop.zoom_out": "Zoom out",
   "crop.area": "Frame",
   "crop.top_left": "Top left corner",
   "crop.top_right": "Top right corner",

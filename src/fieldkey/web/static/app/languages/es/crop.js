@@ -1,7 +1,10 @@
 export default {
   "crop": "Recortar",
   "crop.title": "Recortar al ejemplar",
-  "crop.help": "Arrastre el marco o sus esquinas, o muévalos con las flechas.",
+  "crop.help": "Pellizque para ampliar. Arrastre la foto o una esquina.",
+  "crop.keys": "Las flechas mueven el marco o una esquina. Más y menos acercan y alejan.",
+  "crop.zoom_in": "Acercar",
+  "crop.zoom_out": "Alejar",
   "crop.area": "Marco",
   "crop.top_left": "Esquina superior izquierda",
   "crop.top_right": "Esquina superior derecha",

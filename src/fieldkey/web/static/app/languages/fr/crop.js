@@ -1,7 +1,10 @@
 export default {
   "crop": "Recadrer",
   "crop.title": "Recadrer sur le spécimen",
-  "crop.help": "Faites glisser le cadre ou ses coins, ou déplacez-les avec les flèches.",
+  "crop.help": "Pincez pour zoomer. Déplacez la photo ou un coin.",
+  "crop.keys": "Les flèches déplacent le cadre ou un coin. Plus et moins règlent le zoom.",
+  "crop.zoom_in": "Agrandir",
+  "crop.zoom_out": "Réduire",
   "crop.area": "Cadre",
   "crop.top_left": "Coin supérieur gauche",
   "crop.top_right": "Coin supérieur droit",
