@@ -21,7 +21,8 @@ from fieldkey.images.exif import upright_turn
 from fieldkey.runtime.runners import OnnxRunner
 
 _IDENTIFY = """async (text) => {
-  globalThis.engine ??= await (await import(new URL("engine/index.js", location))).openEngine();
+  const {load} = await import(new URL("app/modules.js", location));
+  globalThis.engine ??= await load("engine/index.js").openEngine();
   const blob = new Blob([Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0))]), start = performance.now();
   return {...(await engine.identify([{blob}])).answer, seconds: (performance.now() - start) / 1000};
 }"""

@@ -1,6 +1,7 @@
 """The exported app, a plain host for it, a browser, and a phone in that browser."""
 
 import io
+import posixpath
 import threading
 from functools import cache, partial
 from http import HTTPStatus
@@ -24,6 +25,9 @@ class _UnderSubPath(SimpleHTTPRequestHandler):
             self.send_error(HTTPStatus.NOT_FOUND)
             return None
         self.path = self.path.removeprefix(SUB_PATH[:-1])
+        if self.path[1:] in self.server.withheld:
+            self.send_error(HTTPStatus.NOT_FOUND)
+            return None
         del self.headers["If-Modified-Since"]  # its whole seconds would miss a quick second export
         return super().send_head()
 
@@ -41,8 +45,9 @@ class Hosts:
     def __init__(self):
         self._servers = {}
 
-    def __call__(self, folder):
+    def __call__(self, folder, withheld=()):
         server = _Server(("127.0.0.1", 0), partial(_UnderSubPath, directory=str(folder)))
+        server.withheld = withheld  # paths that are not found for as long as they are in it
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}{SUB_PATH}"
         self._servers[url] = server
@@ -158,8 +163,15 @@ class Phone:
         return started.value.path()
 
     def call(self, module, function, argument=None):
-        """Runs `function(module, argument)` on one of the app's modules."""
-        script = f"async (argument) => ({function})(await import(new URL('app/{module}', location)), argument)"
+        """Runs `function(module, argument)` on one of the app's modules, such as `i18n.js` or `../engine/zip.js`.
+
+        The modules are joined, so they cannot be imported by path. `function` gets others with `load("app/dom.js")`.
+        """
+        path = posixpath.normpath(f"app/{module}")
+        script = f"""async (argument) => {{
+          const {{load}} = await import(new URL("app/modules.js", location));
+          return ({function})(load("{path}"), argument);
+        }}"""
         return self.page.evaluate(script, argument)
 
     def check(self):

@@ -97,10 +97,10 @@ def test_a_broken_download_is_taken_up_and_a_newer_export_keeps_the_history(
     new_phone, host, exported, trained, tmp_path
 ):
     folder = Path(shutil.copytree(exported, tmp_path / "app"))
-    late = (folder / "icons" / "icon-512.png").rename(tmp_path / "late.png")
-    phone = new_phone(host(folder)).start("online")
+    late = {"index.html"}  # only the service worker asks for the page by that name
+    phone = new_phone(host(folder, late)).start("online")
     phone.page.evaluate(UNTIL_NO_WORKER)
-    late.rename(folder / "icons" / "icon-512.png")
+    late.clear()
     phone.page.evaluate(SIGNAL_RETURNS)
     phone.wait_until("offline")
     phone.identify(RED)

@@ -21,7 +21,7 @@ from fieldkey.key.reading import reading_of
 
 SET_UP = """async () => {
   for (const name of ["index", "decide", "decode", "looks", "prepare"]) {
-    Object.assign(globalThis, await import(new URL(`engine/${name}.js`, location)));
+    Object.assign(globalThis, (await import(new URL("app/modules.js", location))).load(`engine/${name}.js`));
   }
   globalThis.blobOf = (text) => new Blob([Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0))]);
   globalThis.engine = await openEngine();
@@ -219,8 +219,8 @@ def test_a_hazard_that_one_photo_shows_keeps_its_own_advice_beside_another_of_th
     for info in about["profile"]["classes"]:
         info |= {"hazard": "poisonous", "advice": f"Advice on {info['label']}"}
     script = """async ([about, rows]) => {
-      const {findingOf} = await import(new URL("app/finding.js", location));
-      const {answerView} = await import(new URL("app/views/answer.js", location));
+      const {findingOf} = (await import(new URL("app/modules.js", location))).load("app/finding.js");
+      const {answerView} = (await import(new URL("app/modules.js", location))).load("app/views/answer.js");
       const answer = decidePhotos(rows, about);
       const warning = answerView(findingOf(about.profile, answer), null, []).find(Boolean);
       return [answer, [...warning.querySelectorAll(".advice .quoted")].map((node) => node.textContent)];

@@ -1,16 +1,16 @@
-"""The app's files, with the list that its service worker keeps offline."""
+"""The app's files, joined into a few, with the list that its service worker keeps offline."""
 
 import base64
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
+from fieldkey.web.joining import join
+
 STATIC = Path(__file__).with_name("static")
-CONTENT_SECURITY_POLICY = (
-    "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; img-src 'self' blob: data:; object-src 'none'; "
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-)
+RUNTIME_SCRIPT = "runtime/ort.js"
 
 # Python's own table is read from the Windows registry, which often calls JavaScript plain text.
 _MEDIA_TYPES = {
@@ -22,7 +22,27 @@ _MEDIA_TYPES = {
     ".svg": "image/svg+xml",
     ".webmanifest": "application/manifest+json",
 }
-_WORKER = "sw.js"
+_PAGE, _START, _MODULES, _MODE = "index.html", "start.js", "app/modules.js", "engine/mode.js"
+_MODEL_WORKER, _SERVICE_WORKER = "engine/worker.js", "sw.js"
+_STYLESHEET = re.compile(r' *<link rel="stylesheet" href="([^"]+)">\n')
+
+
+def _text(path: str) -> str:
+    return (STATIC / path).read_text(encoding="utf-8")
+
+
+def _checksum(content: bytes) -> str:
+    return f"sha256-{base64.b64encode(hashlib.sha256(content).digest()).decode()}"
+
+
+# The page holds its styles and its first script, which the policy admits by their checksums.
+_STYLES = "".join(map(_text, _STYLESHEET.findall(_text(_PAGE))))
+_PAGE_POLICY = (
+    f"default-src 'self'; script-src 'self' 'wasm-unsafe-eval' '{_checksum(_text(_START).encode())}'; "
+    f"style-src 'self' '{_checksum(_STYLES.encode())}'; img-src 'self' blob: data:; object-src 'none'; "
+    "base-uri 'none'; form-action 'none'"
+)
+CONTENT_SECURITY_POLICY = f"{_PAGE_POLICY}; frame-ancestors 'none'"
 
 
 def media_type(path: str) -> str:
@@ -47,12 +67,30 @@ def offline_app(payload: Mapping[str, bytes]) -> dict[str, bytes]:
 
 
 def _app(mode: str, payload: Mapping[str, bytes]) -> dict[str, bytes]:
-    files = files_in(STATIC) | dict(payload)
-    files["engine/mode.js"] = f'export const mode = "{mode}";\n'.encode()
-    digests = {name: hashlib.sha256(content).digest() for name, content in files.items()}
+    static = files_in(STATIC)
+    sources = {path: _text(path) for path in static if path.endswith(".js") and path != _START}
+    sources[_MODE] = f'export const mode = "{mode}";\n'
+    modules = join(sources, sources.keys() - {_MODEL_WORKER, _SERVICE_WORKER})
+    code = {_PAGE: _page(), _MODULES: f"{modules}export {{ $load as load }};\n"}
+    if mode == "local":
+        code[_MODEL_WORKER] = f'{join(sources, [_MODEL_WORKER], [RUNTIME_SCRIPT])}$load("{_MODEL_WORKER}");\n'
+    kept = {path: text.encode() for path, text in code.items()} | dict(payload)
+    checksums = {path: _checksum(content) for path, content in kept.items()}
+    version = hashlib.sha256("".join(checksums.values()).encode()).hexdigest()[:16]
     # Hosts may rewrite a page or a script, so only the payload is held to its checksum.
-    kept = {name: f"sha256-{base64.b64encode(digests[name]).decode()}" if name in payload else "" for name in files}
-    del kept[_WORKER]
-    version = hashlib.sha256(b"".join(digests.values())).hexdigest()[:16]
-    head = f'const VERSION = "{version}";\nconst FILES = {json.dumps(kept, indent=1)};\n\n'
-    return files | {_WORKER: head.encode() + files[_WORKER]}
+    listed = json.dumps(checksums | dict.fromkeys(code, ""), indent=1)
+    worker = f'const VERSION = "{version}";\nconst FILES = {listed};\n{join(sources, [_SERVICE_WORKER])}'
+    # The manifest and the icons serve only to install the app, which is done online.
+    rest = {path: content for path, content in static.items() if path.endswith((".png", ".webmanifest"))}
+    return kept | rest | {_SERVICE_WORKER: f'{worker}$load("{_SERVICE_WORKER}");\n'.encode()}
+
+
+def _page() -> str:
+    icon = base64.b64encode(_text("icons/icon.svg").encode()).decode()
+    return (
+        _STYLESHEET.sub("", _text(_PAGE))
+        .replace("CONTENT_POLICY", _PAGE_POLICY)
+        .replace('"icons/icon.svg"', f'"data:image/svg+xml;base64,{icon}"')
+        .replace("</head>", f"<style>{_STYLES}</style></head>")
+        .replace(f'<script type="module" src="{_START}">', f'<script type="module">{_text(_START)}')
+    )

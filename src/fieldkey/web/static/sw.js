@@ -1,19 +1,25 @@
 // Keeps the app offline. VERSION and FILES are put above this line when the app is bundled.
+import { mode } from "./engine/mode.js";
+import { fetchWhole } from "./engine/retry.js";
+
 const PREFIX = `fieldkey:${registration.scope}:`;
 const CACHE = PREFIX + VERSION;
 
+// These let the model use several threads. Safari's engine, which every browser on iOS is, runs out of memory on them.
+const IS_SAFARI = /AppleWebKit/.test(navigator.userAgent) && !/Chrome\//.test(navigator.userAgent);
+const ISOLATION = { "Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Embedder-Policy": "require-corp" };
+
 async function keep(cache, name, integrity) {
-  const response = await fetch(name, { cache: "no-cache", integrity });
-  if (!response.ok) throw new Error(`${name}: ${response.status}`);
-  // A copy, since a page may not be answered with a response that was redirected.
-  const headers = { "Content-Type": response.headers.get("Content-Type") ?? "application/octet-stream" };
-  await cache.put(name, new Response(await response.blob(), { headers }));
+  if (integrity && (await cache.match(name))) return; // checked on a visit that the signal cut short
+  const blob = await fetchWhole(name, { cache: "no-cache", integrity });
+  const headers = { "Content-Type": blob.type || "application/octet-stream", ...(mode === "local" && !IS_SAFARI && ISOLATION) };
+  await cache.put(name, new Response(blob, { headers }));
 }
 
-// All files or none: until a new version is whole, the old one stays in use.
+// All files or none: until a new version is whole, the old one stays in use. One at a time spares a small host.
 async function install() {
   const cache = await caches.open(CACHE);
-  await Promise.all(Object.entries(FILES).map(([name, integrity]) => keep(cache, name, integrity)));
+  for (const [name, integrity] of Object.entries(FILES)) await keep(cache, name, integrity);
   await skipWaiting();
 }
 

@@ -7,6 +7,10 @@ async function start(app) {
   applyTheme();
   applyLanguage();
   app.setStatus({});
+  await keepOffline({
+    onReady: () => app.setStatus({ cached: true }),
+    onUpdate: (applyUpdate) => app.setStatus({ applyUpdate }),
+  });
   try {
     app.engine = await openEngine();
   } catch (error) {
@@ -22,11 +26,6 @@ async function start(app) {
       app.show();
     },
   );
-  // Also after a failure, which an update may mend.
-  keepOffline({
-    onReady: () => app.setStatus({ cached: true }),
-    onUpdate: (applyUpdate) => app.setStatus({ applyUpdate }),
-  });
 }
 
 start(new App());

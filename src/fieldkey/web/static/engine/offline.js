@@ -1,7 +1,17 @@
+import { mode } from "./mode.js";
 import { root } from "./place.js";
+import { retry } from "./retry.js";
 
-/** Without HTTPS a browser offers none of this, and `onReady` is never called. */
-export function keepOffline({ onReady = () => {}, onUpdate = () => {} } = {}) {
+const ended = (worker) =>
+  new Promise((resolve) => {
+    worker.addEventListener("statechange", () => ["activated", "redundant"].includes(worker.state) && resolve());
+  });
+
+/**
+ * Keeps the app's files on the phone. On a first visit it waits for them, so that the key is downloaded only once.
+ * Without HTTPS a browser offers none of this, and `onReady` is never called.
+ */
+export async function keepOffline({ onReady = () => {}, onUpdate = () => {} } = {}) {
   navigator.storage?.persist?.().catch(() => {});
   const workers = navigator.serviceWorker;
   if (!workers) return;
@@ -12,11 +22,14 @@ export function keepOffline({ onReady = () => {}, onUpdate = () => {} } = {}) {
   });
   workers.ready.then(() => onReady());
   // Registered anew each time, since a browser forgets a first download that the signal cut short.
-  const look = () =>
-    workers
-      .register(new URL("sw.js", root), { updateViaCache: "none" })
-      .then((registration) => registration.update())
-      .catch(() => {}); // no signal, or a certificate that the browser does not trust: the page still works
-  addEventListener("online", look);
-  look();
+  async function look() {
+    const registration = await workers.register(new URL("sw.js", root), { updateViaCache: "none" });
+    await (registration?.installing ? ended(registration.installing) : registration?.update());
+  }
+  // With no signal, or a certificate that the browser does not trust, the page still works.
+  const isPassing = (error) => error.name !== "SecurityError";
+  const keepLooking = () => retry(look, isPassing).catch(() => {});
+  addEventListener("online", keepLooking);
+  const looked = keepLooking();
+  if (mode === "local" && !(await workers.getRegistration(root).catch(() => null))?.active) await looked;
 }

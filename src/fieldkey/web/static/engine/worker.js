@@ -5,6 +5,7 @@ import { EngineError } from "./errors.js";
 import { readKeyFile } from "./key-file.js";
 import { takeLooks } from "./looks.js";
 import { prepare } from "./prepare.js";
+import { fetchWhole } from "./retry.js";
 
 // As in fieldkey/key/self_check.py.
 const LOWEST_COSINE = 0.9, LOGIT_TOLERANCE = 0.25;
@@ -16,10 +17,10 @@ const sessions = new Map();
 let about;
 
 async function unpackedRuntime() {
-  const response = await fetch(new URL("../runtime/ort.wasm.bin", import.meta.url)).catch(() => null);
-  if (!response?.ok) throw new EngineError("offline");
   if (typeof DecompressionStream === "undefined") throw new EngineError("unsupported");
-  const unpacked = new Response(response.body.pipeThrough(new DecompressionStream("deflate")));
+  const packed = await fetchWhole(new URL("../runtime/ort.wasm.bin", import.meta.url)).catch(() => null);
+  if (!packed) throw new EngineError("offline");
+  const unpacked = new Response(packed.stream().pipeThrough(new DecompressionStream("deflate")));
   return unpacked.arrayBuffer().catch(() => Promise.reject(new EngineError("offline")));
 }
 
