@@ -28,7 +28,7 @@ NODE_SCRIPT = """
 import {readFileSync} from "node:fs";
 import {decidePhotos} from "./decide.mjs";
 const cases = JSON.parse(readFileSync(0, "utf8"), (_, value) => (value === "NaN" ? NaN : value));
-console.log(JSON.stringify(cases.map(([readings, about]) => decidePhotos(readings, about))));
+console.log(JSON.stringify(cases.map((given) => decidePhotos(...given))));
 """
 
 
@@ -46,6 +46,8 @@ class Case:
     def of(cls, photos, expected, key=DEFAULTS["key"], thresholds=None, only=None):
         stored = VECTORS["keys"][key]
         classes = [asdict(ClassInfo(**each, advice=each["label"])) for each in stored["classes"]]
+        for each in classes if only else ():  # the app gets its list from a region
+            each["regions"] = ["here" if each["label"] in only else "there"]
         about = {
             "profile": {"classes": classes, "notice": ""},
             "labels": [each["label"] for each in classes],
@@ -92,7 +94,7 @@ def in_python(case):
         answer = decide(photos[0], rules, taxonomy, listed)
     else:
         answer = decide_together(photos, np.array(case.copy_ids), rules, taxonomy, listed)
-    return answer.as_dict() | {"hazard_labels": list(answer.hazard_labels)}
+    return answer.as_dict() | {"hazard_labels": list(answer.hazard_labels), "not_expected": list(answer.not_expected)}
 
 
 def in_the_app(cases, folder):
@@ -101,7 +103,10 @@ def in_the_app(cases, folder):
         embedding = {"subject": subject.tolist() if "subject_distance" in outputs else None}
         return embedding | {name: value.tolist() for name, value in numbers.items()}
 
-    inputs = [[list(map(reading, case.photos, np.eye(len(case.photos))[case.copy_ids])), case.about] for case in cases]
+    inputs = [
+        [list(map(reading, c.photos, np.eye(len(c.photos))[c.copy_ids])), c.about, {"region": c.only and "here"}]
+        for c in cases
+    ]
     shutil.copy(PACKAGE / "web" / "static" / "engine" / "decide.js", folder / "decide.mjs")
     command, text = ["node", "--input-type=module", "--eval", NODE_SCRIPT], json.dumps(inputs).replace("NaN", '"NaN"')
     return json.loads(subprocess.check_output(command, input=text, cwd=folder, encoding="utf-8"))
@@ -124,14 +129,13 @@ def check(answer, expected):
 
 
 CASES = {name: Case.of(**case) for name, case in VECTORS["cases"].items()}
-WITHOUT_A_LIST = [name for name, case in CASES.items() if not case.only]  # only Python takes a local list
-OF_ONE_PHOTO = [name for name in WITHOUT_A_LIST if len(CASES[name].photos) < 2]  # the example takes one at a time
+OF_ONE_PHOTO = [name for name, case in CASES.items() if len(case.photos) < 2 and not case.only]  # as the example takes
 
 
 @pytest.fixture(scope="module")
 def app_answers(tmp_path_factory):
-    answers = in_the_app([CASES[name] for name in WITHOUT_A_LIST], tmp_path_factory.mktemp("node"))
-    return dict(zip(WITHOUT_A_LIST, answers, strict=True))
+    answers = in_the_app(CASES.values(), tmp_path_factory.mktemp("node"))
+    return dict(zip(CASES, answers, strict=True))
 
 
 def test_the_cases_cover_every_status_and_reason():
@@ -144,7 +148,7 @@ def test_python(name):
     check(in_python(CASES[name]), CASES[name].expected)
 
 
-@pytest.mark.parametrize("name", WITHOUT_A_LIST)
+@pytest.mark.parametrize("name", CASES)
 def test_the_app(name, app_answers):
     check(app_answers[name], CASES[name].expected)
 
@@ -179,13 +183,15 @@ def test_the_three_agree_between_the_cases_too(tmp_path):
         shared = random.normal(size=len(labels)) * random.choice([1, 4, 10])
         photos = [photo(shared) for _ in range(random.integers(1, 4))]
         limits = {name: random.choice([None, 0.4, 0.7]) for name in ("max_match_distance", "max_harmless_distance")}
-        cases.append(Case.of(photos + [photos[0] | {"copy_of": 0}] * (len(photos) > 1), {}, thresholds=limits))
+        photos += [photos[0] | {"copy_of": 0}] * (len(photos) > 1)
+        only = random.choice(labels, random.integers(1, len(labels))).tolist()
+        cases += [Case.of(photos, {}, thresholds=limits, only=each) for each in (None, only)]
     wanted = [in_python(case) for case in cases]
-    assert len({answer["reason_code"] for answer in wanted}) >= 8
+    assert {answer["reason_code"] for answer in wanted} == set(REASONS)
     assert [answer | {"file": ""} for answer in in_the_app(cases, tmp_path)] == wanted
     for case, answer in zip(cases, wanted, strict=True):
-        if len(case.photos) == 1:
+        if len(case.photos) == 1 and not case.only:
             assert (
                 in_the_example(case, tmp_path).items()
-                >= {n: answer[n] for n in answer.keys() - {"file", "reason"}}.items()
+                >= {n: answer[n] for n in answer.keys() - {"file", "reason", "not_expected"}}.items()
             )

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from fieldkey.cli.terminal import console_on, plain
 from fieldkey.decision.answer import Answer
-from fieldkey.decision.decide import NO_NOVELTY_NOTICE, OWN_SPECIES_NOTICE
+from fieldkey.decision.decide import NO_NOVELTY_NOTICE, NOT_EXPECTED, OWN_SPECIES_NOTICE
 
 _COLOURS = {"identified": "green", "higher_taxon": "cyan", "unsure": "yellow", "unknown": "magenta"}
 NOTICES = (NO_NOVELTY_NOTICE, OWN_SPECIES_NOTICE)
@@ -96,12 +96,14 @@ def _in_words(answer: Answer) -> str:
     candidates = [f"{each.label} ({chance(each.probability)})" for each in answer.candidates]
     if len(candidates) > _CANDIDATES_SHOWN:
         candidates[_CANDIDATES_SHOWN:] = [f"{len(candidates) - _CANDIDATES_SHOWN} more"]
+    reason = answer.reason
+    for notice in NOTICES:
+        reason = reason.replace(f" {notice}", "")
     by_list = "; decided by the local list" * (answer.reason_code == "decided_by_list")
+    if unexpected := reason.partition(NOT_EXPECTED)[2]:
+        by_list += f". {NOT_EXPECTED}{unexpected}"
     if answer.status == "identified":
         return candidates[0] + (f"; not ruled out: {', '.join(candidates[1:])}" if candidates[1:] else "") + by_list
     if answer.status == "higher_taxon":
         return f"{answer.answer} ({answer.rank}): {', '.join(candidates)}{by_list}"
-    reason = answer.reason
-    for notice in NOTICES:
-        reason = reason.replace(f" {notice}", "")
     return f"{reason} Nearest: {', '.join(candidates)}" if answer.status == "unsure" else reason

@@ -38,7 +38,13 @@ def identify(
     ] = False,
     only: Annotated[
         list[str] | None,
-        Option(metavar="LABEL", help="A label that occurs locally; repeat it for each. Hazards still show."),
+        Option(metavar="NAME", help="A label or species that occurs locally; repeat it for each. Hazards still show."),
+    ] = None,
+    region: Annotated[
+        str | None, Option(metavar="NAME", help="Expect only the classes that the key has in this region.")
+    ] = None,
+    month: Annotated[
+        str | None, Option(metavar="N", help="Expect only the classes that the key has in this month, 1 to 12.")
     ] = None,
     sort_into: Annotated[
         Path | None, Option(metavar="DIR", help="Also copy each photo into a folder for its answer.")
@@ -87,7 +93,11 @@ def identify(
     if sorter:
         photos = sorter.without_copies(photos, terminal)
     only = only or []
-    answers = watched(loaded.stream(photos, together=together, only=only, scheduler=scheduler, progress=terminal))
+    answers = watched(
+        loaded.stream(
+            photos, together=together, only=only, region=region, month=month, scheduler=scheduler, progress=terminal
+        )
+    )
     # Every photo must be sorted, even if `head` has stopped reading.
     target = output or (outlasting_reader(sys.stdout) if sorter else sys.stdout)
     if form == "dwc":
@@ -98,6 +108,8 @@ def identify(
             round_place=round_place,
             sensitive=sensitive or (),
             only=only,
+            region=region,
+            month=month,
             force=force,
             progress=terminal,
         )

@@ -53,6 +53,8 @@ class Answer(Tabular):
         seen_labels: Of several photos, the labels that any one of them could show.
         hazard_level: `danger` where a hazardous class is named or likely, and `caution` where one only cannot be
             ruled out. It is empty exactly when `hazard` is.
+        not_expected: The labels that the local list lacks, among the candidates, `hazard_labels` and what the photo
+            looks most like. Their warnings hold all the same.
     """
 
     file: str
@@ -71,6 +73,7 @@ class Answer(Tabular):
     files: tuple[str, ...] = field(default=(), compare=False)
     seen_labels: tuple[str, ...] = field(default=(), compare=False)
     hazard_level: HazardLevel = ""
+    not_expected: tuple[str, ...] = ()
 
     def as_dict(self) -> dict[str, Any]:
         """Return the JSON form: the fields, and then any carried columns."""

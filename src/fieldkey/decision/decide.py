@@ -19,6 +19,8 @@ OWN_SPECIES_NOTICE = (
     "This key knows only its own species: a dangerous one that it never saw can pass without a warning."
 )
 NO_NOVELTY_NOTICE = "This key cannot tell other subjects from its own."
+NOT_EXPECTED = "Not expected here:"
+WARNING_HOLDS = "The warning holds all the same."
 REASONS = {
     "clear_match": "A clear match.",
     "genus_only": "The genus is clear, but the species is not.",
@@ -53,7 +55,8 @@ class _Judgement(NamedTuple):
 
 def decide(evidence: Evidence, rules: Rules, taxonomy: Taxonomy, listed: Bools | None = None) -> Answer:
     """Return the answer for one photo, with no file name. `listed` marks the labels of a local list."""
-    return _with_hazard(*_judge(evidence, rules, taxonomy, listed), taxonomy)
+    answer = _with_hazard(*_judge(evidence, rules, taxonomy, listed), taxonomy)
+    return _with_unexpected(answer, evidence, rules, taxonomy, listed)
 
 
 def decide_together(
@@ -74,6 +77,7 @@ def decide_together(
         seen |= photos[row].probabilities >= rules.min_candidate
         likely |= singly[row].likely
     answer = _with_hazard(answer, suspects | (seen & taxonomy.hazardous), likely, taxonomy)
+    answer = _with_unexpected(answer, evidence, rules, taxonomy, listed)
     for each in singly:
         if each.answer.status == "higher_taxon":
             seen |= _members(each.answer, taxonomy)
@@ -197,6 +201,25 @@ def _with_hazard(answer: Answer, suspects: Bools, likely: bool, taxonomy: Taxono
     level: HazardLevel = "danger" if likely and answer.status != "unknown" else "caution"
     text = "; ".join(dict.fromkeys(info.hazard for info in classes))
     return replace(answer, hazard=text, hazard_level=level, hazard_labels=tuple(info.label for info in classes))
+
+
+def _with_unexpected(
+    answer: Answer, evidence: Evidence, rules: Rules, taxonomy: Taxonomy, listed: Bools | None
+) -> Answer:
+    """Add the labels that the list lacks. The reason names only those that the photo itself points to."""
+    if listed is None:
+        return answer
+    best, place = taxonomy.labels[evidence.logits.argmax()], {label: i for i, label in enumerate(taxonomy.labels)}
+    shown = [best] * (answer.reason_code == "not_on_list") + [each.label for each in answer.candidates]
+    unlisted = tuple(label for label in dict.fromkeys([*shown, *answer.hazard_labels]) if not listed[place[label]])
+    named = [
+        label for label in unlisted if label == best or evidence.probabilities[place[label]] >= rules.min_candidate
+    ]
+    text = REASONS[answer.reason_code]
+    if named and answer.status != "unknown":
+        text += f" {NOT_EXPECTED} {', '.join(named)}."
+        text += f" {WARNING_HOLDS}" * any(label in answer.hazard_labels for label in named)
+    return replace(answer, not_expected=unlisted, reason=_reason(text, rules, taxonomy))
 
 
 def _reason(text: str, rules: Rules, taxonomy: Taxonomy) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from fieldkey.arrays import Array, Bools, Floats, Ints, unit_rows
 from fieldkey.dataset.dataset import Dataset, SurveyedPhoto, read_plan
@@ -152,7 +153,9 @@ class Features(Tabular):
                     ):
                         looks[row][look] = seen
             origin = Origin(**about.pop("origin"))
-            about["classes"] = {each["label"]: ClassInfo(**each) for each in about["classes"]}
+            about["classes"] = {
+                each["label"]: TypeAdapter(ClassInfo).validate_python(each) for each in about["classes"]
+            }
             photos = [
                 SurveyedPhoto(
                     Path(path),

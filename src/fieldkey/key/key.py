@@ -10,13 +10,12 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from fieldkey.arrays import Array, Bools
 from fieldkey.dataset.duplicates.copies import copy_groups, find_copies
 from fieldkey.dataset.survey import survey
 from fieldkey.decision.answer import Answer, Answers
 from fieldkey.decision.decide import decide, decide_together, unreadable
+from fieldkey.decision.local_list import local_list
 from fieldkey.decision.taxonomy import Taxonomy
 from fieldkey.embedding.executor import Item
 from fieldkey.embedding.extraction import Extracted, OpenGraph
@@ -111,6 +110,8 @@ class Key:
         *,
         together: bool = False,
         only: Sequence[str] = (),
+        region: str | None = None,
+        month: int | str | None = None,
         scheduler: str | None = None,
         progress: Progress = QUIET,
     ) -> Answers:
@@ -119,7 +120,9 @@ class Key:
         Args:
             photos: Paths of photos, folders or tables; or PIL images, arrays, open files or the bytes of photo files.
             together: Give one answer for all the photos or, with a table, one for each specimen.
-            only: The labels that occur locally. Hazards outside this list still show.
+            only: The labels, scientific names or common names that occur locally. Other hazards still show.
+            region: Expect only the classes that the key has in this region, as with `only`.
+            month: Expect only the classes that the key has in this month: 1 to 12, or its English name.
             scheduler: The address of a Dask scheduler, whose workers then get the photos and read them.
 
         Example:
@@ -129,7 +132,9 @@ class Key:
             >>> answers[0].best_match == answers[0].candidates[0].label
             True
         """
-        answers = self.stream(photos, together=together, only=only, scheduler=scheduler, progress=progress)
+        answers = self.stream(
+            photos, together=together, only=only, region=region, month=month, scheduler=scheduler, progress=progress
+        )
         return Answers(answers, self.manifest.thresholds.usually_unlike)
 
     def stream(
@@ -138,11 +143,20 @@ class Key:
         *,
         together: bool = False,
         only: Sequence[str] = (),
+        region: str | None = None,
+        month: int | str | None = None,
         scheduler: str | None = None,
         progress: Progress = QUIET,
     ) -> Iterator[Answer]:
         """Yield each answer of `identify` as it is ready. Bad arguments are refused at the call."""
-        return self._answers(requests_for(photos, together, progress), self._listed(only), scheduler, progress)
+        listed = self.local_list(only, region, month)
+        return self._answers(requests_for(photos, together, progress), listed, scheduler, progress)
+
+    def local_list(
+        self, only: Sequence[str] = (), region: str | None = None, month: int | str | None = None
+    ) -> Bools | None:
+        """Mark the labels that pass all of `only`, `region` and `month`, or return None if none is given."""
+        return local_list(self.taxonomy.classes, self.name, only, region, month)
 
     def index_of(self, name: str, asker: str) -> int:
         """Find the place of a label, however it is typed. `asker` names the option in the error."""
@@ -220,12 +234,6 @@ class Key:
             unreadable=skipped,
             files=tuple(request.names),
         )
-
-    def _listed(self, only: Sequence[str]) -> Bools | None:
-        listed = np.zeros(len(self.labels), bool)
-        for name in [only] if isinstance(only, str) else only:
-            listed[self.index_of(name, "The local list")] = True
-        return listed if listed.any() else None
 
     def _check(self, files: KeyFiles) -> None:
         checks, folder = self.manifest.checks, self.folder

@@ -17,7 +17,7 @@ _PHOTOS_A_CLASS = 4
 class ClassProfile(BaseModel, frozen=True):
     """Describes a class. `translations` goes by column, such as `common_name_es`, and `credits` by photo.
 
-    A higher `hazard_grade` is graver, and 0 is ungraded.
+    A higher `hazard_grade` is graver, and 0 is ungraded. No `regions` means everywhere, and no `months` all year.
     """
 
     label: str
@@ -31,6 +31,8 @@ class ClassProfile(BaseModel, frozen=True):
     advice: str
     notes: str
     translations: dict[str, str]
+    regions: list[str] = []
+    months: list[int] = []
     look_alikes: list[str]
     photos: list[str]
     credits: dict[str, Credit] = {}

@@ -73,6 +73,8 @@ def write_darwin_core(
     round_place: float | None = None,
     sensitive: Sequence[str] = (),
     only: Sequence[str] = (),
+    region: str | None = None,
+    month: int | str | None = None,
     classes: Sequence[ClassInfo] = (),
     person: str = "",
     force: bool = False,
@@ -88,13 +90,15 @@ def write_darwin_core(
         round_place: Round places to this many degrees, and withhold what else could give them away.
         sensitive: Round only where one of these labels is not ruled out; to 0.1 degrees by default.
         only: The local list that the answers were made with. It must hold every label in `sensitive`.
+        region: The region that the answers were made with, which is part of that list.
+        month: The month that they were made with, likewise.
         classes: Classes to use beside the key's own, or in their place, such as those that a person named.
         person: Who named the photos whose `reason_code` is `named_by_person`.
         force: Replace a file that fieldkey did not write, or that was changed since.
         progress: Is told how many records have an exact place, no date, or a label that is no scientific name.
     """
     check_file_name(target, "dwc")
-    rounding = Rounding(key, round_place, sensitive, only, progress, classes)
+    rounding = Rounding(key, round_place, sensitive, key.local_list(only, region, month), progress, classes)
     records = _records(answers, key, rounding, classes, person)
     write_table(_summarised(records, progress), target, TERMS, force, progress)
 

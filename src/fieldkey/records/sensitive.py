@@ -4,7 +4,9 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
+from fieldkey.arrays import Bools
 from fieldkey.decision.answer import Answer
 from fieldkey.errors import FieldkeyError
 from fieldkey.images.geotags import Place
@@ -32,7 +34,7 @@ class Rounding:
         key: Key,
         degrees: float | None,
         labels: Sequence[str],
-        only: Sequence[str],
+        listed: Bools | None,
         progress: Progress,
         more: Sequence[ClassInfo] = (),
     ) -> None:
@@ -45,17 +47,18 @@ class Rounding:
         self._asked = _Watchlist([key.taxonomy.classes[index] for index in _indices(key, labels, "The sensitive list")])
         self._marked = _Watchlist([info for info in (*key.taxonomy.classes, *more) if info.sensitive])
         self._covers_all = degrees is not None and not self._asked.labels
-        local = {key.labels[index] for index in _indices(key, only, "The local list")}
+        local = set() if listed is None else set(compress(key.labels, listed))
         if local and (unlisted := sorted(self._asked.labels - local)):
             raise FieldkeyError(
                 f"{unlisted[0]!r} is sensitive but not on the local list, which would keep it out of the "
-                "candidates, and its place exact. Add it with --only."
+                "candidates, and its place exact. Add it with --only, and give no --region or --month that lacks it."
             )
         self._hidden = sorted(self._marked.labels - local) if local else []
         if self._hidden:
             progress.warn(
                 f"Every place is rounded, since the local list keeps the sensitive {list_some(self._hidden)} out of "
-                "the candidates. To round fewer, add each sensitive label with --only."
+                "the candidates. To round fewer, add each sensitive label with --only, and give no --region or "
+                "--month that lacks it."
             )
 
     def degrees_for(self, answer: Answer) -> float | None:

@@ -15,6 +15,7 @@ from fieldkey.tables.classes import ClassInfo, join_classes
 from fieldkey.tables.hazard_words import read_grade, read_hazard, read_sensitive
 from fieldkey.tables.labels import label_key, normalise_label
 from fieldkey.tables.own_tables import as_csv
+from fieldkey.tables.ranges import months_cell, read_months, read_regions
 from fieldkey.tables.reading import MISSING_WORDS, read_table, trim
 
 HAZARDOUS, HARMLESS, UNSTATED = "hazardous", "harmless", "unstated"
@@ -67,7 +68,7 @@ def described(workspace: Workspace) -> dict[str, Row]:
 def cells_of(info: ClassInfo, no_hazard: str) -> Row:
     """Return the filled cells of the row that would be read as `info`."""
     cells = {name: value for name, value in vars(info).items() if isinstance(value, str)} | info.translations
-    cells |= {"hazard": info.hazard or no_hazard, "sensitive": "yes" * info.sensitive}
+    cells |= info.range_cells() | {"hazard": info.hazard or no_hazard, "sensitive": "yes" * info.sensitive}
     cells["hazard_grade"] = f"{info.hazard_grade:g}" if info.hazard_grade else ""
     return {column: cell for column, cell in cells.items() if cell}
 
@@ -113,6 +114,13 @@ def merging(workspace: Workspace, source: str, target: str) -> Edits:
         raise FieldkeyError("Choose another class to merge this one into.")
     _refuse_inherited(workspace, source, "merged into another")
     cells = {"sensitive": "yes"} if read_sensitive(gone.get("sensitive", "")) else {}
+    # It occurs wherever and whenever either did, and an empty cell is the widest.
+    if kept.get("regions"):
+        both = read_regions(f"{kept['regions']}; {gone.get('regions') or 'everywhere'}")
+        cells["regions"] = "; ".join(both) or "everywhere"
+    if kept.get("months"):
+        months = [read_months(row.get("months", "")) or range(1, 13) for row in (kept, gone)]
+        cells["months"] = months_cell({*months[0], *months[1]})
     if stance(gone) == HAZARDOUS:
         # The advice for a harmless class must not stand beside a hazard.
         rows = [row for row in (kept, gone) if stance(row) == HAZARDOUS]
@@ -191,9 +199,9 @@ def _check_read_as_meant(cells: Row) -> None:
         try:
             read = cells_of(join_classes([], path, [row["label"]]).classes[row["label"]], "")
         except FieldkeyError as error:
-            if not cells["hazard"]:
+            if not cells["hazard"] and read_months(cells.get("months", "")) is not None:
                 raise FieldkeyError("These words suggest a hazard. Choose Hazardous or Harmless.") from error
             raise FieldkeyError(str(error).replace(f"{path}, line 2: ", "").replace(f"{path}: ", "")) from error
-    for column in read.keys() & cells.keys() - {"label", "hazard_grade", "sensitive"}:
+    for column in read.keys() & cells.keys() - {"label", "hazard_grade", "sensitive", "regions", "months"}:
         if read[column] != cells[column]:
             raise FieldkeyError(f"The key would show {cells[column][:80]!r} as {read[column][:80]!r}. Reword it.")

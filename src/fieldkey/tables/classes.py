@@ -25,13 +25,14 @@ from fieldkey.tables.hazard_words import (
 )
 from fieldkey.tables.labels import commonest_spellings, label_key, match_labels, nearest_spelling, normalise_label
 from fieldkey.tables.own_tables import read_own_table
+from fieldkey.tables.ranges import months_cell, read_months, read_regions
 from fieldkey.tables.reading import Row, Table, read_table, with_missing_emptied
 from fieldkey.tables.slipped_cells import check_harmless_rows, check_short_rows
 
 _FIELDS = ("scientific_name", "common_name", "genus", "family", "kingdom", "group", "hazard", "advice", "notes")
-_COLUMNS = (*_FIELDS, "hazard_grade", "sensitive")
+_COLUMNS = (*_FIELDS, "hazard_grade", "sensitive", "regions", "months")
 _TAXA = ("genus", "family", "kingdom", "group")
-_STORED_ONLY_IF_SET = ("kingdom", "sensitive", "hazard_grade")
+_STORED_ONLY_IF_SET = ("kingdom", "sensitive", "hazard_grade", "regions", "months")
 _TRANSLATION = re.compile(r"(common_name|group|hazard|advice|notes)_[a-z]{2,3}(_[a-z0-9]{2,4})?")
 
 
@@ -52,6 +53,12 @@ class ClassInfo:
     kingdom: str = ""
     sensitive: bool = False
     hazard_grade: float = 0  # higher is graver; 0 is ungraded
+    regions: tuple[str, ...] = ()  # none means everywhere
+    months: tuple[int, ...] = ()  # from 1; none means all year
+
+    def range_cells(self) -> dict[str, str]:
+        """Write the regions and the months as a table's cells."""
+        return {"regions": "; ".join(self.regions), "months": months_cell(self.months)}
 
     @model_serializer(mode="wrap")
     def _stored(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
@@ -118,16 +125,25 @@ def join_classes(
         harmless -= set(
             match_labels((row.cells["label"] for row in table.rows if row.cells.get("hazard")), known).values()
         )
-    return ClassTable(joined.classes, joined.warnings + doubts, any("hazard" in table.columns for table in tables))
+    classes = _with_regions_spelt_alike(joined.classes)
+    return ClassTable(classes, joined.warnings + doubts, any("hazard" in table.columns for table in tables))
+
+
+def _with_regions_spelt_alike(classes: dict[str, ClassInfo]) -> dict[str, ClassInfo]:
+    spelt = commonest_spellings(name for info in classes.values() for name in info.regions)
+    return {label: replace(c, regions=tuple(sorted(spelt[n] for n in c.regions))) for label, c in classes.items()}
 
 
 def _as_table(key: Path, classes: Sequence[ClassInfo]) -> Table:
     """Write a key's classes as the table that they came from. An empty `hazard` cannot undo another key's."""
     fields = [name for name in _FIELDS if name != "hazard" or any(info.hazard for info in classes)]
     translations = dict.fromkeys(name for info in classes for name in info.translations)
-    columns = ["label", *fields, "sensitive", "hazard_grade", *translations]
+    columns = ["label", *fields, "sensitive", "hazard_grade", "regions", "months", *translations]
     cells = (
-        vars(info) | info.translations | {"sensitive": "yes" * info.sensitive, "hazard_grade": str(info.hazard_grade)}
+        vars(info)
+        | info.translations
+        | info.range_cells()
+        | {"sensitive": "yes" * info.sensitive, "hazard_grade": str(info.hazard_grade)}
         for info in classes
     )
     rows = [Row(line, {name: own.get(name, "") for name in columns}) for line, own in enumerate(cells, 1)]
@@ -179,6 +195,7 @@ def _check_all_assessed(tables: Sequence[Table], labels: Sequence[str]) -> None:
 
 
 def _add_table(over: ClassTable, table: Table, need_a_row: Sequence[str], known: Sequence[str]) -> ClassTable:
+    _check_na_is_no_region(table)
     # A hazard that is not known is still a hazard, and a folder may be named NA.
     table = with_missing_emptied(table, set(table.columns) - {"label", "hazard", "sensitive"})
     warnings = _check_columns(table) + _check_hazard_cells(table)
@@ -192,8 +209,9 @@ def _add_table(over: ClassTable, table: Table, need_a_row: Sequence[str], known:
 
     classes = dict(over.classes)
     says_of_hazard = {matches.get(row.cells["label"]) for row in table.rows if row.cells.get("hazard")}
+    says_where = {matches.get(row.cells["label"]) for row in table.rows if row.cells.get("regions")}
     for label, info in _describe_classes(table, matches).items():
-        classes[label] = _laid_over(classes.get(label, info), info, label in says_of_hazard)
+        classes[label] = _laid_over(classes.get(label, info), info, label in says_of_hazard, label in says_where)
         if info.hazard_grade and not classes[label].hazard and label not in says_of_hazard:
             raise FieldkeyError(
                 f"{table.path}: {label!r} has a 'hazard_grade' but no 'hazard', so it would be taken as harmless. "
@@ -203,7 +221,7 @@ def _add_table(over: ClassTable, table: Table, need_a_row: Sequence[str], known:
     return ClassTable(classes, list(dict.fromkeys(warnings)))
 
 
-def _laid_over(below: ClassInfo, above: ClassInfo, says_of_hazard: bool) -> ClassInfo:
+def _laid_over(below: ClassInfo, above: ClassInfo, says_of_hazard: bool, says_where: bool) -> ClassInfo:
     values = {name: getattr(above, name) or getattr(below, name) for name in _FIELDS}
     translations = below.translations
     if says_of_hazard:
@@ -215,7 +233,29 @@ def _laid_over(below: ClassInfo, above: ClassInfo, says_of_hazard: bool) -> Clas
         translations=translations | above.translations,
         sensitive=above.sensitive or below.sensitive,
         hazard_grade=(above.hazard_grade or below.hazard_grade) if values["hazard"] else 0,
+        regions=above.regions if says_where else below.regions,
+        months=above.months or below.months,
     )
+
+
+def _check_na_is_no_region(table: Table) -> None:
+    """Refuse a lone `NA`, which is otherwise an empty cell, where another row lists it among its regions."""
+    rows = [row for row in table.rows if "NA" in read_regions(row.cells.get("regions", ""))]
+    if (alone := [row for row in rows if row.cells["regions"] == "NA"]) and len(alone) < len(rows):
+        raise FieldkeyError(
+            f"{table.path}, line {alone[0].line}: 'NA' under {table.headings['regions']!r} may be a region or an empty "
+            "cell. Write the region's name in full in every row, or empty the cell."
+        )
+
+
+def _months_of(table: Table, row: Row) -> tuple[int, ...]:
+    months = read_months(cell := row.cells.get("months", ""))
+    if months is None:
+        raise FieldkeyError(
+            f"{table.path}, line {row.line}: {cell!r} under {table.headings['months']!r} cannot be read as months. "
+            "Write names, such as 'Nov-Feb' or 'Mar; May'. A spreadsheet turns numbers like '11-2' into a date."
+        )
+    return months
 
 
 def _grade_of(table: Table, row: Row) -> float:
@@ -319,6 +359,8 @@ def _describe_classes(table: Table, matches: dict[str, str]) -> dict[str, ClassI
         values = {column: normalise_label(row.cells.get(column, "")) for column in (*_FIELDS, *translations)}
         values |= {taxon: spellings[taxon][values[taxon]] for taxon in _TAXA}
         values |= {"hazard": _hazard_of(row), "hazard_grade": str(float(_grade_of(table, row)))}
+        regions = sorted(map(label_key, read_regions(row.cells.get("regions", ""))))
+        values |= {"regions": "; ".join(regions), "months": months_cell(_months_of(table, row))}
         if not values["hazard"]:
             values |= {column: "" for column in translations if column.startswith("hazard")}
         label = matches[row.cells["label"]]
@@ -336,8 +378,10 @@ def _describe_classes(table: Table, matches: dict[str, str]) -> dict[str, ClassI
             translations={column: values[column] for column in translations if values[column]},
             sensitive=label in sensitive,
             hazard_grade=float(values["hazard_grade"]),
+            regions=read_regions(row.cells.get("regions", "")),
+            months=_months_of(table, row),
         )
-        for label, (_, values) in first.items()
+        for label, (row, values) in first.items()
     }
 
 

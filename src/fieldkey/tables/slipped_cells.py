@@ -55,7 +55,9 @@ def check_harmless_rows(table: Table, labels: Sequence[str], harmless: Container
         if matches.get(row.cells["label"]) not in harmless or (says_no and not row.absent):
             continue
         for column, cell in row.cells.items():
-            if column == "label" or column.startswith("hazard") or not cell:
+            if column == "regions" and not says_no and habits.is_hazard_for_a_place(cell):
+                raise _slipped(table, row, column)
+            if column in ("label", "regions", "months") or column.startswith("hazard") or not cell:
                 continue
             if habits.reads_as_hazard(row, column) or (not says_no and habits.is_out_of_place(row, column)):
                 raise _slipped(table, row, column)
@@ -95,6 +97,11 @@ class _Habits:
         has_slipped_yes = "hazard" in row.cells and needs_words and is_bare_yes(cell)
         is_stated = states_a_hazard(cell) and (self._uses_hazard or not is_name or ends_in_harm(cell))
         return is_stated or has_slipped_yes or ("hazard" in row.absent and mentions_harm(cell))
+
+    def is_hazard_for_a_place(self, cell: str) -> bool:
+        """Tell a slipped hazard from a region, which may be called Poison Creek, or SI for Slovenia."""
+        is_worded = (states_a_hazard(cell) and ends_in_harm(cell)) or is_bare_yes(cell)
+        return len(cell) > 2 and (is_worded or label_key(cell) in self._hazards)
 
     def is_out_of_place(self, row: Row, column: str) -> bool:
         """Tell whether a cell beside an empty `hazard` breaks the table's habits, in whatever language it is."""

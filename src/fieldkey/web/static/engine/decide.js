@@ -1,30 +1,53 @@
 // As fieldkey/decision/decide.py, this turns the graph's numbers into a status. tests/vectors/answers.json tests both.
 const COPY_COSINE = 0.97;
 const MIN_DANGER = 0.25; // for a key of format 1, which states none
+const ODDS_OF_UNLISTED = 0.01; // a local list makes other labels unlikely, never impossible
 const UNREADABLE = "The browser cannot read this file. Take the photo again, or save it as JPEG.";
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const mean = (values) => sum(values) / values.length;
 const rounded = (probability) => Number(probability.toFixed(4));
 const beyond = (distance, limit) => limit != null && !(distance <= limit); // NaN is beyond too
+const ruling = (status, reason_code, answer = "", rank = "") => ({ status, reason_code, answer, rank });
 const bestOf = ({ logits }) => Math.max(0, logits.indexOf(Math.max(...logits)));
 
 export const gravestFirst = (a, b) => (b.hazard_grade ?? 0) - (a.hazard_grade ?? 0);
 export const isIdentified = (reading, about) => rule(reading, bestOf(reading), about).status === "identified";
 
-/** One answer for the readable photos of one specimen. `about` describes the key. */
-export function decidePhotos(readings, about) {
-  const classes = about.profile.classes;
-  const { answer, suspects, likely } = !readings.length ? unreadable() : readings.length > 1 ? together(readings, about) : judge(readings[0], about);
+/** For each class, whether it is expected in the region and the month. It is null where neither is given. */
+export function listedIn(classes, { region, month } = {}) {
+  const allows = (values, value) => !value || !values?.length || values.includes(value);
+  return region || month ? classes.map((each) => allows(each.regions, region) && allows(each.months, month)) : null;
+}
+
+/** One answer for the readable photos of one specimen. `about` describes the key, and `where` may give a region and a month. */
+export function decidePhotos(readings, about, where) {
+  const classes = about.profile.classes, listed = listedIn(classes, where);
+  if (listed && !listed.includes(true)) throw new RangeError("The key expects no class in this region and month.");
+  const judged = !readings.length ? unreadable() : readings.length > 1 ? together(readings, about, listed) : judgeLocally(readings[0], about, listed);
+  const { answer, suspects, likely } = judged;
   const hazards = classes.filter((each, index) => each.hazard && suspects(index)).sort(gravestFirst);
   const notices = [
     about.thresholds.max_subject_distance === null && about.notices.no_novelty,
     classes.some((each) => each.hazard) && about.notices.own_species,
   ];
-  const reason = [about.reasons[answer.reason_code] ?? UNREADABLE, ...notices].filter(Boolean).join(" ");
+  const hazard_labels = hazards.map((each) => each.label);
+  const { not_expected = [], sentences = [] } = listed && readings.length ? unexpected(judged, hazard_labels, about, listed) : {};
+  const reason = [about.reasons[answer.reason_code] ?? UNREADABLE, ...sentences, ...notices].filter(Boolean).join(" ");
   const hazard = [...new Set(hazards.map((each) => each.hazard))].join("; ");
   const hazard_level = hazard && (likely && answer.status !== "unknown" ? "danger" : "caution");
-  return { ...answer, hazard, hazard_level, hazard_labels: hazards.map((each) => each.label), reason };
+  return { ...answer, hazard, hazard_level, hazard_labels, not_expected, reason };
+}
+
+/** The labels that the list lacks. The reason names only those that the photo itself points to. */
+function unexpected({ answer, reading }, hazardLabels, { labels, thresholds }, listed) {
+  const best = labels[bestOf(reading)];
+  const shown = [...(answer.reason_code === "not_on_list" ? [best] : []), ...answer.candidates.map((each) => each.label)];
+  const not_expected = [...new Set([...shown, ...hazardLabels])].filter((label) => !listed[labels.indexOf(label)]);
+  const named = not_expected.filter((label) => label === best || reading.probabilities[labels.indexOf(label)] >= thresholds.min_candidate);
+  if (!named.length || answer.status === "unknown") return { not_expected };
+  const holds = named.some((label) => hazardLabels.includes(label)) && "The warning holds all the same.";
+  return { not_expected, sentences: [`Not expected here: ${named.join(", ")}.`, holds] };
 }
 
 function unreadable() {
@@ -33,11 +56,11 @@ function unreadable() {
 }
 
 function rule(reading, best, { thresholds: rules, taxa, labels }) {
-  const ruling = (status, reason_code, answer = "", rank = "") => ({ status, reason_code, answer, rank });
   const hasMargin = (members) =>
     reading.logits[best] - Math.max(...reading.logits.filter((_, index) => !members.includes(index))) >= rules.min_margin;
   if (beyond(reading.subjectDistance, rules.max_subject_distance)) return ruling("unknown", "other_subject");
   if (beyond(reading.conditionsDistance, rules.max_conditions_distance)) return ruling("unsure", "other_conditions");
+  if (reading.logits[best] < Math.max(...reading.logits)) return ruling("unsure", "not_on_list");
   const confident = reading.probabilities[best] >= rules.min_confidence;
   const clear = rules.max_match_distance == null ? hasMargin([best]) : reading.matchDistances?.[best] <= rules.max_match_distance;
   if (confident && clear) return ruling("identified", "clear_match", labels[best], "label");
@@ -50,42 +73,65 @@ function rule(reading, best, { thresholds: rules, taxa, labels }) {
 }
 
 /** `suspects` tells, for a class's index, whether its hazard cannot be ruled out, and `likely` whether some hazard is likely. */
-function judge(reading, about) {
+function judge(reading, about, best = bestOf(reading), ruled = rule(reading, best, about)) {
   const { logits, probabilities } = reading, rules = about.thresholds, classes = about.profile.classes;
-  const best = bestOf(reading);
-  const ruling = rule(reading, best, about);
   const possible = [...logits.keys()]
     .filter((index) => index === best || probabilities[index] >= rules.min_candidate)
     .sort((a, b) => logits[b] - logits[a]);
   const answer = {
-    ...ruling,
+    ...ruled,
     best_match: about.labels[best],
     confidence: rounded(probabilities[best]),
     candidates: possible.map((index) => ({ label: about.labels[index], probability: rounded(probabilities[index]) })),
   };
   const diffuse = reading.hazardProbability >= rules.min_hazard && !possible.some((index) => classes[index].hazard);
-  const inTaxon = (index) => ruling.status === "higher_taxon" && classes[index][ruling.rank] === ruling.answer;
+  const inTaxon = (index) => ruled.status === "higher_taxon" && classes[index][ruled.rank] === ruled.answer;
   const near = (index) => possible.includes(index) || inTaxon(index);
   // Only a photo that is typical of a harmless class goes unwarned: an odd one may be a hazard that the key lacks.
   const odd = beyond(reading.matchDistances?.[best], rules.max_harmless_distance) && !classes.some((each, index) => each.hazard && near(index));
   const likely = Boolean(classes[best].hazard) || reading.hazardProbability >= (rules.min_danger ?? MIN_DANGER);
-  return { answer, suspects: (index) => !ruling.answer || diffuse || odd || near(index), likely };
+  return { answer, suspects: (index) => !ruled.answer || diffuse || odd || near(index), likely, reading };
 }
 
-function together(readings, about) {
+/** Lets a local list settle the doubt. `photos` are those that the reading was pooled from. */
+function judgeLocally(reading, about, listed, photos = []) {
+  const everywhere = judge(reading, about), unaided = everywhere.answer;
+  if (!listed) return everywhere;
+  const classes = about.profile.classes, best = bestOf(reading), offList = ruling("unsure", "not_on_list");
+  // A dangerous species can turn up where no list has it, so the list settles nothing against one.
+  if ([best, ...photos.map(bestOf)].some((index) => classes[index].hazard && !listed[index])) {
+    return listed[best] || ["other_subject", "other_conditions"].includes(unaided.reason_code) ? everywhere : judge(reading, about, best, offList);
+  }
+  const logits = reading.logits.map((logit, index) => logit + (listed[index] ? 0 : Math.log(ODDS_OF_UNLISTED)));
+  const local = { ...reading, ...fromLogits(logits, about) };
+  const localBest = bestOf({ logits: logits.map((logit, index) => (listed[index] ? logit : -Infinity)) });
+  let ruled = rule(local, localBest, about);
+  // A list settles doubt. It does not overrule what the key would stand behind without it.
+  if (unaided.answer && classes[localBest][unaided.rank] !== unaided.answer) ruled = offList;
+  else if (ruled.answer && (ruled.answer !== unaided.answer || ruled.rank !== unaided.rank)) ruled.reason_code = "decided_by_list";
+  const { answer, suspects, likely } = judge(local, about, localBest, ruled);
+  return {
+    answer: { ...answer, candidates: answer.candidates.filter(({ label }) => listed[about.labels.indexOf(label)]) },
+    suspects: (index) => suspects(index) || everywhere.suspects(index),
+    likely: likely || everywhere.likely,
+    reading,
+  };
+}
+
+function together(readings, about, listed) {
   const singly = readings.map((reading) => judge(reading, about).answer);
   const known = readings.filter((_, index) => singly[index].status !== "unknown");
   const counted = known.length ? known : readings;
-  const whole = judge(pooled(counted, about), about), { answer, suspects } = whole;
+  const whole = judgeLocally(pooled(counted, about), about, listed, counted), { answer, suspects } = whole;
   const likely = whole.likely || counted.some((reading) => judge(reading, about).likely);
   if (new Set(singly.filter((each) => each.status === "identified").map((each) => each.answer)).size > 1) {
-    return { answer: { ...answer, status: "unsure", answer: "", rank: "", reason_code: "photos_disagree" }, suspects: () => true, likely };
+    return { ...whole, answer: { ...answer, status: "unsure", answer: "", rank: "", reason_code: "photos_disagree" }, suspects: () => true, likely };
   }
   // A mean must not drown what one photo shows.
   const seen = (index) =>
     singly.some((each) => each.best_match === about.labels[index]) ||
     counted.some((reading) => reading.probabilities[index] >= about.thresholds.min_candidate);
-  return { answer, suspects: (index) => suspects(index) || seen(index), likely };
+  return { ...whole, suspects: (index) => suspects(index) || seen(index), likely };
 }
 
 // The command line tells copies by their pixels. Here their embeddings stand in.
@@ -94,8 +140,20 @@ function areCopies(a, b) {
   return sum(a.subject.map((value, index) => value * b.subject[index])) >= COPY_COSINE;
 }
 
+/** What the end of the graph computes, for logits that did not come from one photo. */
+function fromLogits(logits, { taxa, profile }) {
+  const top = Math.max(...logits), powers = logits.map((logit) => Math.exp(logit - top)), total = sum(powers);
+  const probabilities = powers.map((power) => power / total);
+  return {
+    logits,
+    probabilities,
+    taxonProbabilities: taxa.map(({ members }) => sum(members.map((index) => probabilities[index]))),
+    hazardProbability: sum(probabilities.filter((_, index) => profile.classes[index].hazard)),
+  };
+}
+
 /** Logits are averaged, never added, and all copies of a photo count as one. */
-function pooled(readings, { taxa }) {
+function pooled(readings, about) {
   const groups = [];
   for (const reading of readings) {
     const group = groups.find((members) => members.some((other) => areCopies(reading, other)));
@@ -104,12 +162,8 @@ function pooled(readings, { taxa }) {
   }
   const average = (value) => mean(groups.map((members) => mean(members.map(value))));
   const logits = readings[0].logits.map((_, index) => average((reading) => reading.logits[index]));
-  const top = Math.max(...logits), powers = logits.map((logit) => Math.exp(logit - top)), total = sum(powers);
-  const probabilities = powers.map((power) => power / total);
   return {
-    logits,
-    probabilities,
-    taxonProbabilities: taxa.map(({ members }) => sum(members.map((index) => probabilities[index]))),
+    ...fromLogits(logits, about),
     hazardProbability: Math.max(...readings.map((reading) => reading.hazardProbability)),
     subjectDistance: average((reading) => reading.subjectDistance),
     conditionsDistance: average((reading) => reading.conditionsDistance),

@@ -8,6 +8,7 @@ import { number, t } from "../../texts.js";
 // Columns of classes.csv. A new one needs an entry here, and the text `classes.field.COLUMN`.
 const NAMES = ["common_name", "scientific_name", "genus", "family"];
 const TEXTS = ["advice", "notes"];
+const RANGES = ["regions", "months"];
 const STANCES = ["hazardous", "harmless", "unstated"];
 const GRADES = [0, 1, 2, 3, 4];
 
@@ -58,6 +59,7 @@ export function classForm(shown, classes, reveal) {
         named("hazard_grade", el("select", { name: "hazard_grade" }, [...new Set([...GRADES, shown.grade])].map(grade))),
       ),
       el("div.fields.wide", TEXTS.map((name) => named(name, el("textarea", { name, rows: 2, dir: "auto" }, cells[name])))),
+      el("div.fields", RANGES.map((name) => field(t(`classes.field.${name}`), line(name, cells[name] ?? ""), t(`classes.${name}_help`)))),
       el("label.choice", el("input", { type: "checkbox", name: "sensitive", value: "yes", checked: Boolean(shown.is_sensitive) }), t("classes.field.sensitive")),
     ),
     el(

@@ -1,2 +1,7 @@
 export default {
+  "region.title": "Région",
+  "region.everywhere": "Partout",
+  "region.by_month": "Utiliser le mois de la photo",
+  "region.warnings_stay": "Les avertissements s’affichent aussi pour les espèces qui ne sont pas attendues ici.",
+  "region.empty_months": "La clé n’attend ici aucune de ses espèces en {months} : le mois n’est alors pas utilisé.",
 };
