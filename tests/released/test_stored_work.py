@@ -179,7 +179,7 @@ class App:
             self.page.wait_for_selector(".pictures:empty", state="detached")
             photos = self.page.get_by_role("img", name=re.compile("^Photo")).all()
             pixels = [hash(photo.evaluate("(canvas) => canvas.toDataURL()")) for photo in photos]
-            shown.append({"photos": pixels, "advice": "Do not eat." in self.page.inner_text("main")})
+            shown.append({"photos": pixels, "advice": "Do not eat." in self.page.text_content("main")})
         return shown
 
 

@@ -42,10 +42,10 @@ def test_a_photo_is_identified_at_once_and_no_warning_is_no_all_clear(phone):
 def test_a_hazard_comes_first_and_largest_and_is_spoken_first(phone):
     assert phone.identify(RED) == "identified"
     first = phone.page.locator("#result > :first-child")
-    assert first.locator("h2").inner_text().split() == ["Danger", "Poisonous"]
+    assert first.locator(".banner").inner_text().split() == ["Danger", "Poisonous"]
     assert ADVICE in first.inner_text()
     assert OWN_SPECIES_NOTICE in first.inner_text()
-    box = first.bounding_box()
+    box = first.locator(".advice").bounding_box()
     assert 0 < box["y"] < box["y"] + box["height"] < phone.page.locator(".new-specimen").bounding_box()["y"]
     size = "(node) => parseFloat(getComputedStyle(node).fontSize)"
     assert phone.page.eval_on_selector(".hazard-text", size) > phone.page.eval_on_selector(".verdict h2", size)
@@ -57,7 +57,7 @@ def test_another_subject_or_a_broken_file_names_nothing_and_warns(phone):
         assert phone.identify(photo) == status
         assert phone.texts(".hazard") == []
         assert "Danger cannot be ruled out" in phone.text(".verdict + .caution")
-        assert ADVICE in phone.text(".caution")
+        assert (ADVICE in phone.page.text_content(".caution")) == (status == "unknown")
         assert phone.texts(".legend") == []
         assert not any(label in phone.text() for label in LABELS)
     phone.go("history")
@@ -142,9 +142,9 @@ def test_a_key_without_novelty_says_so(phone):
         status: "higher_taxon", answer: "Fictum", rank: "genus", reason_code: "genus_only", candidates: [],
       };
       const parts = answerView({answer, classes: [], hazards: [], key: {knows_other_subjects: false}}, null, []);
-      return parts.filter(Boolean).map((part) => [...part.children].map((line) => line.textContent));
+      return parts.filter(Boolean).map((part) => [...part.querySelectorAll("h2, p")].map((line) => line.textContent));
     }"""
-    assert phone.call("views/answer.js", show) == [["Genus", "Fictum", REASONS["genus_only"], NO_NOVELTY_NOTICE]]
+    assert phone.call("views/answer.js", show) == [["Genus only", "Fictum", REASONS["genus_only"], NO_NOVELTY_NOTICE]]
 
 
 def test_the_levels_read_differently_and_an_entry_without_one_reads_as_it_did(phone):
@@ -158,14 +158,14 @@ def test_the_levels_read_differently_and_an_entry_without_one_reads_as_it_did(ph
       return texts;
     }"""
     levels = ({"hazard_level": "danger"}, {}, {"hazard_level": "caution"})
-    (danger, status), (stored, _), (first, caution) = (phone.call("views/answer.js", show, each) for each in levels)
+    (danger,), (stored,), (first, caution) = (phone.call("views/answer.js", show, each) for each in levels)
     assert danger.startswith("Danger\n")
     assert "species e" in danger
     assert stored == danger.replace("Danger", "Danger not ruled out")
-    assert first == status
-    assert caution.startswith("Danger cannot be ruled out")
-    assert "harm a" in caution
-    assert not any(text in caution for text in ("harm e", "species a"))
+    assert first.startswith("Not sure")
+    assert "Not sure" in danger
+    assert caution.startswith("Take care")
+    assert "species" not in caution
 
 
 def test_a_dangerous_match_reads_as_danger_beside_another_hazard(phone):

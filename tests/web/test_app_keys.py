@@ -126,7 +126,7 @@ def test_a_key_file_with_hostile_texts_opens_in_any_language_and_keeps_the_histo
     phone.page.get_by_text("This key was opened from a file.").wait_for()
 
     phone.identify(RED)
-    assert phone.text(".verdict h2") == phone.text(".advice") == HOSTILE
+    assert phone.text(".verdict h2") == phone.text(".advice .quoted") == HOSTILE
     phone.go("history")
     assert phone.texts(".entries strong") == [HOSTILE, "Red mock-oak"]
     phone.page.locator(".entries a").last.click()

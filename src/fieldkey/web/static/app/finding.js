@@ -1,14 +1,14 @@
 // A finding is an answer with all that showing it needs, so that it reads the same under any later key.
 
 import { gravestFirst } from "../engine/index.js";
-import { className, classOrLabel } from "./class-texts.js";
+import { className, classOrLabel, inWords } from "./class-texts.js";
 import { t } from "./i18n.js";
 
 /** A class without the parts that only its own key can serve. */
 export const portable = ({ photos, look_alikes, ...info }) => info;
 
-export function describeKey({ id, name, notice, knows_other_subjects, classes }) {
-  return { id, name, notice, knows_other_subjects, has_hazards: classes.some((info) => info.hazard) };
+export function describeKey({ id, name, notice, notice_translations, knows_other_subjects, classes }) {
+  return { id, name, notice, notice_translations, knows_other_subjects, has_hazards: classes.some((info) => info.hazard) };
 }
 
 export function findingOf(key, answer) {
@@ -32,10 +32,10 @@ export const identifiedClass = ({ answer, classes }) =>
 /** Whether a dangerous class is named or likely. An entry of the first release has no level, and goes by its class. */
 export const isDangerous = (finding) => finding.answer.hazard_level === "danger" || Boolean(identifiedClass(finding)?.hazard);
 
-/** Whether the key merely fails to rule a hazard out. */
-export const isCaution = (finding) => finding.answer.hazard_level === "caution";
+/** Whether the key merely fails to rule a hazard out. That is all it can do for another subject, whatever an old entry says. */
+export const isCaution = ({ answer }) => answer.hazard_level === "caution" || ["unknown", "unreadable"].includes(answer.status);
 
 export function headline(finding) {
   const info = identifiedClass(finding);
-  return info ? className(info) : finding.answer.answer || t(`status.${finding.answer.status}`);
+  return info ? className(info) : inWords(finding.answer.answer ?? "") || t(`status.${finding.answer.status}`);
 }

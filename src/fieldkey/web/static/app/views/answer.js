@@ -1,20 +1,36 @@
-import { className, classOrLabel, findClass, secondName } from "../class-texts.js";
+import { className, classOrLabel, findClass, monthName, secondName } from "../class-texts.js";
 import { el, isolated } from "../dom.js";
 import { headline, identifiedClass, isCaution, isDangerous } from "../finding.js";
 import { hasText, percent, phrase, t } from "../i18n.js";
 import { classRow } from "./class-row.js";
-import { cautionPanel, hazardPanel, hazardTexts, noWarningPanel, warningTexts } from "./hazard.js";
+import { compare } from "./compare.js";
+import { cautionPanel, hazardPanel, hazardTexts, notExpectedTag, noWarningPanel, warningTexts } from "./hazard.js";
+import { ownPhoto, thumbnail } from "./photos.js";
 
-/** A correction adds its hazard to the key's, and takes none away. */
+const LONG_NAME = 28;
+
+const isNotExpected = ({ answer }, { label }) => answer.not_expected?.includes(label) ?? false;
+
+/** A correction adds its hazard to the key's, and takes none away. A file that shows nothing points to no species. */
 function warningOf(finding, correction) {
   const { answer, hazards, key } = finding;
   const corrected = correction?.hazard ? [correction] : [];
   if (!answer.hazard && !corrected.length) return null;
+  const unread = answer.status === "unreadable";
   const calm = !corrected.length && isCaution(finding);
-  const lead = t(calm ? "hazard.caution" : corrected.length || isDangerous(finding) ? "hazard.certain" : "hazard.possible");
-  const texts = [...new Set([...hazardTexts(corrected), ...warningTexts(finding)])];
-  const others = hazards.filter(({ label }) => label !== corrected[0]?.label);
-  return { lead, texts, classes: [...corrected, ...others], key, calm };
+  const certain = correction ? corrected.length > 0 : isDangerous(finding);
+  const others = unread ? [] : hazards.filter(({ label }) => label !== corrected[0]?.label);
+  const classes = [...corrected, ...others].map((info) => ({ ...info, notExpected: isNotExpected(finding, info) }));
+  const isCandidate = (info) => answer.status !== "unknown" && findClass(answer.candidates, info.label);
+  return {
+    lead: t(calm ? "hazard.caution" : certain ? "hazard.certain" : "hazard.possible"),
+    texts: [...new Set([...hazardTexts(corrected), ...(unread ? [] : warningTexts(finding))])],
+    classes,
+    likely: classes.filter(isCandidate),
+    status: answer.status,
+    key,
+    calm,
+  };
 }
 
 function reasonOf({ status, reason, reason_code }) {
@@ -22,42 +38,78 @@ function reasonOf({ status, reason, reason_code }) {
   return status === "unreadable" ? t("reason.unreadable") : reason;
 }
 
-function verdict(finding) {
+function statusOf({ status, rank }) {
+  if (status === "identified") return t("status.identified");
+  return status === "higher_taxon" && hasText(`status.${rank}`) ? t(`status.${rank}`) : "";
+}
+
+/** The photo with its name and status. The person's name for it comes before the key's. */
+function verdict(finding, correction, photo) {
   const { answer, key } = finding;
-  const info = identifiedClass(finding);
-  const rank = hasText(`class.${answer.rank}`) ? t(`class.${answer.rank}`) : "";
+  const info = correction ?? identifiedClass(finding);
+  const name = info ? className(info) : headline(finding);
+  const status = correction ? t("status.corrected") : statusOf(answer);
   return el(
     "section.verdict",
     { "data-status": answer.status },
-    answer.answer && el("p.eyebrow", info ? t("status.identified") : rank),
-    el("h2", isolated(headline(finding))),
-    info && secondName(info) && el("p", el("i", isolated(secondName(info)))),
-    el("p.reason", reasonOf(answer)),
+    photo && ownPhoto(photo),
+    el(
+      name.length > LONG_NAME ? "div.naming.long" : "div.naming",
+      status && el("p.eyebrow", status),
+      el("h2", isolated(name)),
+      info && secondName(info) && el("p", el("i", isolated(secondName(info)))),
+      info && isNotExpected(finding, info) && notExpectedTag(),
+    ),
+    correction
+      ? el("p.correction.small", phrase("answer.of_key", { name: headline(finding) }))
+      : el("p.reason", reasonOf(answer)),
     !key.knows_other_subjects && el("p.small", t("notice.no_novelty")),
   );
 }
 
-/** For another subject the likeliest labels mean nothing, so they are not shown. */
-function candidates({ answer, classes }, currentClasses) {
-  if (answer.status === "unknown" || !answer.candidates.length) return null;
-  const row = ({ label, probability }) =>
-    classRow(classOrLabel(classes, label), {
-      linked: Boolean(findClass(currentClasses, label)),
-      after: el("span.figure", isolated(percent(probability))),
-    });
-  const title = t(answer.answer ? "answer.candidates" : "answer.possibilities");
-  return el("section.candidates", el("h2", title), el("ul.items", answer.candidates.map(row)));
+function localListLine({ where, answer }) {
+  const parts = [where?.region, where?.month && monthName(where.month)].filter(Boolean);
+  if (!parts.length || answer.status === "unreadable") return null;
+  return el("p.small.local-list", phrase("answer.local_list", { list: parts.join(" · ") }));
 }
 
-export function answerView(finding, correction, currentClasses) {
+/** For another subject the likeliest labels mean nothing, so they are not shown. `guide` has the classes with pages. */
+function candidates(finding, guide, photos, engine) {
+  const { answer, classes } = finding;
+  if (answer.status === "unknown" || !answer.candidates.length) return null;
+  const illustrated = ({ label }) => Boolean(engine && findClass(guide, label)?.photos?.length);
+  const withPictures = answer.candidates.some(illustrated);
+  const comparable = (candidate) => photos.length > 0 && illustrated(candidate);
+  const row = (candidate) => {
+    const page = findClass(guide, candidate.label);
+    return classRow(classOrLabel(classes, candidate.label), {
+      linked: Boolean(page),
+      onOpen: comparable(candidate) && (() => compare(page, photos, engine)),
+      before: withPictures && thumbnail(engine, page),
+      note: isNotExpected(finding, candidate) && notExpectedTag(),
+      after: el("span.figure", isolated(percent(candidate.probability))),
+    });
+  };
+  return el(
+    "section.candidates",
+    el("h2", t(answer.answer ? "answer.candidates" : "answer.possibilities")),
+    answer.candidates.some(comparable) && el("p.small", t("compare.hint")),
+    el("ul.items", answer.candidates.map(row)),
+  );
+}
+
+/** Draws a finding. Reference photos come from `engine`, and only if its key is the one that answered, or an edition of it. */
+export function answerView(finding, correction, classes, { photos = [], engine = null } = {}) {
   const warning = warningOf(finding, correction);
+  const readable = photos.filter(({ copy, unreadable }) => copy && !unreadable);
+  const named = verdict(finding, correction, readable[0]);
+  const guide = engine ? (engine.key.name === finding.key.name ? engine.key.classes : []) : classes;
   return [
-    warning && !warning.calm && hazardPanel(warning),
-    correction && el("p.correction", phrase("correct.done", { name: className(correction) })),
-    verdict(finding),
+    warning && !warning.calm ? hazardPanel(warning, named) : named,
     warning?.calm && cautionPanel(warning),
+    localListLine(finding),
     !warning && noWarningPanel(finding.key),
-    candidates(finding, currentClasses),
+    candidates(finding, guide, readable, engine),
   ];
 }
 
@@ -66,7 +118,7 @@ export function spokenAnswer(finding) {
   const sentences = [
     warning && !warning.calm && `${warning.lead}: ${warning.texts.join("; ")}.`,
     `${headline(finding)}.`,
-    warning?.calm && `${warning.lead}.`,
+    warning?.calm && `${warning.lead}. ${t("hazard.not_ruled_out")}`,
     reasonOf(finding.answer),
     !warning && finding.key.has_hazards && t("hazard.not_safe"),
   ];

@@ -5,14 +5,15 @@ import { button } from "./controls.js";
 /** Shows `build(finish)`. Gives the value passed to `finish`, or undefined when dismissed. */
 export function ask(title, build) {
   return new Promise((resolve) => {
-    const dialog = el("dialog", { "aria-label": title });
+    const heading = el("h2", title);
+    const dialog = el("dialog", { "aria-label": heading.textContent });
     const finish = (value) => {
       dialog.close();
       dialog.remove();
       resolve(value);
     };
     dialog.addEventListener("close", () => finish());
-    dialog.append(el("h2", title), build(finish));
+    dialog.append(heading, build(finish));
     document.body.append(dialog);
     dialog.showModal();
   });

@@ -7,6 +7,7 @@ const PATHS = {
   classes: "M4 6v.1M9 6h11M4 12v.1M9 12h11M4 18v.1M9 18h11",
   settings: "M3 7h9M18 7h3M12 7a3 3 0 1 0 6 0 3 3 0 1 0-6 0M3 17h3M12 17h9M6 17a3 3 0 1 0 6 0 3 3 0 1 0-6 0",
   warning: "M12 3 2 21h20zM12 10v5M12 18v.1",
+  info: "M3 12a9 9 0 1 0 18 0 9 9 0 1 0-18 0M12 7.5v5.5M12 16.5v.1",
   crop: "M7 2v15h15M2 7h15v15",
   add: "M12 5v14M5 12h14",
 };
