@@ -231,7 +231,7 @@ def test_the_app_keeps_its_history_and_its_key_file_through_an_update(released, 
     assert answer_again().items() <= rows[0].items()  # by the key file that the released app kept
     app.go("#/settings")
     with app.page.expect_event("load"):
-        app.press("Go back to the app’s own key")
+        app.press("Came with the app")
     assert answer_again()["key_id"] == fieldkey.Key.load(released_key("pca-svm")).id
     app.open_key(key_file)
     assert answer_again().items() <= rows[0].items()

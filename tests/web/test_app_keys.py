@@ -119,7 +119,7 @@ def test_a_key_file_with_hostile_texts_opens_in_any_language_and_keeps_the_histo
     phone = new_phone(host(exported), service_workers="block").start("online")
     phone.identify(RED)
     phone.go("settings")
-    passed_on = with_hostile_class(phone.download("Pass this key on as a file"), tmp_path / "other.zip")
+    passed_on = with_hostile_class(phone.download("Pass on plants"), tmp_path / "other.zip")
     phone.choose(b"no key", picker="#key-file")
     assert "not a key" in phone.text("[role=alert]")
     phone.page.set_input_files("#key-file", passed_on)
@@ -145,7 +145,7 @@ def test_a_key_file_with_hostile_texts_opens_in_any_language_and_keeps_the_histo
     phone.go("settings")
     phone.page.select_option("#language", label="English")
     with phone.page.expect_event("load"):
-        phone.press("Go back to the app’s own key")
+        phone.page.locator(".key-choice", has_text="Came with the app").click()
     phone.page.locator("#masthead", has_text="plants").wait_for()
 
 

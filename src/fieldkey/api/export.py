@@ -1,5 +1,6 @@
 """Write a key in a form that a colleague, a phone, another program or a cloud function takes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from fieldkey.exporting.onnx_folder import write_onnx
 from fieldkey.exporting.portable import require_consent
 from fieldkey.exporting.web_app import write_web_app
 from fieldkey.key.key import Key
-from fieldkey.key.profile import note_if_outdated
+from fieldkey.key.profile import Notice, note_if_outdated
 from fieldkey.outputs import OutputFolder, OutputZip
 from fieldkey.progress import QUIET, Progress
 
@@ -32,6 +33,7 @@ def export(
     to: str,
     with_photos: bool = False,
     notice: str = "",
+    notice_translations: Mapping[str, str] | None = None,
     runtime: str | Path | None = None,
     force: bool = False,
     progress: Progress = QUIET,
@@ -42,6 +44,7 @@ def export(
         to: `key` for one zip that can grow; or `web`, `onnx` or `lambda` for a folder.
         with_photos: Add the few training photos that the key keeps and may publish. A `key` then also names photos.
         notice: The author's own words, such as whom to call, which the app shows with its answers.
+        notice_translations: The notice in the app's other languages, such as `{"es": "Llame al 112."}`.
         runtime: A local copy of npm's archive of onnxruntime-web.
 
     Example:
@@ -51,10 +54,11 @@ def export(
     """
     if to not in TARGETS:
         raise FieldkeyError(f"--to is {to!r}. Use one of: {', '.join(TARGETS)}.")
-    if to == "key" and notice:
+    if to == "key" and (notice or notice_translations):
         raise FieldkeyError(
             "A key's file keeps no --notice. Give that when the key is served, or exported for the app."
         )
+    words = Notice(notice, notice_translations or {})
     target, loaded = Path(output), Key.load(key)
     note_if_outdated(loaded, progress)
     require_consent(loaded, with_photos)
@@ -68,11 +72,11 @@ def export(
     destination.check()
     with destination.writing() as folder:
         if to == "web":
-            steps = write_web_app(loaded, folder, notice, with_photos, optional_path(runtime), progress)
+            steps = write_web_app(loaded, folder, words, with_photos, optional_path(runtime), progress)
         elif to == "onnx":
-            steps = write_onnx(loaded, folder, notice)
+            steps = write_onnx(loaded, folder, words)
         else:
             from fieldkey.exporting.lambda_function import write_lambda
 
-            steps = write_lambda(loaded, folder, notice, with_photos)
+            steps = write_lambda(loaded, folder, words, with_photos)
     return Exported(target, steps)

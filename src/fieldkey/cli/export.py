@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 import fieldkey
-from fieldkey.cli.options import Force, KeyFolder, Notice, WithPhotos
+from fieldkey.cli.options import Force, KeyFolder, Notice, NoticeIn, WithPhotos, notice_translations
 from fieldkey.cli.terminal import Terminal, say
 
 
@@ -24,6 +24,7 @@ def export(
     ],
     with_photos: WithPhotos = False,
     notice: Notice = "",
+    notice_in: NoticeIn = None,
     runtime: Annotated[
         Path | None, Option(metavar="FILE", help="A local copy of npm's onnxruntime-web archive, for working offline.")
     ] = None,
@@ -36,6 +37,7 @@ def export(
         to=to.lower(),
         with_photos=with_photos,
         notice=notice,
+        notice_translations=notice_translations(notice_in),
         runtime=runtime,
         force=force,
         progress=Terminal(),

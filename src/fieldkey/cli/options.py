@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from fieldkey.errors import FieldkeyError
+
 KeyFolder = Annotated[Path, Argument(metavar="KEY", help="A folder that `fieldkey train` wrote, or a key's zip.")]
 Photos = Annotated[
     list[str],
@@ -39,12 +41,29 @@ HoldOut = Annotated[
 ]
 WithPhotos = Annotated[bool, Option("--with-photos", help="Pass on a few training photos, in the app or a key's zip.")]
 Notice = Annotated[str, Option(metavar="TEXT", help="Your own words, such as whom to call, shown with the answers.")]
+NoticeIn = Annotated[
+    list[str] | None,
+    Option(metavar='"LANGUAGE: TEXT"', help='The notice in es, fr, ar or en, such as "es: Llame al 112". Repeatable.'),
+]
 Minutes = Annotated[
     float | None, Option(metavar="N", help="The time that the whole run may take. Networks fit their schedule to it.")
 ]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="A Dask scheduler, whose workers then get the photos and read them.")
 ]
+
+
+def notice_translations(given: list[str] | None) -> dict[str, str]:
+    """Read each `--notice-in` as a language and its text."""
+    translations: dict[str, str] = {}
+    for each in given or []:
+        code, colon, text = each.partition(":")
+        if not colon:
+            raise FieldkeyError(f'--notice-in is {each!r}. Begin it with a language, as in "es: Llame al 112".')
+        if (language := code.strip().lower()) in translations:
+            raise FieldkeyError(f"--notice-in has two texts in {language!r}. Give one for each language.")
+        translations[language] = text.strip()
+    return translations
 
 
 def output_format(asked: str | None, output: Path | None) -> str:

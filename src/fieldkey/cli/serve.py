@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 import fieldkey
-from fieldkey.cli.options import KeyFolder, Notice, WithPhotos
+from fieldkey.cli.options import KeyFolder, Notice, NoticeIn, WithPhotos, notice_translations
 from fieldkey.cli.terminal import Terminal, say
 from fieldkey.server.serving import HOST, PORT, QUEUE, Serving
 
@@ -19,6 +19,7 @@ def serve(
         str, Option(metavar="ADDRESS", help="0.0.0.0 lets phones in, and sets up a token and TLS for them.")
     ] = HOST,
     notice: Notice = "",
+    notice_in: NoticeIn = None,
     with_photos: WithPhotos = False,
     token: Annotated[
         str | None, Option(metavar="TEXT", envvar="FIELDKEY_TOKEN", help="Ask for this token, on any address.")
@@ -40,6 +41,7 @@ def serve(
         private_key=cert_key,
         data=data,
         notice=notice,
+        notice_translations=notice_translations(notice_in),
         with_photos=with_photos,
         queue=queue,
         ready=_announce,

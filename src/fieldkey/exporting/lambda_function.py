@@ -11,7 +11,7 @@ from fieldkey.errors import FieldkeyError
 from fieldkey.exporting.portable import shared_files, withheld_photos, write_zip
 from fieldkey.exporting.weights_licence import LICENCE_FILE
 from fieldkey.key.key import Key
-from fieldkey.key.profile import profile
+from fieldkey.key.profile import Notice, profile
 from fieldkey.runtime.runners import RUNTIME_VARIABLE
 
 _TEMPLATES = Path(__file__).with_name("aws")
@@ -27,7 +27,7 @@ Key.load(sys.argv[2])
 """
 
 
-def write_lambda(key: Key, folder: Path, notice: str, with_photos: bool) -> list[str]:
+def write_lambda(key: Key, folder: Path, notice: Notice, with_photos: bool) -> list[str]:
     """Write the SAM project and the key's archive, and return what to tell the user."""
     if libraries := key.manifest.preprocessing.libraries:
         raise FieldkeyError(
@@ -55,7 +55,7 @@ def write_lambda(key: Key, folder: Path, notice: str, with_photos: bool) -> list
     ]
 
 
-def _key_files(key: Key, notice: str, with_photos: bool) -> dict[str, bytes]:
+def _key_files(key: Key, notice: Notice, with_photos: bool) -> dict[str, bytes]:
     """Only what answers need: the key's report and tables name its training photos."""
     shown = profile(key, notice, with_photos)
     photos = [path for each in shown.classes for path in each.photos]

@@ -9,12 +9,13 @@ from fieldkey.errors import FieldkeyError
 from fieldkey.exporting.portable import check_exported, require_portable, shared_files, write_files
 from fieldkey.exporting.web_app import describe
 from fieldkey.key.key import Key
+from fieldkey.key.profile import Notice
 from fieldkey.key.stored import ABOUT
 
 _TEMPLATES = Path(__file__).with_name("onnx_files")
 
 
-def write_onnx(key: Key, folder: Path, notice: str) -> list[str]:
+def write_onnx(key: Key, folder: Path, notice: Notice) -> list[str]:
     """Write the graph with its example, and return what to tell the user."""
     require_portable(key)
     description = describe(key, notice)

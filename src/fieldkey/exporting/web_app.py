@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 from dataclasses import asdict
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from fieldkey.exporting.web_runtime import runtime_files
 from fieldkey.exporting.weights_licence import LICENCE_FILE, weights_licence
 from fieldkey.key.key import Key
 from fieldkey.key.manifest import APP_FORMAT_VERSION
-from fieldkey.key.profile import profile
+from fieldkey.key.profile import Notice, profile
 from fieldkey.key.stored import ABOUT
 from fieldkey.progress import Progress
 from fieldkey.web.bundle import offline_app
@@ -31,7 +32,7 @@ KEY_FILE = "key.zip"
 _LARGEST_MODEL = 300_000_000  # bytes; a phone's browser holds a model three times over while it loads
 
 
-def describe(key: Key, notice: str = "", with_photos: bool = False) -> dict[str, Any]:
+def describe(key: Key, notice: Notice | str = "", with_photos: bool = False) -> dict[str, Any]:
     """Gather all that it takes to answer as fieldkey does, given the graphs. It names no training photo."""
     manifest = key.manifest
     return {
@@ -49,7 +50,7 @@ def describe(key: Key, notice: str = "", with_photos: bool = False) -> dict[str,
 
 
 def write_web_app(
-    key: Key, folder: Path, notice: str, with_photos: bool, runtime: Path | None, progress: Progress
+    key: Key, folder: Path, notice: Notice, with_photos: bool, runtime: Path | None, progress: Progress
 ) -> list[str]:
     """Write the app with the key in it, and return what to tell the user."""
     require_portable(key)
@@ -67,9 +68,11 @@ def write_web_app(
     ]
 
 
-def _key_file(key: Key, notice: str, with_photos: bool) -> bytes:
+def _key_file(key: Key, notice: Notice, with_photos: bool) -> bytes:
     """Zip the key for the app. Its manifest is for fieldkey, which also opens this file."""
     description, stream = describe(key, notice, with_photos), io.BytesIO()
+    # By this a phone tells the newer of two exports of one key, whose notices may differ.
+    description["exported"] = datetime.now(UTC).isoformat(timespec="milliseconds")
     photos = [photo for each in description["profile"]["classes"] for photo in each["photos"]]
     files = {ABOUT: json.dumps(description).encode(), **shared_files(key, photos)}
     if (size := sum(len(files[name]) for name in key.manifest.models)) > _LARGEST_MODEL:

@@ -1,17 +1,41 @@
 """What the app and the server tell people of a key."""
 
 import json
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 
 from pydantic import BaseModel
 
+from fieldkey.errors import FieldkeyError
 from fieldkey.key.gallery import Gallery
 from fieldkey.key.key import Key
 from fieldkey.key.stored import ABOUT, METRICS, damaged
 from fieldkey.progress import Progress
 from fieldkey.sources.credits import Credit
 
+APP_LANGUAGES = ("en", "es", "fr", "ar")
+
 _PHOTOS_A_CLASS = 4
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Holds the author's own words, such as whom to call, and their translations by the app's languages."""
+
+    text: str = ""
+    translations: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for language, text in self.translations.items():
+            if language not in APP_LANGUAGES:
+                raise FieldkeyError(
+                    f"The notice is translated into {language!r}, which no phone would show. "
+                    f"The app's languages are: {', '.join(APP_LANGUAGES)}."
+                )
+            if not text.strip():
+                raise FieldkeyError(f"The notice in {language!r} is empty. Give its text, or leave that language out.")
+        if self.translations and not self.text.strip():
+            raise FieldkeyError("The notice has only translations. Add --notice, which every other language shows.")
 
 
 class ClassProfile(BaseModel, frozen=True):
@@ -49,6 +73,7 @@ class Profile(BaseModel, frozen=True):
     name: str
     created: str
     notice: str
+    notice_translations: dict[str, str] = {}
     accuracy: float | None
     accuracy_new_conditions: float | None
     knows_other_subjects: bool
@@ -81,16 +106,17 @@ def note_if_outdated(key: Key, progress: Progress) -> None:
         )
 
 
-def profile(key: Key, notice: str = "", with_photos: bool = False) -> Profile:
+def profile(key: Key, notice: Notice | str = "", with_photos: bool = False) -> Profile:
     """Describe a key and its classes for the app."""
-    manifest = key.manifest
+    manifest, words = key.manifest, Notice(notice) if isinstance(notice, str) else notice
     gallery = Gallery.load(key.folder, manifest) if with_photos else None
     shown = {label: gallery.published(label, _PHOTOS_A_CLASS) if gallery else {} for label in key.labels}
     return Profile(
         id=key.id,
         name=key.title.encode(errors="replace").decode(),
         created=manifest.provenance.created,
-        notice=notice,
+        notice=words.text,
+        notice_translations=dict(words.translations),
         **accuracies(key).model_dump(),
         knows_other_subjects=manifest.thresholds.max_subject_distance is not None,
         classes=[

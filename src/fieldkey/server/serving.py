@@ -1,6 +1,6 @@
 """Serve a key from this machine."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,6 +59,7 @@ def serve(
     private_key: str | Path | None = None,
     data: str | Path | None = None,
     notice: str = "",
+    notice_translations: Mapping[str, str] | None = None,
     with_photos: bool = False,
     queue: int = QUEUE,
     ready: Callable[[Serving], object] | None = None,
@@ -72,12 +73,13 @@ def serve(
         certificate: A PEM file. Its key is in `private_key`, or else in the same file.
         data: Where history is kept. By default `FIELDKEY_DATA`, or else the user's data folder.
         notice: The key author's own words, which the app shows.
+        notice_translations: The notice in the app's other languages, such as `{"es": "Llame al 112."}`.
         with_photos: Also share the training photos that the key keeps.
         queue: The most identifications at once, waiting ones included. Further ones get 503.
         ready: Called once, when the server takes connections.
     """
     from fieldkey.key.key import Key
-    from fieldkey.key.profile import note_if_outdated, profile
+    from fieldkey.key.profile import Notice, note_if_outdated, profile
     from fieldkey.server import certificates, network, tokens
     from fieldkey.server.app import create_app
     from fieldkey.server.data_folder import data_folder
@@ -89,6 +91,7 @@ def serve(
         raise FieldkeyError("A private key was given without its certificate. Add --cert.")
     token = None if token is None else tokens.checked_token(token)
     tls = certificates.own_certificate(Path(certificate), Path(private_key or certificate)) if certificate else None
+    words = Notice(notice, notice_translations or {})
     loaded = Key.load(key)
     note_if_outdated(loaded, progress)
     with network.listen(host, port) as listener:
@@ -98,7 +101,7 @@ def serve(
             token = token or tokens.stored_token(folder)
             tls = tls or certificates.self_signed(folder, names, progress)
         with closing(SqliteHistory(folder / "history.sqlite3")) as history:
-            shown = profile(loaded, notice, with_photos)
+            shown = profile(loaded, words, with_photos)
             app = create_app(loaded, shown, history, token=token, max_upload_bytes=MAX_UPLOAD_BYTES, queue=queue)
             urls = tuple(network.url_of("https" if tls else "http", name, listener.getsockname()[1]) for name in names)
 

@@ -5,6 +5,7 @@ import { t } from "./i18n.js";
 import { currentRoute, TABS } from "./router.js";
 import { button } from "./views/controls.js";
 import { icon } from "./views/icons.js";
+import { keySwitch } from "./views/key-file.js";
 
 function readiness({ engine, failure, modelReady, cached }) {
   if (failure) return null;
@@ -18,7 +19,7 @@ export function drawStatus(app) {
   const name = el("strong", isolated(app.engine?.key.name ?? "fieldkey"));
   fill(
     document.getElementById("masthead"),
-    name,
+    keySwitch(name),
     state && el("span", { id: "readiness", "data-state": state }, t(`readiness.${state}`)),
   );
   const update = document.getElementById("update");

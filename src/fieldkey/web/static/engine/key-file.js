@@ -13,6 +13,7 @@ function isWhole({ profile, thresholds, taxa, checks, looks = [] }) {
     Object.values(each.translations).every((text) => typeof text === "string");
   return (
     [profile.id, profile.name, profile.created, profile.notice].every((text) => typeof text === "string") &&
+    Object.values(profile.notice_translations ?? {}).every((text) => typeof text === "string") &&
     profile.classes.every(isClass) &&
     LIMITS.every((name) => Number.isFinite(thresholds[name])) &&
     Array.isArray(taxa) &&

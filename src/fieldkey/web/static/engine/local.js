@@ -1,7 +1,6 @@
 // Identify in this browser. The model runs in a worker, so that the page stays alive.
 import { decidePhotos } from "./decide.js";
 import { EngineError } from "./errors.js";
-import { forgetKey, keepKey, keptKey } from "./kept-key.js";
 import { readKeyFile } from "./key-file.js";
 import { root } from "./place.js";
 
@@ -27,7 +26,7 @@ function startWorker() {
   return { ask, stop: () => worker.terminate() };
 }
 
-async function shippedKey() {
+export async function shippedKey() {
   let blob;
   try {
     const response = await fetch(new URL("key.zip", root));
@@ -39,26 +38,35 @@ async function shippedKey() {
   return readKeyFile(blob);
 }
 
-/** A key that the person opened stands, until the app brings a later one of the same name. */
-async function chooseKey() {
-  const kept = await keptKey().then((blob) => blob && readKeyFile(blob)).catch(() => null);
-  if (!kept) return { ...(await shippedKey()), imported: false };
-  const shipped = await shippedKey().catch(() => null);
-  const [ours, theirs] = [shipped?.about.profile, kept.about.profile];
-  const outdated = ours?.name === theirs.name && ours.created > theirs.created;
-  return outdated ? { ...shipped, imported: false } : { ...kept, imported: true };
+// A phone has room for one model, so keys take turns: trying a file puts the key in use aside until its next photo.
+let loaded = null, turn = Promise.resolve();
+
+function withModel(blob, work = () => {}) {
+  const result = turn.then(async () => {
+    if (loaded?.blob !== blob) {
+      loaded?.worker.stop();
+      const worker = startWorker();
+      loaded = { blob, worker, ready: worker.ask({ key: blob }) };
+    }
+    await loaded.ready;
+    return work(loaded.worker);
+  });
+  turn = result.catch(() => {});
+  return result;
 }
 
-export async function openLocal() {
-  const { blob, about, read, imported } = await chooseKey();
-  const worker = startWorker();
-  const ready = worker.ask({ key: blob });
+/** Rejects unless the key loads and passes its self-check on this device. */
+export const checkKey = (blob) => withModel(blob);
+
+export function openLocal({ blob, about, read, imported }) {
+  const ready = checkKey(blob);
   ready.catch(() => {}); // whoever awaits it hears of the failure
   const readings = new WeakMap(), addresses = new Map();
+  const ask = (message) => withModel(blob, (worker) => worker.ask(message));
 
   async function readPhoto({ blob, crop = null }) {
     const part = JSON.stringify(crop);
-    if (readings.get(blob)?.part !== part) readings.set(blob, { part, reading: await worker.ask({ photo: blob, crop }) });
+    if (readings.get(blob)?.part !== part) readings.set(blob, { part, reading: await ask({ photo: blob, crop }) });
     return readings.get(blob).reading;
   }
 
@@ -67,7 +75,6 @@ export async function openLocal() {
     key: about.profile,
     imported,
     ready,
-    keyFile: async () => new File([blob], `${about.profile.name}.key.zip`, { type: "application/zip" }),
     async photoUrl(path) {
       if (!addresses.has(path)) addresses.set(path, URL.createObjectURL(new Blob([await read(path)], { type: "image/jpeg" })));
       return addresses.get(path);
@@ -85,14 +92,3 @@ export async function openLocal() {
     },
   };
 }
-
-/** Only a key that passes its self-check takes the place of the one in use. */
-export async function openKeyFile(file) {
-  await readKeyFile(file);
-  const copy = new Blob([await file.arrayBuffer()]); // the file itself may be deleted
-  const worker = startWorker();
-  await worker.ask({ key: copy }).finally(worker.stop);
-  await keepKey(copy);
-}
-
-export const forgetKeyFile = forgetKey;

@@ -13,7 +13,7 @@ export function failureScreen({ failure, engine }) {
     heading(t("failure.title")),
     problem(errorText(failure)),
     failure.code === "unauthorised" ? tokenForm(reload) : button(t("retry"), reload, ".primary"),
-    MENDED_BY_ANOTHER_KEY.includes(failure.code) && engine?.mode !== "server" && keyFileControls(null),
+    MENDED_BY_ANOTHER_KEY.includes(failure.code) && engine?.mode !== "server" && keyFileControls(),
   );
 }
 

@@ -1,3 +1,5 @@
+import { mode } from "../../engine/index.js";
+import { keyNotice } from "../class-texts.js";
 import { el, facts, fill, heading, quoted } from "../dom.js";
 import { dateAndTime, errorText, language, LANGUAGES, number, percent, t } from "../i18n.js";
 import { requestPlace } from "../place.js";
@@ -32,7 +34,7 @@ function themeField() {
   );
 }
 
-function placeSwitch(engine) {
+function placeSwitch() {
   const outlet = el("div");
   const onchange = async ({ target }) => {
     prefer({ place: target.checked });
@@ -50,7 +52,7 @@ function placeSwitch(engine) {
   };
   return [
     el("label.switch", el("input", { type: "checkbox", checked: preferences.place, onchange }), t("settings.place")),
-    el("p.small", t(engine?.mode === "server" ? "settings.place_server" : "settings.place_local")),
+    el("p.small", t("settings.place_source"), " ", t(`settings.place_${mode}`)),
     outlet,
   ];
 }
@@ -72,7 +74,7 @@ function serverCounts(engine) {
 }
 
 function keySection(engine) {
-  const { name, created, classes, accuracy, accuracy_new_conditions, notice, knows_other_subjects } = engine.key;
+  const { name, created, classes, accuracy, accuracy_new_conditions, knows_other_subjects } = engine.key;
   const score = (fraction) => typeof fraction === "number" && percent(fraction);
   return el(
     "section.stack",
@@ -85,11 +87,10 @@ function keySection(engine) {
       [t("key.accuracy_new"), score(accuracy_new_conditions)],
     ]),
     score(accuracy) && el("p.small", t("key.accuracy_scope")),
-    quoted(notice),
+    quoted(keyNotice(engine.key)),
     !knows_other_subjects && el("p", t("notice.no_novelty")),
     engine.imported && el("p", t("key.imported")),
-    el("p.small", t(`mode.${engine.mode}`, { host: location.host })),
-    engine.mode === "server" ? serverCounts(engine) : keyFileControls(engine),
+    mode === "server" && serverCounts(engine),
   );
 }
 
@@ -100,7 +101,9 @@ export function settingsScreen(app) {
     languageField(app),
     language() !== "en" && el("p.small", t("settings.translated")),
     themeField(),
-    placeSwitch(app.engine),
+    placeSwitch(),
+    el("p.small", t(`mode.${mode}`, { host: location.host })),
+    mode === "local" && el("section.stack", el("h2", t("keys.title")), keyFileControls()),
     app.engine && keySection(app.engine),
   );
 }
