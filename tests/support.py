@@ -85,3 +85,11 @@ class Recorder(Progress):
     def task(self, title, total):
         self.totals[title] = total
         yield self.steps.setdefault(title, []).append
+
+
+def with_ranges(key, ranges):
+    """Gives a key's classes the `regions` and `months` that `ranges` has for their labels."""
+    stored = json_of(key / "key.json")
+    stored["classes"] = [each | ranges.get(each["label"], {}) for each in stored["classes"]]
+    (key / "key.json").write_text(json.dumps(stored), "utf-8")
+    return key

@@ -84,9 +84,18 @@ def test_every_answer_keeps_the_contract(photos, rules, listed):
 
 @seeded
 @given(specimens, rule_sets, lists)
-def test_a_local_list_never_removes_a_hazard(photos, rules, listed):
-    assert hazards(decide(photos[0], rules, TAXONOMY)) <= hazards(decide(photos[0], rules, TAXONOMY, listed))
-    assert hazards(together(photos, rules)) <= hazards(together(photos, rules, listed))
+def test_a_local_list_never_hides_or_lowers_a_hazard(photos, rules, listed):
+    levels = ["", "caution", "danger"]
+    for unaided, local in (
+        (decide(photos[0], rules, TAXONOMY), decide(photos[0], rules, TAXONOMY, listed)),
+        (together(photos, rules), together(photos, rules, listed)),
+    ):
+        assert hazards(unaided) <= hazards(local)
+        assert set(unaided.hazard_labels) <= set(local.hazard_labels)
+        assert levels.index(unaided.hazard_level) <= levels.index(local.hazard_level)
+        shown = {*local.hazard_labels, *(each.label for each in local.candidates)}
+        off_list = set(np.array(TAXONOMY.labels)[~listed])
+        assert shown & off_list <= set(local.not_expected) <= off_list
 
 
 @seeded
