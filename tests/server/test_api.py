@@ -87,6 +87,10 @@ def test_a_wrong_form_is_refused_in_words(server, photo):
         ({"files": {"photo": one[1]}}, "'images'"),
         ({"files": [one], "data": {"images": "a path"}}, "as files"),
         ({"content": b"\xff" * 50, "headers": FORM}, "multipart"),
+        ({"files": [one], "data": {"taken": "2025-03-01T12:00"}}, "taken: Input should have timezone"),
+        ({"files": [one], "data": {"crops": "[null, null]"}}, "for each image"),
+        ({"files": [one], "data": {"crops": "[[0.5, 0, 0.5, 1]]"}}, "crops: a crop's left"),
+        ({"files": [one], "data": {"crops": "[[0, 0, 1, NaN]]"}}, "crops: "),
         ({"files": [one], "data": {"latitude": "91", "longitude": "0"}}, "latitude"),
         ({"files": [one], "data": {"latitude": "0", "longitude": "nan"}}, "longitude"),
         ({"files": [one], "data": {"latitude": "1"}}, "both"),
@@ -224,4 +228,4 @@ def test_generated_requests_get_the_documented_replies(server, tmp_path):
         encoding="utf-8",
     )
     assert ran.returncode == 0, ran.stdout + ran.stderr
-    assert re.search(r"Tested: 7\b", ran.stdout)
+    assert re.search(r"Tested: 8\b", ran.stdout)

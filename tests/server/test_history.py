@@ -9,7 +9,7 @@ import pytest
 
 from fieldkey.server.aws.dynamo_history import DynamoHistory
 from fieldkey.server.history import HistoryError, entry_id, page_of
-from fieldkey.server.messages import Entry, Filters, Stats
+from fieldkey.server.messages import Entry, Filters, Sighting, Stats
 from fieldkey.server.sqlite_history import SqliteHistory
 
 ODD = "O'Brien's \"楓\" %"
@@ -99,6 +99,32 @@ def test_a_specimen_keeps_only_its_latest_entry_in_whatever_order_they_come(hist
     history.add("yours", yours)
     assert [history.find(device, Filters(), 9) for device in ("mine", "yours")] == [[third, another], [yours]]
     assert history.stats() == Stats(identifications=3, devices=2)
+
+
+def test_a_specimens_place_and_time_are_amended_by_its_own_device_alone(history):
+    history.add("mine", first := entry("2025-03-02T12:00:00", ODD, ODD, specimen="a"))
+    taken = datetime(2024, 1, 1, tzinfo=UTC)
+    assert history.amend("yours", "a", Sighting(taken=taken)) is history.amend("mine", "b", Sighting()) is None
+    assert history.amend("mine", "a", Sighting(taken=taken)) == first.model_copy(update={"taken": taken})
+    history.amend("mine", "a", Sighting(latitude=None, longitude=None))
+    (found,) = history.find("mine", Filters(), 9)
+    assert (found.id, found.taken, found.latitude, found.longitude) == (first.id, taken, None, None)
+    assert history.stats() == Stats(identifications=1, devices=1)
+
+
+def test_an_unreadable_file_is_no_identification(history):
+    for second, (status, count) in enumerate([("unreadable", 0), ("unsure", 1), ("unreadable", 0), ("unreadable", 0)]):
+        history.add("mine", entry(f"2025-03-02T12:00:0{second}", "", "", status, specimen="a"))
+        history.add(None, entry(f"2025-03-02T12:00:0{second}", "", "", "unreadable"))
+        assert history.stats().identifications == count
+
+
+def test_a_table_that_counted_unreadable_files_stops_doing_so(table):
+    history, client = DynamoHistory(table), boto3.client("dynamodb")
+    for device, status in [("mine", "unreadable"), (None, "unreadable"), ("mine", "unsure")]:
+        history.add(device, each := entry("2025-03-02T12:00:00", "", "", status))
+        client.delete_item(TableName=table, Key={"device": {"S": "#unreadable"}, "id": {"S": each.id}})
+    assert history.stats() == history.stats() == Stats(identifications=1, devices=1)
 
 
 def test_a_stored_entry_with_a_diseased_share_opens_without_it(history):

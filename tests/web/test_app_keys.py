@@ -188,5 +188,5 @@ def test_the_served_app_asks_for_its_token_and_says_where_photos_go(new_phone, t
             server.terminate()
     phone.go("identify")
     phone.choose(OVATE)
-    assert "no connection" in phone.text("[role=alert]")
+    assert "The server cannot be reached" in phone.text("[role=alert]")
     assert phone.texts(".verdict") == []

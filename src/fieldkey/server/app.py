@@ -15,7 +15,7 @@ from fieldkey.server import reference, routes
 from fieldkey.server.guard import Guard
 from fieldkey.server.history import History, HistoryError
 from fieldkey.server.identifier import Identifier
-from fieldkey.server.messages import Filters, Health, Options
+from fieldkey.server.messages import Filters, Health, Options, Sighting
 from fieldkey.version import __version__
 from fieldkey.web.bundle import media_type, served_app
 
@@ -23,7 +23,14 @@ _log = logging.getLogger("fieldkey")
 
 
 def create_app(
-    key: Key, profile: Profile, history: History, *, token: str | None, max_upload_bytes: int, queue: int
+    key: Key,
+    profile: Profile,
+    history: History,
+    *,
+    token: str | None,
+    max_upload_bytes: int,
+    queue: int,
+    wake_seconds: int = 0,
 ) -> FastAPI:
     """Build the application. Without a token, it answers only requests that are addressed to localhost."""
     app = FastAPI(
@@ -41,7 +48,12 @@ def create_app(
     @app.get("/health")
     async def health() -> Health:
         """Whether the server is up, and its limits. It needs no token."""
-        return Health(version=__version__, max_upload_bytes=max_upload_bytes, needs_token=token is not None)
+        return Health(
+            version=__version__,
+            max_upload_bytes=max_upload_bytes,
+            needs_token=token is not None,
+            wake_seconds=wake_seconds,
+        )
 
     refusals = {403: "The request came from a page of another origin."}
     if token:
@@ -87,11 +99,12 @@ def _static(path: str, content: bytes) -> Callable[[Request], Awaitable[Response
 async def _invalid(request: Request, error: RequestValidationError) -> JSONResponse:
     def words(place: tuple[object, ...], kind: str, message: str) -> str:
         if kind == "extra_forbidden":  # passing over a misspelt name would lose a place, or leave a list unfiltered
-            known = Filters if place[0] == "query" else Options
+            known = {"GET": Filters, "PATCH": Sighting}.get(request.method, Options)
             message = f"There is no such field. Use {', '.join(known.model_fields)}"
         elif kind.startswith("date_"):
             message = "Give a day as YYYY-MM-DD"
-        return f"{place[-1] if place else 'The form'}: {message.removeprefix('Value error, ')}."
+        name = next((part for part in reversed(place) if isinstance(part, str)), "The form")
+        return f"{name}: {message.removeprefix('Value error, ')}."
 
     return JSONResponse(
         {"detail": " ".join(words(each["loc"], each["type"], each["msg"]) for each in error.errors())}, 422

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Protocol
 
 from fieldkey.errors import FieldkeyError
-from fieldkey.server.messages import Entry, Filters, Page, Stats
+from fieldkey.server.messages import Entry, Filters, Page, Sighting, Stats
 
 _BEFORE_ANY_ID, _AFTER_ANY_ID = "!", "~"
 
@@ -24,11 +24,14 @@ class History(Protocol):
         Of a device's entries for one specimen, only the one with the latest id is kept and counted.
         """
 
+    def amend(self, device: str, specimen: str, sighting: Sighting) -> Entry | None:
+        """Change the place or time of a device's specimen, and return its entry. Give None if it has none."""
+
     def find(self, device: str, filters: Filters, count: int) -> list[Entry]:
         """Return the newest `count` of a device's entries that pass the filters."""
 
     def stats(self) -> Stats:
-        """Count the entries and the devices."""
+        """Count the entries that are not unreadable, and the devices."""
 
 
 def device_of(secret: str) -> str:

@@ -1,6 +1,7 @@
 """Share one key among many requests, in bounded memory."""
 
 import asyncio
+import io
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,11 +17,12 @@ from starlette.datastructures import UploadFile
 
 from fieldkey.errors import UnreadablePhotoError
 from fieldkey.images import exif, formats
+from fieldkey.images.decode import decode
 from fieldkey.key.key import Key
 from fieldkey.key.reading import Reading
 from fieldkey.parallel import core_count
 from fieldkey.server.history import entry_id
-from fieldkey.server.messages import Entry, Options, Unreadable
+from fieldkey.server.messages import Crop, Entry, Options, Unreadable
 
 Result = Reading | UnreadablePhotoError
 Map = list[list[float]]
@@ -56,18 +58,19 @@ class Identifier:
         """Return one answer for the images, and each image's map."""
         run = asyncio.get_running_loop().run_in_executor
         sizes = await run(self._header_reader, _checked_sizes, images)
-        jobs = zip(images, sizes, strict=True)
+        jobs = zip(images, sizes, options.crops or [None] * len(images), strict=True)
         results = await asyncio.gather(
-            *(run(self._workers, self._read, image.file, pixels, len(images) > 1) for image, pixels in jobs)
+            *(run(self._workers, self._read, image.file, pixels, crop, len(images) > 1) for image, pixels, crop in jobs)
         )
         entry = await asyncio.to_thread(self._entry, [_name(image) for image in images], results, options, time)
         return entry, [self._map(result, entry.best_match) if options.maps else None for result in results]
 
-    def _read(self, file: BinaryIO, pixels: int, surveyed: bool) -> Result:
+    def _read(self, file: BinaryIO, pixels: int, crop: Crop | None, surveyed: bool) -> Result:
         file.seek(0)
         try:
             with self._huge_turn if pixels > _HUGE_PIXELS else nullcontext():  # a later look decodes it again
-                return self._key.read(self._key.decode(file.read()), surveyed=surveyed)
+                content = _cut(file.read(), crop) if crop else file.read()
+                return self._key.read(self._key.decode(content), surveyed=surveyed)
         except UnreadablePhotoError as error:
             return UnreadablePhotoError(str(error), error.code)  # the original's traceback holds the file's bytes
 
@@ -84,6 +87,7 @@ class Identifier:
             ],
             id=entry_id(time),
             time=time,
+            taken=options.taken,
             specimen=options.specimen,
             key=self._key_id,
             images=len(names),
@@ -97,6 +101,15 @@ class Identifier:
         if self._key.labels[result.evidence.logits.argmax()] != best_match:
             return None
         return [[float(f"{value:.4g}") for value in row] for row in np.nan_to_num(result.maps[0]).tolist()]
+
+
+def _cut(content: bytes, crop: Crop) -> bytes:
+    """Cut a crop from the full photo, as a file of its own, so that every look finds all its detail."""
+    photo, stream = decode(content), io.BytesIO()
+    if photo.opacity:
+        photo.image.putalpha(photo.opacity)
+    photo.crop(crop, 1).image.save(stream, "TIFF")
+    return stream.getvalue()
 
 
 def _name(image: UploadFile) -> str:

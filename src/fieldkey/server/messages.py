@@ -1,13 +1,17 @@
 """What the API takes and gives. The OpenAPI description is made from these."""
 
 from datetime import date, datetime
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import AwareDatetime, BaseModel, Field, Json, field_validator, model_validator
 
 from fieldkey.decision.answer import Candidate, HazardLevel, Status
 
 MOST_IMAGES = 10
+SPECIMEN_NAME = r"^[0-9A-Za-z_-]{1,64}$"
+
+_Share = Annotated[float, Field(ge=0, le=1)]
+Crop = tuple[_Share, _Share, _Share, _Share]
 
 
 class Problem(BaseModel):
@@ -24,26 +28,46 @@ class Health(BaseModel):
     max_upload_bytes: int = Field(description="The largest request body, with all its photos.")
     max_images: int = MOST_IMAGES
     needs_token: bool
+    wake_seconds: int = Field(description="How long the server may take to wake. It is 0 except on Lambda.")
 
 
-class Options(BaseModel, allow_inf_nan=False, extra="forbid"):
-    """The fields of the form beside the photos."""
+class Sighting(BaseModel, allow_inf_nan=False, extra="forbid"):
+    """Where and when a specimen was photographed."""
 
     latitude: float | None = Field(None, ge=-90, le=90, description="Degrees north, kept in the history.")
     longitude: float | None = Field(None, ge=-180, le=180, description="Degrees east, kept in the history.")
+    taken: AwareDatetime | None = Field(None, description="When the photo was taken, with its time zone.")
+
+    @model_validator(mode="after")
+    def _whole_place(self) -> Self:
+        named = {"latitude", "longitude"} & self.model_fields_set
+        if len(named) == 1 or (self.latitude is None) != (self.longitude is None):
+            raise ValueError("give both latitude and longitude, or neither")
+        return self
+
+
+class Options(Sighting):
+    """The fields of the form beside the photos."""
+
+    crops: Json[list[Crop | None]] | None = Field(
+        None,
+        description="A JSON list with, for each image, null or the part to identify: `[left, top, right, bottom]` "
+        "as shares of the upright photo.",
+    )
     maps: bool = Field(False, description="Also give each photo's map.")
     specimen: str | None = Field(
         None,
-        pattern=r"^[0-9A-Za-z_-]{1,64}$",
+        pattern=SPECIMEN_NAME,
         description="Your name for the specimen. This answer then replaces the device's earlier one of that name, "
         "in the history and the counts. It needs `X-Device-Key`.",
     )
 
-    @model_validator(mode="after")
-    def _whole_place(self) -> Self:
-        if (self.latitude is None) != (self.longitude is None):
-            raise ValueError("give both latitude and longitude, or neither")
-        return self
+    @field_validator("crops")
+    @classmethod
+    def _not_empty(cls, crops: list[Crop | None] | None) -> list[Crop | None] | None:
+        if any(crop and (crop[0] >= crop[2] or crop[1] >= crop[3]) for crop in crops or ()):
+            raise ValueError("a crop's left and top must be less than its right and bottom")
+        return crops
 
 
 class Unreadable(BaseModel):
@@ -71,6 +95,7 @@ class Entry(BaseModel):
     unreadable: list[Unreadable]
     id: str = Field(description="Sorts by time.")
     time: datetime = Field(description="When the request arrived.")
+    taken: datetime | None = Field(None, description="When the photo was taken, if that was sent.")
     specimen: str | None
     key: str = Field(description="The id of the key that answered.")
     images: int = Field(description="How many were sent.")
@@ -90,6 +115,10 @@ class Entry(BaseModel):
         likely = stored.get("status") != "unknown" and stored.get("best_match") in stored.get("hazard_labels", ())
         return stored | {"hazard_level": "danger" if likely else "caution" if stored.get("hazard") else ""}
 
+    def amended(self, sighting: Sighting) -> Self:
+        """Return a copy with the fields that the sighting names."""
+        return self.model_copy(update=sighting.model_dump(exclude_unset=True))
+
 
 class Identification(Entry):
     """One answer for all the photos."""
@@ -97,7 +126,7 @@ class Identification(Entry):
     maps: list[list[list[float]] | None] | None = Field(
         None,
         description="Only with `maps=true`. For each image, the rows of a coarse map of the evidence for "
-        "`best_match` over the upright photo; null if it has none, or looks more like another label.",
+        "`best_match` over the upright photo, or its crop; null if it has none, or looks more like another label.",
     )
 
 
@@ -122,5 +151,5 @@ class Page(BaseModel):
 class Stats(BaseModel):
     """Counts over all devices."""
 
-    identifications: int
+    identifications: int = Field(description="The entries whose status is not `unreadable`.")
     devices: int

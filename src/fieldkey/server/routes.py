@@ -5,20 +5,21 @@ from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Header, HTTPException, Path, Query, Request, Response
 
 from fieldkey.key.key import Key
 from fieldkey.key.profile import ClassProfile, Profile
 from fieldkey.server import uploads
 from fieldkey.server.history import History, device_of, page_of
 from fieldkey.server.identifier import Identifier
-from fieldkey.server.messages import Filters, Identification, Page, Problem, Stats
+from fieldkey.server.messages import SPECIMEN_NAME, Entry, Filters, Identification, Page, Problem, Sighting, Stats
 
 _DEVICE_KEY = Header(
     alias="X-Device-Key",
     pattern=r"^[0-9A-Za-z_-]{16,128}$",
     description="A random secret that names this device, such as 32 hex digits. Only its hash is stored.",
 )
+_NO_SPECIMEN = "This device has sent no specimen of this name."
 _NO_PHOTO = "The key shares no photo of this name."
 
 
@@ -63,13 +64,24 @@ def identifying_routes(identifier: Identifier, history: History, max_upload_byte
 
 
 def history_routes(history: History) -> APIRouter:
-    """Build the routes that read past answers."""
-    router = APIRouter(responses=problems({503: "The history cannot be read."}))
+    """Build the routes that read and amend past answers."""
+    router = APIRouter(responses=problems({503: "The history cannot be used."}))
 
     @router.get("/history", responses=problems({422: "A filter is wrong, or the device is not named."}))
     def device_history(secret: Annotated[str, _DEVICE_KEY], filters: Annotated[Filters, Query()]) -> Page:
         """This device's past answers, newest first."""
         return page_of(history, device_of(secret), filters)
+
+    refusals = {400: "The body is not text.", 404: _NO_SPECIMEN, 422: "A field is wrong, or the device is not named."}
+
+    @router.patch("/specimens/{specimen}", responses=problems(refusals))
+    def amend(
+        specimen: Annotated[str, Path(pattern=SPECIMEN_NAME)], secret: Annotated[str, _DEVICE_KEY], sighting: Sighting
+    ) -> Entry:
+        """Change the place or time of one of this device's specimens. A field left out stays, and null clears it."""
+        if entry := history.amend(device_of(secret), specimen, sighting):
+            return entry
+        raise HTTPException(404, _NO_SPECIMEN)
 
     @router.get("/stats")
     def stats() -> Stats:

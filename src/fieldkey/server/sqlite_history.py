@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fieldkey.server.history import HistoryError, check_version, id_range
-from fieldkey.server.messages import Entry, Filters, Stats
+from fieldkey.server.messages import Entry, Filters, Sighting, Stats
 
 VERSION = 1
 
@@ -31,6 +31,7 @@ _ADD = """
 INSERT OR REPLACE INTO entries SELECT :id, :device, :specimen, :status, :answer, :best_match, :json
 WHERE NOT EXISTS (SELECT 1 FROM entries WHERE device = :device AND specimen = :specimen AND id > :id)
 """
+_COUNT = "SELECT count(nullif(status, 'unreadable')), count(DISTINCT device) FROM entries"
 _FIND = """
 SELECT json FROM entries
 WHERE device = :device AND id > :start AND id < :end
@@ -59,6 +60,16 @@ class SqliteHistory:
         with self._opened() as database:
             database.execute(_ADD, row)
 
+    def amend(self, device: str, specimen: str, sighting: Sighting) -> Entry | None:
+        """Change the place or time of a device's specimen, and return its entry. Give None if it has none."""
+        with self._opened() as database:
+            found = database.execute("SELECT json FROM entries WHERE device = ? AND specimen = ?", (device, specimen))
+            if not (rows := found.fetchall()):
+                return None
+            entry = Entry.model_validate_json(rows[0][0]).amended(sighting)
+            database.execute("UPDATE entries SET json = ? WHERE id = ?", (entry.model_dump_json(), entry.id))
+        return entry
+
     def find(self, device: str, filters: Filters, count: int) -> list[Entry]:
         """Return the newest `count` of a device's entries that pass the filters."""
         start, end = id_range(filters)
@@ -68,9 +79,9 @@ class SqliteHistory:
         return [Entry.model_validate_json(text) for (text,) in rows]
 
     def stats(self) -> Stats:
-        """Count the entries and the devices."""
+        """Count the entries that are not unreadable, and the devices."""
         with self._opened() as database:
-            entries, devices = database.execute("SELECT count(*), count(DISTINCT device) FROM entries").fetchone()
+            entries, devices = database.execute(_COUNT).fetchone()
         return Stats(identifications=entries, devices=devices)
 
     def close(self) -> None:

@@ -17,7 +17,7 @@ from fieldkey.server.messages import MOST_IMAGES, Options
 _MULTIPART = "multipart/form-data"
 _HOW = f"Send 1 to {MOST_IMAGES} photos of one specimen as files in the field 'images' of a {_MULTIPART} body."
 _MOST_FIELDS = 20
-_LONGEST_FIELD = 1024
+_LONGEST_FIELD = 4096
 _LONGEST_SILENCE = 30  # seconds; a phone that loses its signal must not keep its place in the queue
 
 
@@ -56,7 +56,10 @@ async def received(request: Request, limit: int) -> AsyncIterator[tuple[list[Upl
     except OSError as error:
         raise HTTPException(503, "The server has no room for the photos. Try again later.") from error
     try:
-        yield _images(form), _options(form)
+        images, options = _images(form), _options(form)
+        if options.crops is not None and len(options.crops) != len(images):
+            raise HTTPException(422, "crops: Give one crop, or null, for each image.")
+        yield images, options
     finally:
         await form.close()
 

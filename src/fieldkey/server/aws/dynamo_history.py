@@ -1,7 +1,7 @@
 """The history in one DynamoDB table, whose keys are `device` and `id`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
 
@@ -9,12 +9,13 @@ import boto3
 from botocore.exceptions import BotoCoreError, ClientError
 
 from fieldkey.server.history import HistoryError, check_version, id_range
-from fieldkey.server.messages import Entry, Filters, Stats
+from fieldkey.server.messages import Entry, Filters, Sighting, Stats
 
 VERSION = 1
 
 # Partitions beside those of the devices, whose names are hex digits.
 _NO_DEVICE, _DEVICES, _SPECIMENS, _TABLE = "#none", "#devices", "#specimens", "#table"
+_UNREADABLE = "#unreadable"  # the ids of the entries that the totals count, but that are no identifications
 _TOTALS = "totals"
 _ITEMS_A_QUERY = 250
 
@@ -32,8 +33,11 @@ class DynamoHistory:
         item = _key(device or _NO_DEVICE, entry.id) | {"json": {"S": entry.model_dump_json()}}
         with self._explained():
             self._client.put_item(TableName=self._table, Item=item)
+            if entry.status == "unreadable":
+                self._client.put_item(TableName=self._table, Item=_key(_UNREADABLE, entry.id))
             if device and entry.specimen and (outdated := self._outdated(device, entry.specimen, entry.id)):
-                self._client.delete_item(TableName=self._table, Key=_key(device, outdated))
+                for partition in (device, _UNREADABLE):
+                    self._client.delete_item(TableName=self._table, Key=_key(partition, outdated))
                 return
             is_new = device is not None and self._is_first_use(device)
             self._client.update_item(
@@ -43,20 +47,55 @@ class DynamoHistory:
                 ExpressionAttributeValues={":one": _number(1), ":new": _number(is_new), ":ours": _number(VERSION)},
             )
 
+    def amend(self, device: str, specimen: str, sighting: Sighting) -> Entry | None:
+        """Change the place or time of a device's specimen, and return its entry. Give None if it has none."""
+        with self._explained():
+            while (noted := self._item(_SPECIMENS, f"{device}/{specimen}")) and (
+                item := self._item(device, noted["latest"]["S"])
+            ):
+                entry = Entry.model_validate_json(item["json"]["S"]).amended(sighting)
+                with suppress(self._client.exceptions.ConditionalCheckFailedException):  # it changed meanwhile
+                    self._client.put_item(
+                        TableName=self._table,
+                        Item=item | {"json": {"S": entry.model_dump_json()}},
+                        ConditionExpression="#json = :read",
+                        ExpressionAttributeNames={"#json": "json"},
+                        ExpressionAttributeValues={":read": item["json"]},
+                    )
+                    return entry
+        return None
+
     def find(self, device: str, filters: Filters, count: int) -> list[Entry]:
         """Return the newest `count` of a device's entries that pass the filters."""
         passing = (
             entry
-            for entry in self._newest_first(device, *id_range(filters))
+            for entry in (Entry.model_validate_json(item["json"]["S"]) for item in self._items(device, filters))
             if filters.label in (None, entry.answer, entry.best_match) and filters.status in (None, entry.status)
         )
         with self._explained():
             return list(islice(passing, count))
 
     def stats(self) -> Stats:
-        """Read the counts of entries and devices."""
+        """Count the entries that are not unreadable, and the devices."""
         totals = self._totals()
-        return Stats(identifications=totals.get("identifications", 0), devices=totals.get("devices", 0))
+        with self._explained():
+            if "sifted" not in totals:
+                self._list_unreadable()
+            readable = totals.get("identifications", 0) - sum(1 for _ in self._items(_UNREADABLE))
+        return Stats(identifications=max(readable, 0), devices=totals.get("devices", 0))
+
+    def _list_unreadable(self) -> None:
+        """Go once through the table, which may hold unreadable entries from before they were listed."""
+        for device in [_NO_DEVICE, *(item["id"]["S"] for item in self._items(_DEVICES))]:
+            for item in self._items(device):
+                if Entry.model_validate_json(item["json"]["S"]).status == "unreadable":
+                    self._client.put_item(TableName=self._table, Item=_key(_UNREADABLE, item["id"]["S"]))
+        self._client.update_item(
+            TableName=self._table,
+            Key=_key(_TABLE, _TOTALS),
+            UpdateExpression="SET sifted = :one",
+            ExpressionAttributeValues={":one": _number(1)},
+        )
 
     def _outdated(self, device: str, specimen: str, entry_id: str) -> str | None:
         """Notes the specimen's latest entry. If it had one already, gives the id of the earlier of the two."""
@@ -77,25 +116,30 @@ class DynamoHistory:
         reply = self._client.put_item(TableName=self._table, Item=_key(_DEVICES, device), ReturnValues="ALL_OLD")
         return not reply.get("Attributes")
 
-    def _newest_first(self, device: str, start: str, end: str) -> Iterator[Entry]:
+    def _items(self, partition: str, filters: Filters | None = None) -> Iterator[dict[str, Any]]:
+        """Yield a partition's items within the filters' range of ids, newest first."""
+        start, end = id_range(filters or Filters())
         if start >= end:  # DynamoDB takes an empty range for an error
             return
         pages = self._client.get_paginator("query").paginate(
             TableName=self._table,
             KeyConditionExpression="#device = :device AND #id BETWEEN :start AND :end",
             ExpressionAttributeNames={"#device": "device", "#id": "id"},
-            ExpressionAttributeValues={":device": {"S": device}, ":start": {"S": start}, ":end": {"S": end}},
+            ExpressionAttributeValues={":device": {"S": partition}, ":start": {"S": start}, ":end": {"S": end}},
             ScanIndexForward=False,
             ConsistentRead=True,
             PaginationConfig={"PageSize": _ITEMS_A_QUERY},
         )
         for page in pages:
-            yield from (Entry.model_validate_json(item["json"]["S"]) for item in page["Items"] if item["id"]["S"] < end)
+            yield from (item for item in page["Items"] if item["id"]["S"] < end)
+
+    def _item(self, partition: str, name: str) -> dict[str, Any]:
+        reply = self._client.get_item(TableName=self._table, Key=_key(partition, name), ConsistentRead=True)
+        return dict(reply.get("Item", {}))
 
     def _totals(self) -> dict[str, int]:
         with self._explained():
-            reply = self._client.get_item(TableName=self._table, Key=_key(_TABLE, _TOTALS), ConsistentRead=True)
-        return {name: int(value["N"]) for name, value in reply.get("Item", {}).items() if "N" in value}
+            return {name: int(value["N"]) for name, value in self._item(_TABLE, _TOTALS).items() if "N" in value}
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

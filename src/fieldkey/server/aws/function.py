@@ -25,6 +25,7 @@ from fieldkey.server.tokens import checked_token
 # Lambda takes events of 6 MiB. The body grows by a third as base64, and the headers need room beside it.
 MAX_UPLOAD_BYTES = 4_500_000
 
+_WAKE_SECONDS = 30  # the gateway waits so long for a cold start
 _NOT_READY = "The function cannot start. Its owner should check that the key is uploaded, and read its log."
 _log = logging.getLogger("fieldkey")
 
@@ -50,7 +51,15 @@ def application() -> FastAPI:
     try:
         _download_key(folder)
         profile = Profile.model_validate_json((folder / "profile.json").read_bytes())
-        return create_app(Key.load(folder), profile, history, token=token, max_upload_bytes=MAX_UPLOAD_BYTES, queue=1)
+        return create_app(
+            Key.load(folder),
+            profile,
+            history,
+            token=token,
+            max_upload_bytes=MAX_UPLOAD_BYTES,
+            queue=1,
+            wake_seconds=_WAKE_SECONDS,
+        )
     finally:
         shutil.rmtree(folder)  # the application holds all that it needs in memory
 

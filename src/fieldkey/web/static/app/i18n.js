@@ -33,7 +33,7 @@ export const t = (name, values = {}) => parts(name, values, String).join("");
 /** Like `t`, as nodes in which each value keeps its own direction. */
 export const phrase = (name, values) => parts(name, values, isolated);
 
-export const errorText = (error) => t(hasText(`error.${error?.code}`) ? `error.${error.code}` : "error.unexpected");
+export const errorText = (error) => t([`error.${error?.wording}`, `error.${error?.code}`].find(hasText) ?? "error.unexpected");
 
 export const number = (value) => value.toLocaleString(locale());
 

@@ -1,78 +1,45 @@
 // Identify through the API of `fieldkey serve`, or of the Lambda function.
-import { isDeepPng } from "./decode.js";
+import { call, recall, remember, setToken } from "./connection.js";
 import { EngineError } from "./errors.js";
-import { root, scope } from "./place.js";
-import { upright } from "./upright.js";
+import { toSend } from "./sending.js";
 
-const CODES = { 401: "unauthorised", 403: "unauthorised", 408: "offline", 413: "too_large", 422: "too_large", 429: "busy", 503: "busy" };
-const SENT_SIDE = 1600, SENT_QUALITY = 0.92;
-const SENT_WITHOUT_LOSS = 1e6; // bytes of pixels; JPEG would blur a photo this small
-const ENVELOPE = 0.9; // of the server's limit is left for photos
-const MOST_SECONDS = 120;
+export { setToken };
 
-// A browser may forbid storage. What it would have kept then lasts for this visit.
-const remembered = new Map();
+const ENVELOPE = 20_000; // bytes of a form beside its photos
+const MS_FOR_FRESH_KEY = 1500;
 
-function recall(name) {
-  try {
-    return remembered.get(name) ?? localStorage.getItem(`${scope}:${name}`);
-  } catch {
-    return null;
-  }
-}
+const json = async (path, options) => JSON.parse(await (await call(path, options)).text());
 
-function remember(name, value) {
-  remembered.set(name, value);
-  try {
-    localStorage.setItem(`${scope}:${name}`, value);
-  } catch {}
-  return value;
-}
-
-export function setToken(text) {
-  remember("token", text.trim().replace(/^.*#token=/, "").replace(/[^\x21-\x7e]/g, ""));
-}
-
-function deviceKey() {
-  const fresh = () => Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0"));
-  return recall("device") ?? remember("device", fresh().join(""));
-}
-
-async function call(path, options = {}) {
-  const token = recall("token");
-  const headers = { "X-Device-Key": deviceKey(), ...(token ? { Authorization: `Bearer ${token}` } : {}) };
-  const signal = AbortSignal.timeout?.(MOST_SECONDS * 1000);
-  const response = await fetch(new URL(path, root), { ...options, headers, signal }).catch(() => {
-    throw new EngineError("offline");
-  });
-  if (response.ok) return response;
-  const detail = await response.json().then((body) => body.detail, () => "");
-  throw new EngineError(CODES[response.status] ?? "server", detail);
-}
-
-const json = async (path, options) => (await call(path, options)).json();
-
-/** Without a signal, the last description still gives the class pages and the history. */
 async function describeKey() {
-  try {
-    return JSON.parse(remember("profile", JSON.stringify(await json("v1/key"))));
-  } catch (error) {
-    if (error.code === "offline" && recall("profile")) return JSON.parse(recall("profile"));
-    throw error;
-  }
+  const key = await json("v1/key");
+  remember("profile", JSON.stringify(key));
+  return key;
 }
 
-/** The photo as it is sent: drawn afresh, and so without the place that its EXIF may hold. */
-async function toSend({ blob, crop = null }, mostBytes) {
-  if (!crop && (await isDeepPng(blob))) return blob;
-  for (let side = SENT_SIDE; ; side = Math.round(side * 0.7)) {
-    const canvas = await upright(blob, side, crop).catch(() => null);
-    if (!canvas) return blob; // the server reads more formats than a browser
-    const encode = (type) => new Promise((resolve) => canvas.toBlob(resolve, type, SENT_QUALITY));
-    const exact = canvas.width * canvas.height * 3 <= SENT_WITHOUT_LOSS && (await encode("image/png"));
-    const encoded = exact && exact.size <= mostBytes ? exact : await encode("image/jpeg");
-    if (encoded.size <= mostBytes || side < 300) return encoded;
-  }
+async function uploadLimit() {
+  const health = await json("health");
+  remember("wake_seconds", health.wake_seconds ?? 0);
+  return health.max_upload_bytes - ENVELOPE;
+}
+
+/** The last description gives the class pages and the history while the server is slow or away. */
+async function openKey() {
+  const fresh = describeKey(), key = JSON.parse(recall("profile"));
+  fresh.then(uploadLimit).catch(() => {});
+  if (!key) return fresh;
+  const refreshed = fresh.then(
+    (described) => Object.assign(key, described),
+    (error) => (error.code === "unauthorised" ? Promise.reject(error) : key),
+  );
+  return Promise.race([refreshed, new Promise((resolve) => setTimeout(resolve, MS_FOR_FRESH_KEY, key))]);
+}
+
+/** The server's fields for a place and a time. What is undefined is left out, and null clears. */
+function sighting({ place, time }) {
+  return {
+    ...(place !== undefined && { latitude: place?.latitude ?? null, longitude: place?.longitude ?? null }),
+    ...(time !== undefined && { taken: time === null ? null : new Date(time).toISOString() }),
+  };
 }
 
 export async function openRemote() {
@@ -80,7 +47,41 @@ export async function openRemote() {
     setToken(location.hash);
     history.replaceState(null, "", location.pathname + location.search);
   }
-  const key = await describeKey(), addresses = new Map();
+  const key = await openKey(), addresses = new Map(), turns = new Map();
+  const refreshKey = async () => Object.assign(key, await describeKey());
+
+  /** The server keeps what reaches it last, so the requests for one specimen go in order. */
+  function inTurn(specimen, send) {
+    if (!specimen) return send();
+    const sent = Promise.resolve(turns.get(specimen)).then(send);
+    turns.set(specimen, sent.then(() => {}, () => {}));
+    return sent;
+  }
+
+  async function identify(photos, { place, time, region, month, specimen = "", isOutdated = () => false }) {
+    if (isOutdated()) return null;
+    // A wrong token or a silent server shows here, before any photo is sent.
+    await refreshKey();
+    const sent = await toSend(photos, await uploadLimit()), body = new FormData();
+    if (isOutdated()) return null;
+    sent.forEach(({ blob }, index) => body.append("images", blob, photos[index].blob.name || "photo.jpg"));
+    const crops = JSON.stringify(sent.map(({ crop }) => crop && [crop.left, crop.top, crop.right, crop.bottom]));
+    const fields = { maps: true, specimen, crops, region, month, ...sighting({ place, time }) };
+    for (const [name, value] of Object.entries(fields)) if ((value ?? "") !== "") body.append(name, value);
+    const { maps, unreadable, ...answer } = await json("v1/identify", { method: "POST", body });
+    // The server may have a newer key by now, whose hazards need their own advice.
+    if (key.id !== answer.key && (await refreshKey()).id !== answer.key) throw new EngineError("busy");
+    return { answer, maps, unreadable };
+  }
+
+  async function amend(specimen, changes) {
+    try {
+      await call(`v1/specimens/${specimen}`, { method: "PATCH", body: JSON.stringify(sighting(changes)) });
+    } catch (error) {
+      if (error.status !== 404) throw error; // a specimen that still waits takes its place and time along
+    }
+  }
+
   return {
     mode: "server",
     key,
@@ -88,25 +89,10 @@ export async function openRemote() {
     ready: Promise.resolve(),
     stats: () => json("v1/stats"),
     async photoUrl(path) {
-      if (!addresses.has(path)) addresses.set(path, URL.createObjectURL(await (await call(`v1/key/${path}`)).blob()));
+      if (!addresses.has(path)) addresses.set(path, URL.createObjectURL(await call(`v1/key/${path}`)));
       return addresses.get(path);
     },
-    /** The server keeps one entry for each `specimen`: that of the last request, so one that is outdated is not sent. */
-    async identify(photos, { place = null, specimen = "", isOutdated = () => false } = {}) {
-      const limit = (await json("health")).max_upload_bytes;
-      const body = new FormData();
-      for (const photo of photos) {
-        body.append("images", await toSend(photo, (ENVELOPE * limit) / photos.length), photo.blob.name || "photo.jpg");
-      }
-      if (isOutdated()) return null;
-      body.append("maps", "true");
-      body.append("specimen", specimen);
-      if (place) for (const name of ["latitude", "longitude"]) body.append(name, place[name]);
-      const { maps, unreadable, ...answer } = await json("v1/identify", { method: "POST", body });
-      // The server may have a newer key by now, whose hazards need their own advice.
-      Object.assign(key, await describeKey().catch(() => key));
-      if (key.id !== answer.key) throw new EngineError("offline");
-      return { answer, maps, unreadable };
-    },
+    identify: (photos, options = {}) => inTurn(options.specimen, () => identify(photos, options)),
+    amend: (specimen, changes) => inTurn(specimen, () => amend(specimen, changes)),
   };
 }
