@@ -2,10 +2,12 @@ import { keepOffline, openEngine } from "../engine/index.js";
 import { App } from "./app.js";
 import { applyLanguage } from "./i18n.js";
 import { applyTheme } from "./theme.js";
+import { showServerNews } from "./views/server-notice.js";
 
 async function start(app) {
   applyTheme();
   applyLanguage();
+  showServerNews();
   app.setStatus({});
   await keepOffline({
     onReady: () => app.setStatus({ cached: true }),
