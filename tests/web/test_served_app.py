@@ -30,8 +30,9 @@ IDENTIFY = """async ({openEngine}, [bytes, crop, options]) => {
 }"""
 AMEND = """async ({openEngine}, [specimen, changes]) => {
   await (await openEngine()).amend(specimen, changes);
-  const {call} = await import(new URL("engine/connection.js", location));
-  return JSON.parse(await (await call("v1/history")).text()).entries;
+  const [token, device] = ["token", "device"].map((name) => localStorage[`fieldkey:/:${name}`]);
+  const reply = await fetch("v1/history", {headers: {Authorization: `Bearer ${token}`, "X-Device-Key": device}});
+  return (await reply.json()).entries;
 }"""
 
 
