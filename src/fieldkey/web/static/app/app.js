@@ -1,8 +1,10 @@
+import { Backlog } from "./backlog.js";
 import { announce, fill } from "./dom.js";
 import { drawStatus, drawTabs } from "./frame.js";
-import { deleteEntries, updateEntry } from "./history/store.js";
+import { deleteEntries } from "./history/store.js";
 import { applyLanguage } from "./i18n.js";
 import { currentRoute, screenFor } from "./router.js";
+import { allSaved } from "./specimen.js";
 import { dismissDialogs } from "./views/dialog.js";
 
 /** What the screens share. */
@@ -10,6 +12,8 @@ export class App {
   engine = null;
   failure = null;
   specimen = null;
+  batch = null;
+  backlog = new Backlog(this);
   modelReady = false;
   cached = false;
   applyUpdate = null;
@@ -25,6 +29,7 @@ export class App {
   async show() {
     const visit = ++this.#visit;
     applyLanguage();
+    if (this.engine) this.backlog.resume().catch(() => {}); // the history says so, if storage is blocked
     const screen = await screenFor(this, currentRoute());
     if (visit !== this.#visit) return;
     dismissDialogs();
@@ -37,16 +42,24 @@ export class App {
     scrollTo(0, 0);
   }
 
-  async correctEntry(id, correction) {
-    if (this.specimen?.id === id) this.specimen.correction = correction;
-    await updateEntry(id, (entry) => entry && { ...entry, correction });
+  /** Passes a specimen's change on to the screen, as a `specimen` event, and to the backlog. */
+  tell(specimen, change) {
+    for (const part of document.getElementById("screen").children)
+      part.dispatchEvent(new CustomEvent("specimen", { detail: { specimen, change } }));
+    // Later, since a specimen that has just begun is not yet in its batch.
+    queueMicrotask(() => {
+      const waitsItsTurn = this.batch?.includes(specimen) && !specimen.entry.answer;
+      this.backlog.follow(specimen, change === "photos" && !waitsItsTurn);
+    });
   }
 
   async deleteEntries(ids) {
-    if (ids.includes(this.specimen?.id)) {
-      this.specimen.discard();
-      this.specimen = null;
-    }
+    const doomed = this.backlog.open.filter(({ id }) => ids.includes(id));
+    await allSaved();
     await deleteEntries(ids);
+    for (const specimen of doomed) specimen.deleted = true;
+    if (this.specimen?.deleted) this.specimen = null;
+    const batch = this.batch?.filter(({ deleted }) => !deleted);
+    this.batch = batch?.length ? batch : null;
   }
 }

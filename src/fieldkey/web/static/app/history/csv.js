@@ -1,4 +1,5 @@
 import { localTime } from "./local-time.js";
+import { exportedPlace } from "./sensitive.js";
 
 // As in fieldkey/spreadsheet.py.
 const FORMULA = /^(\s*[=+\-@＝＋－＠]|[\t\r])/;
@@ -22,7 +23,7 @@ export function csvFile(rows) {
 
 const COLUMNS = {
   specimen: ({ id }) => `specimen-${id}`,
-  time: ({ time }) => localTime(time),
+  time: ({ time, undated }) => (undated ? null : localTime(time)),
   file: ({ files }) => files.join("; "),
   status: ({ answer }) => answer.status,
   answer: ({ answer }) => answer.answer,
@@ -37,13 +38,19 @@ const COLUMNS = {
   correction: ({ correction }) => correction?.label,
   latitude: ({ place }) => place?.latitude.toFixed(6),
   longitude: ({ place }) => place?.longitude.toFixed(6),
-  place_accuracy_m: ({ place }) => place?.accuracy.toFixed(0),
+  place_accuracy_m: ({ place }) => place?.accuracy?.toFixed(0),
   key: ({ key }) => key.name,
   key_id: ({ key }) => key.id,
   hazard_level: ({ answer }) => answer.hazard_level,
+  final_name: ({ correction, answer }) => correction?.label ?? answer.answer,
+  final_hazard: ({ correction, answer }) => (correction ? correction.hazard : answer.hazard),
 };
 
-export function historyCsv(entries) {
-  const rows = entries.map((entry) => Object.values(COLUMNS).map((read) => read(entry)));
+const NO_ANSWER = { status: "waiting", candidates: [] };
+
+export function historyCsv(entries, names) {
+  const rows = entries
+    .map((entry) => ({ ...entry, answer: entry.answer ?? NO_ANSWER, place: exportedPlace(entry, names) }))
+    .map((entry) => Object.values(COLUMNS).map((read) => read(entry)));
   return csvFile([Object.keys(COLUMNS), ...rows]);
 }

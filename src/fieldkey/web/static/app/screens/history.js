@@ -1,57 +1,27 @@
-import { classText } from "../class-texts.js";
-import { blobImage, el, fill, heading, isolated } from "../dom.js";
+import { el, fill, heading, isolated } from "../dom.js";
 import { download } from "../files.js";
-import { isCaution, isDangerous } from "../finding.js";
 import { corrected, correctionsZip } from "../history/corrections.js";
 import { historyCsv } from "../history/csv.js";
-import { countBySpecies, entryName, filtered } from "../history/filters.js";
+import { countBySpecies, filtered } from "../history/filters.js";
 import { localDate } from "../history/local-time.js";
+import { readNames } from "../history/names.js";
 import { readEntries } from "../history/store.js";
-import { dateAndTime, number, t } from "../i18n.js";
+import { number, t } from "../i18n.js";
 import { allSaved } from "../specimen.js";
 import { button, field, problem, reporting, select } from "../views/controls.js";
 import { confirmDeletion } from "../views/dialog.js";
-import { hazardBadge, warningTexts } from "../views/hazard.js";
+import { tile } from "../views/tiles.js";
 
 const PAGE = 50;
 
 // Kept while the app is open, so that coming back from an entry finds the same list.
 const filters = { species: null, from: "", to: "" };
 
-function badgeOf(entry) {
-  const { correction } = entry;
-  if (correction?.hazard) return hazardBadge(classText(correction, "hazard"));
-  const texts = warningTexts(entry).join("; ");
-  const certain = !correction && isDangerous(entry);
-  return texts && hazardBadge(certain ? texts : t("hazard.maybe", { hazard: texts }), isCaution(entry));
-}
-
-function entryRow(entry) {
-  const details = [dateAndTime(entry.time), entry.correction && t("history.corrected")].filter(Boolean).join(" · ");
-  const names = el(
-    "span.names",
-    el("strong", isolated(entryName(entry))),
-    " ",
-    el("span.small", details),
-    " ",
-    badgeOf(entry),
-  );
-  return el(
-    "li",
-    el(
-      "a.item",
-      { href: `#/history/${entry.id}` },
-      el("span.thumbnail", entry.thumbnail && blobImage(entry.thumbnail)),
-      names,
-    ),
-  );
-}
-
 function entryList(entries) {
-  const list = el("ul.items.entries");
+  const list = el("ul.tiles.entries");
   const more = button(t("history.more"), () => extend()[0].firstChild.focus());
   function extend() {
-    const rows = entries.slice(list.children.length, list.children.length + PAGE).map(entryRow);
+    const rows = entries.slice(list.children.length, list.children.length + PAGE).map(tile);
     list.append(...rows);
     more.hidden = list.children.length === entries.length;
     return rows;
@@ -69,7 +39,7 @@ function counts(entries) {
   );
 }
 
-function actions(app, entries) {
+function actions(app, entries, names) {
   const outlet = el("div");
   const corrections = corrected(entries);
   const today = localDate(Date.now());
@@ -84,7 +54,7 @@ function actions(app, entries) {
   return el(
     "section.stack",
     el("h2", t("history.these")),
-    button(t("history.export_csv"), () => download(historyCsv(entries), `fieldkey-history-${today}.csv`)),
+    button(t("history.export_csv"), () => download(historyCsv(entries, names), `fieldkey-history-${today}.csv`)),
     corrections.length > 0 &&
       button(
         t("history.export_corrections", { count: number(corrections.length) }),
@@ -120,18 +90,44 @@ function filterFields(entries, onChange) {
 export async function historyScreen(app) {
   const page = (...content) => el("div.stack", heading(t("tab.history")), content);
   await allSaved();
-  const entries = await readEntries().catch(() => null);
+  const [entries, names] = await Promise.all([readEntries().catch(() => null), readNames(app.engine)]);
   if (!entries) return page(problem(t("history.unavailable")));
   if (!entries.length) return page(el("p", t("history.empty")));
+  const byId = new Map(entries.map((entry) => [entry.id, entry]));
+  for (const { id, entry } of app.backlog.open) if (byId.has(id)) Object.assign(byId.get(id), entry);
+  for (const entry of entries) entry.correction = names.warned(entry.correction);
 
   const total = el("p.total", { role: "status" });
-  const results = el("div.stack");
+  const results = el("div.stack"), tally = el("div");
   function draw() {
     const shown = filtered(entries, filters);
     fill(total, t("history.total", { shown: number(shown.length), total: number(entries.length) }));
-    fill(results, shown.length > 0 && [counts(shown), entryList(shown), actions(app, shown)]);
+    fill(tally, counts(shown));
+    fill(results, shown.length > 0 && [entryList(shown), tally, actions(app, shown, names)]);
   }
+
+  /** An answer that arrives changes its own tile, and leaves the rest where the person has it. */
+  function onspecimen({ detail: { specimen } }) {
+    const entry = byId.get(specimen.id);
+    if (!entry) return;
+    Object.assign(entry, specimen.entry);
+    if (specimen.isUnreadable) {
+      byId.delete(entry.id);
+      entries.splice(entries.indexOf(entry), 1);
+      return draw();
+    }
+    results.querySelector(`[data-id="${entry.id}"]`)?.replaceWith(tile(entry));
+    fill(tally, counts(filtered(entries, filters)));
+  }
+
   const fields = filterFields(entries, draw);
+  const open = filters.species !== null || Boolean(filters.from || filters.to);
   draw();
-  return page(fields, total, results);
+  return el(
+    "div.stack",
+    { onspecimen },
+    el("div.history-head", heading(t("tab.history")), total),
+    el("details.filters", { open }, el("summary", t("history.filter")), el("div.stack", fields)),
+    results,
+  );
 }

@@ -1,143 +1,87 @@
-import { announce, el, fill, heading } from "../dom.js";
+import { el, fill, heading } from "../dom.js";
 import { describeKey } from "../finding.js";
-import { errorText, number, t } from "../i18n.js";
+import { number, t } from "../i18n.js";
 import { locate } from "../place.js";
-import { MAX_PHOTOS, Specimen } from "../specimen.js";
-import { answerView, spokenAnswer } from "../views/answer.js";
+import { regionPicker } from "../region.js";
+import { Specimen } from "../specimen.js";
 import { button, filePicker, problem } from "../views/controls.js";
-import { askForCorrection } from "../views/correction.js";
-import { askForCrop } from "../views/cropper.js";
 import { keyNotices } from "../views/hazard.js";
 import { icon } from "../views/icons.js";
-import { photoList } from "../views/photos.js";
-import { tokenForm } from "../views/token-form.js";
+import { CAMERA, GALLERY, specimenView, waitingNote } from "../views/specimen.js";
+import { tile } from "../views/tiles.js";
 
-const CAMERA = { accept: "image/*", capture: "environment" };
-const GALLERY = { accept: "image/*", multiple: true };
+export const identifyScreen = (app) => (app.batch ? batchScreen : app.specimen ? specimenScreen : startScreen)(app);
 
-export const identifyScreen = (app) => (app.specimen ? specimenScreen(app) : startScreen(app));
+function turnTo(app, { specimen = null, batch = null } = {}) {
+  Object.assign(app, { specimen, batch });
+  app.show();
+}
 
 function newSpecimenPickers(app, camera, gallery) {
-  const begin = (files) => {
-    app.specimen = new Specimen(app.engine);
-    app.specimen.add(files);
-    app.show();
-  };
+  const begin = (fromCamera) => (files) => turnTo(app, { specimen: Specimen.begin(app, files, fromCamera) });
   // The place is sought while the camera is open, so that it is often there with the photo.
   return [
-    filePicker([icon("camera"), camera], { id: "new-camera", ...CAMERA, onclick: locate }, begin, ".primary"),
-    filePicker([icon("gallery"), gallery], { id: "new-gallery", ...GALLERY, onclick: locate }, begin),
+    filePicker([icon("camera"), camera], { id: "new-camera", ...CAMERA, onclick: locate }, begin(true), ".primary"),
+    filePicker([icon("gallery"), gallery], { id: "new-gallery", ...GALLERY }, begin(false)),
   ];
+}
+
+function batchPicker(app) {
+  const begin = (files) => turnTo(app, { batch: files.map((file) => Specimen.begin(app, [file], false)) });
+  return filePicker([icon("batch"), t("batch.choose")], { id: "new-batch", ...GALLERY }, begin);
 }
 
 const whereNotice = (engine) => el("p.small", t(`mode.${engine.mode}`, { host: location.host }));
 
 function startScreen(app) {
   const key = describeKey(app.engine.key);
+  const [camera, gallery] = newSpecimenPickers(app, t("identify.take"), t("identify.choose"));
   return el(
-    "div.stack",
+    "div.stack.home",
     heading(t("identify.title")),
-    el("div.stack.start", newSpecimenPickers(app, t("identify.take"), t("identify.choose"))),
-    key.has_hazards && el("p", el("strong", t("identify.distance"))),
-    el("p", t("identify.tip", { count: number(MAX_PHOTOS) })),
-    (key.has_hazards || key.notice) && el("div.caution.stack", keyNotices(key)),
-    whereNotice(app.engine),
+    el("div.shutter", camera),
+    key.has_hazards && el("p.keep-back", t("identify.distance")),
+    el("div.sources", gallery, batchPicker(app)),
+    regionPicker(app.engine.key, () => {}),
+    el("div.stack.imprint", keyNotices(key), whereNotice(app.engine)),
   );
 }
 
-function outcome({ engine, specimen, modelReady }) {
-  const { finding, error, correction } = specimen;
-  if (finding) return answerView(finding, correction, engine.key.classes);
-  if (!error)
-    return el(
-      "div.working.stack",
-      el("p", t(modelReady ? "identify.working" : "identify.loading")),
-      el("progress", { "aria-hidden": "true" }),
-    );
-  const retry = () => specimen.identify();
+function footer(app) {
   return [
-    problem(errorText(error)),
-    error.code === "unauthorised" ? tokenForm(retry) : button(t("retry"), retry, ".primary"),
+    app.engine.mode === "server" && whereNotice(app.engine),
+    el(
+      "div.new-specimen",
+      newSpecimenPickers(app, t("identify.new"), el("span.spoken", t("identify.new_gallery"))),
+      button([icon("home"), el("span.spoken", t("identify.home"))], () => turnTo(app)),
+    ),
   ];
 }
 
-function photoActions(specimen, photo) {
-  const crop = async () => {
-    const copy = await photo.copy;
-    const chosen = copy ? await askForCrop(copy, photo.crop) : undefined;
-    if (chosen !== undefined) specimen.crop(photo, chosen);
-  };
-  const cropButton = !photo.unreadable && button([icon("crop"), t("crop")], crop);
-  if (cropButton) photo.copy.then((copy) => (cropButton.hidden = !copy));
-  return el(
-    "div.row",
-    cropButton,
-    specimen.photos.length > 1 && button(t("photo.remove"), () => specimen.remove(photo)),
-  );
-}
+const specimenScreen = (app) => specimenView(app, app.specimen, { footer: footer(app), onDeleted: () => turnTo(app) });
 
-/** The file inputs are never rebuilt: an answer may arrive while the camera is open. */
-function specimenScreen(app) {
-  const { specimen, engine } = app;
-  const title = heading(t("answer.title"));
-  const result = el("div.stack", { id: "result" });
-  const warnings = el("div.stack");
-  const photos = el("div");
-  const add = (files) => specimen.add(files);
-  const adding = el(
-    "fieldset",
-    el("legend", t("identify.same")),
-    el(
-      "div.row",
-      filePicker([icon("add"), t("identify.add_camera")], { id: "add-camera", ...CAMERA }, add),
-      filePicker([icon("add"), t("identify.add_gallery")], { id: "add-gallery", ...GALLERY }, add),
-    ),
-  );
-  const correcting = button(t("correct.title"), async () => {
-    const correction = await askForCorrection(engine.key.classes, specimen.correction);
-    if (correction === undefined) return;
-    specimen.correct(correction);
-    toTop();
-  });
+function batchScreen(app) {
+  const { batch } = app;
+  const list = el("ul.tiles.entries", batch.map(({ entry }) => tile(entry)));
+  const total = el("p.total", { role: "status" }), note = el("div.stack");
+  let noted;
 
-  function toTop() {
-    title.focus();
-    scrollTo(0, 0);
+  function drawProgress() {
+    const waiting = batch.filter(({ entry }) => entry.waiting);
+    const stuck = waiting.find(({ error }) => error), unsaved = batch.some((each) => each.unsaved);
+    fill(total, t("batch.progress", { done: number(batch.length - waiting.length), total: number(batch.length) }));
+    const state = JSON.stringify([waiting.length > 0, stuck?.error.code, unsaved]);
+    if (state === noted) return; // a token may be half typed
+    noted = state;
+    fill(note, waiting.length > 0 && waitingNote(app, stuck ?? waiting[0]), unsaved && problem(t("history.unsaved")));
   }
 
-  function draw(change) {
-    fill(result, outcome(app));
-    fill(
-      warnings,
-      specimen.tooManyPhotos && problem(t("identify.too_many", { count: number(MAX_PHOTOS) })),
-      specimen.unsaved && problem(t("history.unsaved")),
-    );
-    if (change !== "record")
-      fill(
-        photos,
-        photoList(specimen.photos, (photo) => photoActions(specimen, photo)),
-      );
-    adding.hidden = specimen.photos.length >= MAX_PHOTOS;
-    correcting.hidden = !specimen.finding || specimen.finding.answer.status === "unreadable";
+  function onspecimen({ detail: { specimen } }) {
+    list.children[batch.indexOf(specimen)]?.replaceWith(tile(specimen.entry));
+    drawProgress();
   }
 
-  specimen.onChange = (change) => {
-    if (!result.isConnected) return;
-    draw(change);
-    if (change === "record") return;
-    toTop();
-    if (!specimen.error) announce(specimen.finding ? spokenAnswer(specimen.finding) : t("identify.working"));
-  };
-  title.classList.add("spoken");
-  draw("photos");
-  return el(
-    "div.stack.specimen",
-    title,
-    result,
-    warnings,
-    el("section.stack", el("h2", t("photo.title")), photos, adding),
-    correcting,
-    engine.mode === "server" && whereNotice(engine),
-    el("div.new-specimen", newSpecimenPickers(app, t("identify.new"), el("span.spoken", t("identify.new_gallery")))),
-  );
+  drawProgress();
+  const notSafe = describeKey(app.engine.key).has_hazards && el("p.small", t("hazard.not_safe"));
+  return el("div.stack.specimen", { onspecimen }, heading(t("batch.title")), total, note, list, notSafe, footer(app));
 }

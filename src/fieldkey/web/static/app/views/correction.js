@@ -2,21 +2,30 @@ import { className, matchesSearch } from "../class-texts.js";
 import { el, fill } from "../dom.js";
 import { portable } from "../finding.js";
 import { isPortableName, labelKey, MAX_NAME_LENGTH, normalLabel } from "../history/folder-names.js";
+import { namesOf } from "../history/names.js";
 import { alphabetically, phrase, t } from "../i18n.js";
 import { classNames } from "./class-row.js";
 import { button, field, problem } from "./controls.js";
 import { ask, cancelButton } from "./dialog.js";
 
 /** Typing any name of a known class must not start a second label for it. */
-function isNameOf(info, typed) {
-  return [info.label, info.scientific_name, info.common_name, className(info)].some(
-    (name) => name && labelKey(name) === labelKey(typed),
-  );
+const isNameOf = (info, typed) => [...namesOf(info), labelKey(className(info))].includes(labelKey(typed));
+
+/** The first of the classes that share a name. */
+function distinct(classes, taken) {
+  const seen = new Set(taken.flatMap(namesOf));
+  return classes.filter(({ label }) => !seen.has(labelKey(label)) && seen.add(labelKey(label)));
 }
 
-/** Gives a class, null to take the correction back, or undefined when dismissed. */
-export function askForCorrection(classes, current) {
-  const sorted = [...classes].sort((a, b) => alphabetically(className(a), className(b)));
+/**
+ * Offers the classes of the entry's own key and the names given to earlier `entries`. A search also finds the classes
+ * of other keys. Gives a class, null to take the correction back, or undefined when dismissed.
+ */
+export function askForCorrection(entry, names, entries) {
+  const current = entry.correction, own = names.classesOf(entry);
+  const given = distinct(entries.map(({ correction }) => correction).filter(Boolean).reverse(), own);
+  const sort = (classes) => classes.map((info) => names.warned(info)).sort((a, b) => alphabetically(className(a), className(b)));
+  const offered = sort([...own, ...given]), classes = [...offered, ...sort(distinct(names.classes, offered))];
   return ask(t("correct.title"), (finish) => {
     const choices = el("div.stack.choices");
     const choice = (info) =>
@@ -25,11 +34,11 @@ export function askForCorrection(classes, current) {
     function newName(label) {
       if (!label || classes.some((info) => isNameOf(info, label))) return null;
       if (!isPortableName(label)) return problem(t("correct.bad_name"));
-      return button(el("span", phrase("correct.new_name", { name: label })), () => finish({ label }));
+      return button(el("span", phrase("correct.new_name", { name: label })), () => finish(names.warned({ label })));
     }
 
     function list(typed) {
-      const matching = sorted.filter((info) => matchesSearch(info, typed) || isNameOf(info, typed));
+      const matching = (typed.trim() ? classes : offered).filter((info) => matchesSearch(info, typed) || isNameOf(info, typed));
       fill(choices, el("ul.items", matching.map(choice)), newName(normalLabel(typed)));
     }
 
