@@ -155,7 +155,7 @@ class Phone:
         return self.status()
 
     def status(self):
-        return self.page.get_attribute(".verdict", "data-status")
+        return self.page.get_attribute(".verdict[data-status]", "data-status")
 
     def download(self, button):
         with self.page.expect_download() as started:

@@ -71,7 +71,7 @@ def test_more_photos_refine_one_specimen(phone):
     assert "different species" in phone.text(".verdict")
     assert "Photo 3 could not be read" in phone.text(".photos")
     phone.page.get_by_role("button", name="Remove").first.click()
-    assert phone.text(".verdict h2") == "Red mock-oak"
+    assert phone.text(".verdict[data-status] h2") == "Red mock-oak"
     phone.go("history")
     assert phone.texts(".entries strong") == ["Red mock-oak"]
 
@@ -118,7 +118,7 @@ def test_cropping_by_mouse_touch_and_keys_changes_the_answer(phone, clear):
     assert frame_of(phone) == pytest.approx([0.67, 0, 1, 0.5], abs=0.01)
 
     phone.page.get_by_role("button", name="Use this part").press("Enter")
-    assert "Simulacrum" in phone.text(".verdict")
+    assert "Simulacrum" in phone.text(".verdict[data-status]")
     photo = phone.page.get_by_role("img", name="Photo 1", exact=True)
     assert photo.evaluate("(canvas) => canvas.width / canvas.height") == pytest.approx(1, abs=0.03)
 

@@ -54,12 +54,13 @@ def unzipped_corrections(phone, count, folder):
 
 
 def test_filters_counts_table_and_deleting_go_by_species_and_local_date(phone):
-    phone.identify(OVATE)
+    phone.identify(OVATE, picker="#new-camera")
     times = ["2026-03-01T23:59:00+08:00", "2026-03-02T00:01:00+08:00", "2026-03-02T23:59:00+08:00"]
     copy_entry(phone, [{"time": datetime.fromisoformat(time).timestamp() * 1000} for time in times])
     phone.identify(RED)
     phone.go("history")
-    phone.page.click("summary")
+    for summary in ("Counts by species", "Filter"):
+        phone.page.get_by_text(summary).click()
     assert [row.split("\t") for row in phone.texts(".counts tr")] == [["Smooth sampleleaf", "3"], ["Red mock-oak", "1"]]
 
     phone.page.get_by_label("Species", exact=True).select_option(label="Red mock-oak")
@@ -122,7 +123,7 @@ def test_the_place_is_kept_only_while_it_is_turned_on(phone):
         phone.go("settings")
         phone.page.get_by_label("Record the place").set_checked(turned_on)
         phone.call("place.js", "({locate}) => locate()")  # an answer does not wait for the fix
-        phone.identify(OVATE)
+        phone.identify(OVATE, picker="#new-camera")
     phone.go("history")
     places = [(row["latitude"], row["longitude"]) for row in exported_rows(phone)]
     assert places == [("", ""), ("-14.500000", "121.250000"), ("", "")]
@@ -136,7 +137,7 @@ def test_a_late_place_undoes_no_correction_and_no_deletion(phone):
     phone.go("settings")
     phone.page.get_by_label("Record the place").check()
     for label in (RED, OVATE, LOBED):
-        phone.identify(label)
+        phone.identify(label, picker="#new-camera")
     phone.go("history")
     phone.page.locator(".entries a").last.click()
     phone.press("Delete")
@@ -180,7 +181,7 @@ def test_corrections_are_folders_that_train_reads(phone, tmp_path):
     assert "must be able to name a folder" in phone.text("dialog [role=alert]")
     phone.press("Cancel")
     correct(phone, " E\u0301rable, 楓 ", "Use the new name")
-    phone.page.get_by_text("You corrected this to Érable").wait_for()
+    phone.page.locator(".verdict h2", has_text="Érable").wait_for()
     phone.go("history")
 
     collection = read_collection([unzipped_corrections(phone, 2, tmp_path)])

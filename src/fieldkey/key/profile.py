@@ -52,6 +52,7 @@ class ClassProfile(BaseModel, frozen=True):
     group: str
     hazard: str
     hazard_grade: float = 0
+    sensitive: bool = False
     advice: str
     notes: str
     translations: dict[str, str]

@@ -83,7 +83,7 @@ export class Specimen {
   /** The local list that identifying would use now. */
   get localList() {
     const { engine } = this.#app, { time, undated, where } = this.entry;
-    return engine ? { ...localList(engine.key, time), ...(undated && { month: null }) } : where;
+    return engine ? localList(engine.key, undated ? null : time) : where;
   }
 
   /** The photos as the views take them. They are shrunk one at a time: ten at once would exhaust a phone's memory. */

@@ -39,7 +39,7 @@ function startScreen(app) {
   return el(
     "div.stack.home",
     heading(t("identify.title")),
-    el("div.shutter", camera),
+    el("div.start", camera),
     key.has_hazards && el("p.keep-back", t("identify.distance")),
     el("div.sources", gallery, batchPicker(app)),
     regionPicker(app.engine.key, () => {}),
