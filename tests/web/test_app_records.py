@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from datetime import datetime
 
 import pytest
+from history_steps import copy_entry, correct, exported_rows
 from PIL import Image
 from PIL.ExifTags import GPS, IFD
 from PIL.ExifTags import Base as Tag
 from support import FIELDKEY, OVATE, RED, environment
-from test_app_history import copy_entry, correct, exported_rows
 
 from fieldkey.images.geotags import Place
 from fieldkey.records.sensitive import rounded
