@@ -1,11 +1,11 @@
 import { el, fill, heading } from "../dom.js";
-import { describeKey } from "../finding.js";
+import { describeKey, isDangerous } from "../finding.js";
 import { number, t } from "../i18n.js";
 import { locate } from "../place.js";
 import { regionPicker } from "../region.js";
 import { Specimen } from "../specimen.js";
 import { button, filePicker, problem } from "../views/controls.js";
-import { keyNotices } from "../views/hazard.js";
+import { hazardBadge, keyNotices } from "../views/hazard.js";
 import { icon } from "../views/icons.js";
 import { CAMERA, GALLERY, specimenView, waitingNote } from "../views/specimen.js";
 import { tile } from "../views/tiles.js";
@@ -63,17 +63,24 @@ const specimenScreen = (app) => specimenView(app, app.specimen, { footer: footer
 function batchScreen(app) {
   const { batch } = app;
   const list = el("ul.tiles.entries", batch.map(({ entry }) => tile(entry)));
-  const total = el("p.total", { role: "status" }), note = el("div.stack");
+  const total = el("p.total.batch-total", { role: "status" }), note = el("div.stack");
+  const bar = el("progress", { max: batch.length, "aria-hidden": "true" });
   let noted;
 
   function drawProgress() {
-    const waiting = batch.filter(({ entry }) => entry.waiting);
-    const stuck = waiting.find(({ error }) => error), unsaved = batch.some((each) => each.unsaved);
-    fill(total, t("batch.progress", { done: number(batch.length - waiting.length), total: number(batch.length) }));
-    const state = JSON.stringify([waiting.length > 0, stuck?.error.code, unsaved]);
+    const done = batch.filter(({ entry }) => !entry.waiting);
+    const dangerous = done.filter(({ entry }) => isDangerous(entry)).length;
+    const stuck = batch.find(({ entry, error }) => entry.waiting && error), unsaved = batch.some((each) => each.unsaved);
+    bar.value = done.length;
+    fill(
+      total,
+      el("span", t("batch.progress", { done: number(done.length), total: number(batch.length) })),
+      dangerous > 0 && hazardBadge(t("batch.dangerous", { count: number(dangerous) })),
+    );
+    const state = JSON.stringify([stuck?.error.code, unsaved]);
     if (state === noted) return; // a token may be half typed
     noted = state;
-    fill(note, waiting.length > 0 && waitingNote(app, stuck ?? waiting[0]), unsaved && problem(t("history.unsaved")));
+    fill(note, stuck && waitingNote(app, stuck), unsaved && problem(t("history.unsaved")));
   }
 
   function onspecimen({ detail: { specimen } }) {
@@ -83,5 +90,5 @@ function batchScreen(app) {
 
   drawProgress();
   const notSafe = describeKey(app.engine.key).has_hazards && el("p.small", t("hazard.not_safe"));
-  return el("div.stack.specimen", { onspecimen }, heading(t("batch.title")), total, note, list, notSafe, footer(app));
+  return el("div.stack.specimen", { onspecimen }, heading(t("batch.title")), total, bar, note, list, notSafe, footer(app));
 }

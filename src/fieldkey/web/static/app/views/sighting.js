@@ -17,7 +17,7 @@ export function sightingFacts({ time, undated, place, key }) {
   return facts([
     [t("entry.time"), undated ? t("entry.undated") : dateAndTime(time)],
     [t("entry.place"), place && placeText(place)],
-    [t("key.title"), key.name],
+    [t("entry.key"), key.name],
   ]);
 }
 
