@@ -71,15 +71,11 @@ def test_a_link_in_a_key_does_not_take_other_files_along(spare_key, tmp_path):
         fieldkey.export(spare_key, tmp_path / "app", to="web", with_photos=True)
 
 
-def test_a_runtime_is_used_only_with_the_pinned_checksum(trained, tmp_path, monkeypatch):
+def test_a_runtime_is_used_only_with_the_pinned_checksum(trained, tmp_path):
     (tmp_path / "fieldkey-downloads").mkdir()
     (tmp_path / "fieldkey-downloads" / ARCHIVE).write_bytes(b"another release")
     with pytest.raises(FieldkeyError, match="which is not npm's"):
         fieldkey.export(trained.path, tmp_path / "app", to="web", runtime=tmp_path / "fieldkey-downloads" / ARCHIVE)
-    monkeypatch.setenv("FIELDKEY_CACHE", str(tmp_path))
-    monkeypatch.setenv("PATH", "")
-    with pytest.raises(FieldkeyError, match=r"Node\.js.*--runtime"):
-        fieldkey.export(trained.path, tmp_path / "app", to="web")
     assert not (tmp_path / "app").exists()
 
 

@@ -113,6 +113,11 @@ def short_stem(source: str | Path) -> str:
     return portable(stem.lstrip(".") or "photo")
 
 
+def part_name(name: str, index: int) -> str:
+    """Name a part of a file that was cut up, counting from 0. 7-Zip joins parts with such names."""
+    return f"{name}.{index + 1:03}"
+
+
 def hidden_beside(target: Path, mark: str = "") -> Path:
     """Return a hidden name beside `target`, which is random unless `mark` is given."""
     return target.with_name(f".{target.name}.{mark or uuid.uuid4().hex[:8]}")

@@ -129,7 +129,7 @@ def read_manifest(key: Path) -> Manifest:
 def read_stored(files: KeyFiles) -> dict[str, Any]:
     """Return a manifest's JSON, unchecked but for its version."""
     key = files.path
-    if not key.exists():
+    if not (key.exists() or files.parts):
         raise FieldkeyError(f"There is no key at {key}. Make one with: fieldkey train PHOTOS -o KEY")
     if not files.is_key:
         raise FieldkeyError(

@@ -1,9 +1,11 @@
 """Read the files of a key, from its folder or from a zip. A zip is never unpacked, so it can write nowhere."""
 
+import io
 import os
 import stat
 import zipfile
 import zlib
+from itertools import count, takewhile
 from pathlib import Path
 
 from fieldkey import files
@@ -27,8 +29,10 @@ class KeyFiles:
     def __init__(self, path: Path) -> None:
         files.restore(path)
         self.path = path
-        self._archive = _open_zip(path) if path.is_file() else None
-        self._members = _members(self._archive, path) if self._archive else {}
+        self.parts = _parts(path)
+        self._archive = _open_zip(path, self.parts) if self.parts else None
+        size = sum(part.stat().st_size for part in self.parts)
+        self._members = _members(self._archive, path, size) if self._archive else {}
 
     def __contains__(self, name: str) -> bool:
         return name in self._members if self._archive else os.path.lexists(self.path / name)
@@ -74,16 +78,23 @@ def refuse_bomb(archive: zipfile.ZipFile, size: int, name: str) -> None:
         raise FieldkeyError(f"{name} has a password or an unusual compression. Unpack it, and name the folder.")
 
 
-def _open_zip(path: Path) -> zipfile.ZipFile | None:
+def _parts(path: Path) -> list[Path]:
+    """List the files that hold a zip: itself, or the parts into which a web export cut it. A folder has none."""
+    if path.exists():
+        return [path] if path.is_file() else []
+    return list(takewhile(os.path.isfile, (Path(files.part_name(str(path), index)) for index in count())))
+
+
+def _open_zip(path: Path, parts: list[Path]) -> zipfile.ZipFile | None:
     try:
-        return zipfile.ZipFile(path)
+        return zipfile.ZipFile(path if parts == [path] else io.BytesIO(b"".join(map(Path.read_bytes, parts))))
     except _BAD_ZIP as error:
         if path.suffix.lower() == ".zip":
             raise FieldkeyError(f"{path} is damaged: it cannot be read as a zip. Copy it again.") from error
         return None
 
 
-def _members(archive: zipfile.ZipFile, path: Path) -> dict[str, zipfile.ZipInfo]:
+def _members(archive: zipfile.ZipFile, path: Path, size: int) -> dict[str, zipfile.ZipInfo]:
     """List the key's files in a zip, where a file manager may have put them in a folder."""
     plain = (member for member in archive.infolist() if not stat.S_ISLNK(member.external_attr >> 16))
     named = {member.filename.replace("\\", "/"): member for member in plain}
@@ -93,6 +104,6 @@ def _members(archive: zipfile.ZipFile, path: Path) -> dict[str, zipfile.ZipInfo]
         return {}
     if len(roots) > 1:
         raise FieldkeyError(f"{path} holds {len(roots)} keys. Unpack it, and name the folder of one.")
-    refuse_bomb(archive, path.stat().st_size, str(path))
+    refuse_bomb(archive, size, str(path))
     root = roots.pop()
     return {name.removeprefix(root): member for name, member in named.items() if name.startswith(root)}

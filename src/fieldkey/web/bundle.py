@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
+from fieldkey.files import part_name
 from fieldkey.web.joining import join
 
 STATIC = Path(__file__).with_name("static")
@@ -24,6 +25,7 @@ _MEDIA_TYPES = {
 }
 _PAGE, _START, _MODULES, _MODE = "index.html", "start.js", "app/modules.js", "engine/mode.js"
 _MODEL_WORKER, _SERVICE_WORKER = "engine/worker.js", "sw.js"
+_LARGEST_FILE = 25 * 2**20 - 1  # bytes; Cloudflare Pages, for one, takes no more
 _STYLESHEET = re.compile(r' *<link rel="stylesheet" href="([^"]+)">\n')
 
 
@@ -69,12 +71,15 @@ def offline_app(payload: Mapping[str, bytes]) -> dict[str, bytes]:
 def _app(mode: str, payload: Mapping[str, bytes]) -> dict[str, bytes]:
     static = files_in(STATIC)
     sources = {path: _text(path) for path in static if path.endswith(".js") and path != _START}
-    sources[_MODE] = f'export const mode = "{mode}";\n'
+    pieces = {path: _pieces(path, content) for path, content in payload.items()}
+    parts = {path: list(each) for path, each in pieces.items() if len(each) > 1}
+    sources[_MODE] = f'export const mode = "{mode}";\nexport const parts =\n{json.dumps(parts)};\n'
     modules = join(sources, sources.keys() - {_MODEL_WORKER, _SERVICE_WORKER})
     code = {_PAGE: _page(), _MODULES: f"{modules}export {{ $load as load }};\n"}
     if mode == "local":
         code[_MODEL_WORKER] = f'{join(sources, [_MODEL_WORKER], [RUNTIME_SCRIPT])}$load("{_MODEL_WORKER}");\n'
-    kept = {path: text.encode() for path, text in code.items()} | dict(payload)
+    kept = {path: text.encode() for path, text in code.items()}
+    kept |= {path: content for each in pieces.values() for path, content in each.items()}
     checksums = {path: _checksum(content) for path, content in kept.items()}
     version = hashlib.sha256("".join(checksums.values()).encode()).hexdigest()[:16]
     # Hosts may rewrite a page or a script, so only the payload is held to its checksum.
@@ -83,6 +88,14 @@ def _app(mode: str, payload: Mapping[str, bytes]) -> dict[str, bytes]:
     # The manifest and the icons serve only to install the app, which is done online.
     rest = {path: content for path, content in static.items() if path.endswith((".png", ".webmanifest"))}
     return kept | rest | {_SERVICE_WORKER: f'{worker}$load("{_SERVICE_WORKER}");\n'.encode()}
+
+
+def _pieces(path: str, content: bytes) -> dict[str, bytes]:
+    """Cut a file that some hosts would refuse into numbered parts."""
+    if len(content) <= _LARGEST_FILE:
+        return {path: content}
+    starts = range(0, len(content), _LARGEST_FILE)
+    return {part_name(path, index): content[start : start + _LARGEST_FILE] for index, start in enumerate(starts)}
 
 
 def _page() -> str:

@@ -1,6 +1,5 @@
 """Sharing the key in use: as one file, as the offline app, or with phones on this network."""
 
-import shutil
 import zipfile
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,9 +9,7 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
 import fieldkey
-from fieldkey.cache import cache_folder
 from fieldkey.errors import FieldkeyError
-from fieldkey.exporting.web_runtime import ARCHIVE
 from fieldkey.files import portable, replacing_file
 from fieldkey.studio import desktop
 from fieldkey.studio.jobs import Job
@@ -32,12 +29,6 @@ class Choices(BaseModel):
     with_photos: bool | None = None
 
 
-class Runtime(BaseModel):
-    """A person's own copy of the app's runtime, for a machine without npm."""
-
-    runtime: str | None = None
-
-
 @router.get("")
 def describe(workspace: Opened) -> dict[str, Any]:
     """Say what would be shared now, and give the commands that share it."""
@@ -49,7 +40,6 @@ def describe(workspace: Opened) -> dict[str, Any]:
     return {
         "shared": shared,
         "classes": len(workspace.key().labels),
-        "lacks_runtime": ARCHIVE if not (shutil.which("npm") or (cache_folder("downloads") / ARCHIVE).exists()) else "",
         "commands": {
             "file": workspace.command("export", key, "--to", "key", "-o", _place(workspace, key, ".key.zip"), *photos),
             "app": workspace.command("export", key, "--to", "web", "-o", _place(workspace, key, " app"), *both),
@@ -83,7 +73,7 @@ def make_file(workspace: Opened) -> None:
 
 
 @router.post("/app")
-def make_app(workspace: Opened, given: Runtime) -> None:
+def make_app(workspace: Opened) -> None:
     """Start writing the offline app, as a folder and as a zip of it."""
     key, shared = _key_path(workspace), _shared(workspace)
 
@@ -91,9 +81,7 @@ def make_app(workspace: Opened, given: Runtime) -> None:
         folder, packed = _place(workspace, key, " app"), _place(workspace, key, " app.zip")
         notice, with_photos = shared["notice"], shared["with_photos"]
         packed.unlink(missing_ok=True)  # it must never hold photos that the folder no longer has
-        fieldkey.export(
-            key, folder, to="web", notice=notice, with_photos=with_photos, runtime=given.runtime, progress=job
-        )
+        fieldkey.export(key, folder, to="web", notice=notice, with_photos=with_photos, progress=job)
         with replacing_file(packed) as staged, zipfile.ZipFile(staged, "w", strict_timestamps=False) as archive:
             for path in sorted(folder.rglob("*")):
                 archive.write(path, path.relative_to(folder))

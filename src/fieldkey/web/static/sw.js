@@ -1,17 +1,24 @@
 // Keeps the app offline. VERSION and FILES are put above this line when the app is bundled.
+import { IS_SAFARI } from "./engine/browser.js";
 import { mode } from "./engine/mode.js";
 import { fetchWhole } from "./engine/retry.js";
 
 const PREFIX = `fieldkey:${registration.scope}:`;
 const CACHE = PREFIX + VERSION;
 
-// These let the model use several threads. Safari's engine, which every browser on iOS is, runs out of memory on them.
-const IS_SAFARI = /AppleWebKit/.test(navigator.userAgent) && !/Chrome\//.test(navigator.userAgent);
+// These let the model use several threads.
 const ISOLATION = { "Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Embedder-Policy": "require-corp" };
+
+// Checked here and not by `fetch`, to which a wrong file looks like a lost signal and would be downloaded again and again.
+async function checksum(blob) {
+  const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", await blob.arrayBuffer()));
+  return `sha256-${btoa(String.fromCharCode(...digest))}`;
+}
 
 async function keep(cache, name, integrity) {
   if (integrity && (await cache.match(name))) return; // checked on a visit that the signal cut short
-  const blob = await fetchWhole(name, { cache: "no-cache", integrity });
+  const blob = await fetchWhole(name, { cache: "no-cache" });
+  if (integrity && integrity !== (await checksum(blob))) throw new Error(`${name} is not the file that was exported.`);
   const headers = { "Content-Type": blob.type || "application/octet-stream", ...(mode === "local" && !IS_SAFARI && ISOLATION) };
   await cache.put(name, new Response(blob, { headers }));
 }

@@ -1,5 +1,4 @@
 // Three ways to pass on the key in use, and what goes along with it.
-import { choosePath } from "../parts/chooser.js";
 import { button, command, empty, field, header, icon, jobBar, notice, toast } from "../parts/controls.js";
 import { get, linkTo, onChange, post, state, watch } from "../server.js";
 import { el, fill } from "../shared/dom.js";
@@ -20,7 +19,7 @@ function way(form, picture, signal, draw) {
     fill(repeat, command(now.commands[form]));
     // Leaving the notice saves it, and a button that was replaced then would lose its click.
     const job = state.jobs[kind];
-    const wanted = JSON.stringify([job?.number, job?.state, Boolean(job?.result), isCurrent(job?.result, now), now.lacks_runtime]);
+    const wanted = JSON.stringify([job?.number, job?.state, Boolean(job?.result), isCurrent(job?.result, now)]);
     if (wanted === drawn) return;
     drawn = wanted;
     const hadFocus = body.contains(document.activeElement) || document.activeElement === node;
@@ -33,20 +32,14 @@ function way(form, picture, signal, draw) {
 
 function exported(form, picture, signal, after) {
   const bar = jobBar(`share_${form}`, signal);
-  const withRuntime = async () => {
-    const runtime = await choosePath(t("share.app.runtime"), [".tgz"]);
-    if (runtime) await post("share/app", { runtime });
-  };
   return way(form, picture, signal, (now, job) => {
     const made = job?.state === "done" && isCurrent(job.result, now) && job.result;
     if (made) {
       const link = el("a.button.primary", { href: linkTo(`share/download/${form}`), download: made.download }, t("share.download", { size: Math.ceil(made.bytes / 1e6) }));
       return [link, after(), job.warnings.map((words) => notice(words, "warn")), el("p.small", t("share.saved"), " ", el("bdi", made.path), " ", button(t("share.again"), () => post(`share/${form}`), ".link"))];
     }
-    const lacks = form === "app" && now.lacks_runtime;
     return [
       el("p", t(`share.${form}.about`)),
-      lacks && notice([t("share.app.npm", { file: lacks }), " ", button(t("share.app.runtime"), withRuntime, ".link")], "warn"),
       el("div.act.stack", bar, job?.state !== "running" && button(t(`share.${form}.make`), () => post(`share/${form}`))),
     ];
   });

@@ -1,16 +1,18 @@
 // Runs the key's graphs: first a message with the key, and then one for each photo, answered in order.
 import * as ort from "../runtime/ort.js";
 import { decode } from "./decode.js";
+import { download } from "./download.js";
 import { EngineError } from "./errors.js";
 import { readKeyFile } from "./key-file.js";
 import { takeLooks } from "./looks.js";
 import { prepare } from "./prepare.js";
-import { fetchWhole } from "./retry.js";
 
 // As in fieldkey/key/self_check.py.
 const LOWEST_COSINE = 0.9, LOGIT_TOLERANCE = 0.25;
 
-ort.env.wasm.numThreads = 1; // more would need headers that a plain static host does not send
+const PAGE_BYTES = 65536, MOST_PAGES = 65536;
+const COPIES_OF_KEY = 6; // room for the file, the parsed graphs, their packed weights and the work on a photo
+const MS_FOR_THREADS = 20_000;
 
 const MODEL = "model.onnx";
 const sessions = new Map();
@@ -18,13 +20,16 @@ let about;
 
 async function unpackedRuntime() {
   if (typeof DecompressionStream === "undefined") throw new EngineError("unsupported");
-  const packed = await fetchWhole(new URL("../runtime/ort.wasm.bin", import.meta.url)).catch(() => null);
+  const packed = await download("runtime/ort.wasm.bin").catch(() => null);
   if (!packed) throw new EngineError("offline");
   const unpacked = new Response(packed.stream().pipeThrough(new DecompressionStream("deflate")));
   return unpacked.arrayBuffer().catch(() => Promise.reject(new EngineError("offline")));
 }
 
-async function load(blob) {
+async function load(blob, threads = 1) {
+  // Threads that never start end in an error, on which the page asks again for one.
+  Object.assign(ort.env.wasm, { numThreads: threads, initTimeout: threads > 1 ? MS_FOR_THREADS : 0 });
+  self.neededPages = Math.min(Math.ceil((COPIES_OF_KEY * blob.size) / PAGE_BYTES), MOST_PAGES); // the runtime reads this
   const key = await readKeyFile(blob);
   const file = (name) => key.read(name).catch((error) => Promise.reject(new EngineError("damaged_key", error.message)));
   about = key.about;
@@ -86,7 +91,7 @@ function firstMap({ data, dims: [, , rows, columns] }) {
 let queue = Promise.resolve();
 onmessage = ({ data }) => {
   queue = queue
-    .then(() => (data.key ? load(data.key) : read(data.photo, data.crop)))
+    .then(() => (data.key ? load(data.key, data.threads) : read(data.photo, data.crop)))
     .then(
       (result) => postMessage({ result }),
       (error) => postMessage({ error: error instanceof EngineError ? error.code : "self_check", detail: String(error) }),

@@ -37,8 +37,6 @@ export default {
   "share.app": "An app that needs no signal",
   "share.app.about": "The key runs on the phone itself, anywhere. You put the app on a website once, and each phone installs it from there.",
   "share.app.make": "Make the app",
-  "share.app.npm": "The first app needs Node.js. Install it and start the studio again, or have someone get you {file} from npm.",
-  "share.app.runtime": "Choose that file",
   "share.app.host": "Unpack it, and upload all its files to a website with https, such as your institute's or Netlify. Anyone with the address gets the key.",
   "share.app.open": "Open that address on each phone, and wait for “Works offline”.",
   "share.app.install": "In the browser's menu, choose Install or Add to Home Screen.",
