@@ -9,6 +9,7 @@ from typer import Option
 import fieldkey
 from fieldkey.cli.options import KeyFolder, Notice, NoticeIn, WithPhotos, notice_translations
 from fieldkey.cli.terminal import Terminal, say
+from fieldkey.server.preview import is_app, preview
 from fieldkey.server.serving import HOST, PORT, QUEUE, Serving
 
 
@@ -31,7 +32,10 @@ def serve(
     ] = None,
     queue: Annotated[int, Option(metavar="N", help="The most identifications at once. More get 503.")] = QUEUE,
 ) -> None:
-    """Give a team the app and an API."""
+    """Give a team the app and an API. Given the folder of an exported app, show that on this machine."""
+    if is_app(key):
+        preview(key, host, port, lambda url: say(f"App: {url} (only on this machine; Ctrl-C stops it)", "bold"))
+        return
     fieldkey.serve(
         key,
         host=host,

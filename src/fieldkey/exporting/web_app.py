@@ -2,7 +2,6 @@
 
 import io
 import json
-import zipfile
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -23,7 +22,7 @@ from fieldkey.exporting.weights_licence import LICENCE_FILE, weights_licence
 from fieldkey.key.key import Key
 from fieldkey.key.manifest import APP_FORMAT_VERSION
 from fieldkey.key.profile import Notice, profile
-from fieldkey.key.stored import ABOUT
+from fieldkey.key.stored import ABOUT, KeyFiles
 from fieldkey.progress import Progress
 from fieldkey.web.bundle import offline_app
 
@@ -57,14 +56,13 @@ def write_web_app(
     files = offline_app({KEY_FILE: _key_file(key, notice, with_photos), **runtime_files(runtime, progress)})
     files[LICENCE_FILE] = weights_licence(key.manifest.provenance)
     write_files(folder, files)
-    with zipfile.ZipFile(folder / KEY_FILE) as written:
-        check_exported(key, written.read)
+    check_exported(key, KeyFiles(folder / KEY_FILE).read)
     megabytes = sum(map(len, files.values())) / 1e6
     return [
         f"The app has {megabytes:.1f} MB, {'with' if with_photos else 'and no'} training photos.",
         *(withheld_photos(key) if with_photos else []),
         "Put the folder on any static host with HTTPS, and open it once on each phone.",
-        "To try it here, run `python -m http.server --bind 127.0.0.1` in the folder, and open http://127.0.0.1:8000/",
+        "To try it here, run `fieldkey serve` with that folder in place of a key.",
     ]
 
 

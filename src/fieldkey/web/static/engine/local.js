@@ -1,41 +1,14 @@
 // Identify in this browser. The model runs in a worker, so that the page stays alive.
 import { decidePhotos } from "./decide.js";
+import { download } from "./download.js";
 import { EngineError } from "./errors.js";
 import { readKeyFile } from "./key-file.js";
-import { root } from "./place.js";
-
-function startWorker() {
-  const worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
-  const waiting = [];
-  let failure = null;
-  worker.onmessage = ({ data }) => {
-    const { resolve, reject } = waiting.shift();
-    if (data.error) reject(new EngineError(data.error, data.detail));
-    else resolve(data.result);
-  };
-  worker.onerror = (event) => {
-    failure = new EngineError(navigator.onLine ? "unsupported" : "offline", event.message);
-    waiting.splice(0).forEach(({ reject }) => reject(failure));
-  };
-  const ask = (message) =>
-    new Promise((resolve, reject) => {
-      if (failure) return reject(failure);
-      waiting.push({ resolve, reject });
-      worker.postMessage(message);
-    });
-  return { ask, stop: () => worker.terminate() };
-}
+import { loadModel } from "./model.js";
+import { isBusy } from "./retry.js";
 
 export async function shippedKey() {
-  let blob;
-  try {
-    const response = await fetch(new URL("key.zip", root));
-    if (!response.ok) throw new EngineError("no_key");
-    blob = await response.blob();
-  } catch (error) {
-    throw error instanceof EngineError ? error : new EngineError("offline");
-  }
-  return readKeyFile(blob);
+  const refusal = ({ status }) => Promise.reject(new EngineError(status && !isBusy(status) ? "no_key" : "offline"));
+  return readKeyFile(await download("key.zip").catch(refusal));
 }
 
 // A phone has room for one model, so keys take turns: trying a file puts the key in use aside until its next photo.
@@ -44,12 +17,10 @@ let loaded = null, turn = Promise.resolve();
 function withModel(blob, work = () => {}) {
   const result = turn.then(async () => {
     if (loaded?.blob !== blob) {
-      loaded?.worker.stop();
-      const worker = startWorker();
-      loaded = { blob, worker, ready: worker.ask({ key: blob }) };
+      await loaded?.worker.then(({ stop }) => stop(), () => {});
+      loaded = { blob, worker: loadModel(blob) };
     }
-    await loaded.ready;
-    return work(loaded.worker);
+    return work(await loaded.worker);
   });
   turn = result.catch(() => {});
   return result;
