@@ -15,7 +15,7 @@ from PIL import Image
 from PIL.ExifTags import Base as Tag
 from starlette.datastructures import UploadFile
 
-from fieldkey.errors import UnreadablePhotoError
+from fieldkey.errors import FieldkeyError, UnreadablePhotoError
 from fieldkey.images import exif, formats
 from fieldkey.images.decode import decode
 from fieldkey.key.key import Key
@@ -75,11 +75,16 @@ class Identifier:
             return UnreadablePhotoError(str(error), error.code)  # the original's traceback holds the file's bytes
 
     def _entry(self, names: Sequence[str], results: Sequence[Result], options: Options, time: datetime) -> Entry:
-        answer = self._key.conclude(results)
+        try:
+            listed = self._key.local_list(options.only, options.region, options.month)
+        except FieldkeyError as error:
+            raise HTTPException(422, str(error)) from error
+        answer = self._key.conclude(results, listed)
         fields: dict[str, Any] = answer.as_dict() | {"file": names[0]}
         return Entry(
             **fields,
             hazard_labels=list(answer.hazard_labels),
+            not_expected=list(answer.not_expected),
             unreadable=[
                 Unreadable(index=index, file=names[index], reason=str(result))
                 for index, result in enumerate(results)

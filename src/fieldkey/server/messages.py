@@ -61,6 +61,9 @@ class Options(Sighting):
         description="Your name for the specimen. This answer then replaces the device's earlier one of that name, "
         "in the history and the counts. It needs `X-Device-Key`.",
     )
+    only: list[str] = Field([], description="A label or species that occurs locally. Repeat the field for each.")
+    region: str | None = Field(None, description="Expect only the classes that the key has in this region.")
+    month: int | None = Field(None, ge=1, le=12, description="Expect only the classes that the key has in this month.")
 
     @field_validator("crops")
     @classmethod
@@ -89,6 +92,7 @@ class Entry(BaseModel):
     candidates: list[Candidate] = Field(description="The labels that cannot be ruled out.")
     hazard: str = Field(description="The hazards that cannot be ruled out. Empty never means safe.")
     hazard_labels: list[str] = Field(description="The classes behind `hazard`, whose `advice` applies.")
+    not_expected: list[str] = Field([], description="The labels in this answer that the local list lacks.")
     reason: str
     reason_code: str
     rank: str = Field(description="What `answer` names: `label`, `genus`, `family`, or nothing.")

@@ -16,8 +16,8 @@ from fieldkey.server.messages import MOST_IMAGES, Options
 
 _MULTIPART = "multipart/form-data"
 _HOW = f"Send 1 to {MOST_IMAGES} photos of one specimen as files in the field 'images' of a {_MULTIPART} body."
-_MOST_FIELDS = 20
 _LONGEST_FIELD = 4096
+_MOST_FIELDS = 1000  # `only` is repeated for each class
 _LONGEST_SILENCE = 30  # seconds; a phone that loses its signal must not keep its place in the queue
 
 
@@ -89,7 +89,8 @@ def _images(form: FormData) -> list[UploadFile]:
 
 
 def _options(form: FormData) -> Options:
+    fields = {name: value for name, value in form.items() if name != "images" and value != ""}
     try:
-        return Options.model_validate({name: value for name, value in form.items() if name != "images" and value != ""})
+        return Options.model_validate(fields | {"only": [name for name in form.getlist("only") if name != ""]})
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from error

@@ -50,11 +50,11 @@ export function openLocal({ blob, about, read, imported }) {
       if (!addresses.has(path)) addresses.set(path, URL.createObjectURL(new Blob([await read(path)], { type: "image/jpeg" })));
       return addresses.get(path);
     },
-    async identify(photos) {
+    async identify(photos, { region, month } = {}) {
       await ready;
       const found = [];
       for (const photo of photos) found.push(await readPhoto(photo));
-      const answer = { file: photos[0].blob.name ?? "", ...decidePhotos(found.filter(Boolean), about) };
+      const answer = { file: photos[0].blob.name ?? "", ...decidePhotos(found.filter(Boolean), about, { region, month }) };
       return {
         answer,
         maps: found.map((each) => (each && about.labels[each.mapped] === answer.best_match ? each.map : null)),
