@@ -4,4 +4,5 @@ export default {
   "region.by_month": "استخدام شهر الصورة",
   "region.warnings_stay": "تظهر التحذيرات أيضًا للأنواع غير المتوقعة هنا.",
   "region.empty_months": "لا يتوقع المفتاح أيًّا من أنواعه هنا في {months}، لذلك لا يُستخدم الشهر حينها.",
+  "region.unexpected": "غير متوقع هنا: {name}",
 };

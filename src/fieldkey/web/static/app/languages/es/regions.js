@@ -4,4 +4,5 @@ export default {
   "region.by_month": "Usar el mes de la foto",
   "region.warnings_stay": "Los avisos se muestran también para las especies que no se esperan aquí.",
   "region.empty_months": "La clave no espera aquí ninguna de sus especies en {months}, así que entonces no se usa el mes.",
+  "region.unexpected": "No se espera aquí: {name}",
 };
