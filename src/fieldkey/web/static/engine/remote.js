@@ -1,6 +1,7 @@
 // Identify through the API of `fieldkey serve`, or of the Lambda function.
 import { call, recall, remember, setToken } from "./connection.js";
 import { EngineError } from "./errors.js";
+import { isBusy, retry } from "./retry.js";
 import { toSend } from "./sending.js";
 
 export { setToken };
@@ -24,7 +25,8 @@ async function uploadLimit() {
 
 /** The last description gives the class pages and the history while the server is slow or away. */
 async function openKey() {
-  const fresh = describeKey(), key = JSON.parse(recall("profile"));
+  const key = JSON.parse(recall("profile"));
+  const fresh = retry(describeKey, ({ code, status }) => !key && (code === "offline" || isBusy(status)));
   fresh.then(uploadLimit).catch(() => {});
   if (!key) return fresh;
   const refreshed = fresh.then(
