@@ -8,6 +8,7 @@ import subprocess
 import numpy as np
 import pillow_heif
 import pytest
+import tifffile
 from PIL import Image, ImageCms, PngImagePlugin
 from PIL.ExifTags import GPS, IFD
 from PIL.ExifTags import Base as Tag
@@ -72,6 +73,12 @@ def telling(kind, mode="RGB", size=(96, 64), **options):
     return stream.getvalue()
 
 
+def microscopy(metadata, **kind):
+    stream, planes = io.BytesIO(), np.moveaxis(np.asarray(draw_specimen(RED, 3).resize((48, 32))), -1, 0)
+    tifffile.imwrite(stream, planes, photometric="minisblack", metadata={"axes": "CYX"} | metadata, **kind)
+    return stream.getvalue()
+
+
 def sent_for(phone, files, room=10**8):
     return [bytes(each) for each in phone.call("../engine/sending.js", TO_SEND, [list(map(list, files)), room])]
 
@@ -82,6 +89,7 @@ def tells(content):
 
 def test_a_photo_goes_with_its_own_pixels_and_nothing_else(member):
     files = {kind: telling(kind) for kind in ("JPEG", "PNG", "WebP", "TIFF", "AVIF", "HEIC")}
+    tables = np.eye(3, dtype=np.uint8)[::-1, :, None] * np.arange(256, dtype=np.uint8)
     files |= {
         "progressive": telling("JPEG", progressive=True, restart_marker_rows=1),
         "CMYK": telling("JPEG", "CMYK"),
@@ -93,6 +101,8 @@ def test_a_photo_goes_with_its_own_pixels_and_nothing_else(member):
         "see-through": telling("WebP", "RGBA", lossless=True) + SECRET,
         "pages": telling("TIFF", save_all=True, append_images=[Image.new("RGB", (8, 8))]),
         "GIF": telling("GIF"),
+        "ImageJ": microscopy({"Info": "x", "by": SECRET.decode(), "LUTs": list(tables)}, imagej=True),
+        "OME": microscopy({"Name": SECRET.decode(), "Channel": {"Color": [65535, -16776961, 16711935]}}, ome=True),
     }
     for (name, content), sent in zip(files.items(), sent_for(member, files.values()), strict=True):
         assert (tells(content), tells(sent)) == (True, False), name

@@ -10,7 +10,7 @@ function factorFor(shorter, atLeast, isJpeg) {
 }
 
 /** Whether this is a PNG of 16 bits a sample, of which a browser keeps the top 8. */
-export async function isDeepPng(blob) {
+async function isDeepPng(blob) {
   const head = new Uint8Array(await blob.slice(0, 26).arrayBuffer());
   return head[1] === 0x50 && head[24] === 16;
 }

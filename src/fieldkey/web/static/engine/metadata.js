@@ -17,9 +17,10 @@ function number(bytes, at, length, isLittle = false) {
 
 const TYPE_SIZES = [0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4];
 
-/** Yields the tags of the first directory of a TIFF or an EXIF block, with where each one and its values lie. */
-function* tiffTags(bytes) {
-  const read = (at, length) => number(bytes, at, length, bytes[0] === 0x49), directory = read(4, 4);
+/** Yields the tags of a directory of a TIFF or an EXIF block, by default the first, with where each one and its values lie. */
+function* tiffTags(bytes, directory) {
+  const read = (at, length) => number(bytes, at, length, bytes[0] === 0x49);
+  directory ??= read(4, 4);
   for (let index = 0; index < read(directory, 2); index++) {
     const at = directory + 2 + 12 * index, size = TYPE_SIZES[read(at + 2, 2)] ?? 0, count = read(at + 4, 4);
     const start = size * count > 4 ? read(at + 8, 4) : at + 8;
@@ -113,22 +114,58 @@ function blankCopy(bytes) {
 // The size, layout, compression, orientation and colours of the samples.
 const TIFF_TAGS = [256, 257, 258, 259, 262, 266, 273, 274, 277, 278, 279, 284, 292, 293, 317, 320, 322, 323, 324, 325, 332, 338, 339, 347, 529, 530, 531, 532, 32997, 34675];
 const DESCRIPTION = 270, SUBFILE_KIND = 254, SUBFILES = 330, DNG = 50706, OFFSETS_AND_LENGTHS = [[273, 279], [324, 325]];
+const IMAGEJ_LENGTHS = 50838, IMAGEJ_BLOCKS = 50839, COLOUR_TABLES = 0x6c757473; // "luts"
+
+/** All that a microscope's description says of its channels, where it has a page for each. */
+function channelsIn(description) {
+  const [imageJ] = description.match(/^channels=\d+$/m) ?? [];
+  if (imageJ) return `ImageJ=1\n${imageJ}\n`;
+  const [pixels] = description.match(/<(\w+:)?Pixels\s.*?<\/(\w+:)?Pixels>/s) ?? [];
+  if (!pixels) return "";
+  const sizes = pixels.split(">")[0].match(/\s(Size[CZT]="\d+"|DimensionOrder="[XYCZT]{5}")/g) ?? [];
+  const colours = [...pixels.matchAll(/Channel\b[^>]*(\sColor="-?\d+")/g)].map(([, colour]) => `<Channel${colour}/>`);
+  return `<OME><Pixels${sizes.join("")}>${colours.join("")}</Pixels></OME>`;
+}
+
+/** Yields the start and end of the index of ImageJ's blocks, and of those that give each channel its colour. */
+function* imageJColours(lengths, { start }, read) {
+  let at = start + lengths.value(0), block = 1;
+  yield [start, at];
+  for (let kind = start + 4; kind < start + lengths.value(0); kind += 8) {
+    for (let count = read(kind + 4, 4); count > 0; count--) {
+      const from = at;
+      at += lengths.value(block++);
+      if (read(kind, 4) === COLOUR_TABLES) yield [from, at];
+    }
+  }
+}
 
 function tiff(bytes) {
-  const { copy, keep } = blankCopy(bytes), isLittle = bytes[0] === 0x49, directory = number(bytes, 4, 4, isLittle);
-  const tags = new Map([...tiffTags(bytes)].map((each) => [each.tag, each])), about = tags.get(DESCRIPTION);
-  // A RAW file's first picture is a preview, and a microscope's may be one channel of several.
-  const description = about ? new TextDecoder().decode(bytes.subarray(about.start, about.start + about.length)) : "";
-  const hasChannels = /^channels=|SizeC="(?!1")/m.test(description) && (tags.get(277)?.value(0) ?? 1) === 1;
-  if (hasChannels || tags.has(DNG) || (tags.has(SUBFILES) && tags.get(SUBFILE_KIND)?.value(0) === 1)) return null;
-  const kept = [...tags.values()].filter(({ tag }) => TIFF_TAGS.includes(tag));
-  keep(0, 8);
-  for (const { at, start, length } of kept) if (start !== at + 8) keep(start, start + length);
-  for (const [offsets, lengths] of OFFSETS_AND_LENGTHS.map((pair) => pair.map((tag) => tags.get(tag)))) {
-    for (let part = 0; part < (offsets?.count ?? 0); part++) keep(offsets.value(part), offsets.value(part) + lengths.value(part));
+  const { copy, keep } = blankCopy(bytes), isLittle = bytes[0] === 0x49;
+  const read = (at, length) => number(bytes, at, length, isLittle);
+  const tagsAt = (directory) => new Map([...tiffTags(bytes, directory)].map((each) => [each.tag, each]));
+  const first = tagsAt(), about = first.get(DESCRIPTION);
+  // A RAW file's first picture is only a preview.
+  if (first.has(DNG) || (first.has(SUBFILES) && first.get(SUBFILE_KIND)?.value(0) === 1)) return null;
+  const channels = about && channelsIn(new TextDecoder().decode(bytes.subarray(about.start, about.start + about.length)));
+  const seen = new Set();
+  for (let directory = read(4, 4); directory && !seen.has(directory); ) {
+    const tags = tagsAt(directory), next = directory + 2 + 12 * read(directory, 2);
+    const described = channels && !seen.size ? [DESCRIPTION, IMAGEJ_LENGTHS, IMAGEJ_BLOCKS] : [];
+    const kept = [...tags.values()].filter(({ tag }) => TIFF_TAGS.includes(tag) || described.includes(tag));
+    for (const { tag, start, length } of kept) if (length > 4 && tag !== DESCRIPTION && tag !== IMAGEJ_BLOCKS) keep(start, start + length);
+    for (const [offsets, lengths] of OFFSETS_AND_LENGTHS.map((pair) => pair.map((tag) => tags.get(tag)))) {
+      for (let part = 0; part < (offsets?.count ?? 0); part++) keep(offsets.value(part), offsets.value(part) + lengths.value(part));
+    }
+    const count = isLittle ? [kept.length, 0] : [0, kept.length], onward = channels ? bytes.subarray(next, next + 4) : [0, 0, 0, 0];
+    copy.set(joined(count, ...kept.map(({ at }) => bytes.subarray(at, at + 12)), onward), directory);
+    seen.add(directory);
+    directory = channels && read(next, 4);
   }
-  const count = isLittle ? [kept.length, 0] : [0, kept.length];
-  copy.set(joined(count, ...kept.map(({ at }) => bytes.subarray(at, at + 12)), [0, 0, 0, 0]), directory);
+  keep(0, 8);
+  if (!channels) return [copy];
+  copy.fill(0, about.start, about.start + about.length).set(ascii(channels.slice(0, about.length)), about.start);
+  if (first.has(IMAGEJ_BLOCKS)) for (const span of imageJColours(first.get(IMAGEJ_LENGTHS), first.get(IMAGEJ_BLOCKS), read)) keep(...span);
   return [copy];
 }
 

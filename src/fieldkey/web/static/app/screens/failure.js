@@ -10,7 +10,7 @@ export function failureScreen({ failure, engine }) {
   const reload = () => location.reload();
   return el(
     "div.stack",
-    heading(t("failure.title")),
+    heading(t(failure.code === "unauthorised" ? "token.title" : "failure.title")),
     problem(errorText(failure)),
     failure.code === "unauthorised" ? tokenForm(reload) : button(t("retry"), reload, ".primary"),
     MENDED_BY_ANOTHER_KEY.includes(failure.code) && engine?.mode !== "server" && keyFileControls(),

@@ -3,6 +3,7 @@ export default {
   "mode.server": "تُرسل الصور إلى الخادم {host} للتعرّف عليها.",
   "server.identifications": "عمليات التعرّف",
   "server.devices": "الأجهزة",
+  "token.title": "اتصل بخادم فريقك",
   "token.label": "رمز الدخول",
   "token.submit": "اتصل",
   "failure.title": "المفتاح غير متاح",

@@ -3,6 +3,7 @@ export default {
   "mode.server": "Photos are sent to the server at {host} to be identified.",
   "server.identifications": "Identifications",
   "server.devices": "Devices",
+  "token.title": "Connect to your team’s server",
   "token.label": "Access token",
   "token.submit": "Connect",
   "failure.title": "The key is not available",

@@ -3,6 +3,7 @@ export default {
   "mode.server": "Las fotos se envían al servidor {host} para identificarlas.",
   "server.identifications": "Identificaciones",
   "server.devices": "Dispositivos",
+  "token.title": "Conéctese al servidor de su equipo",
   "token.label": "Código de acceso",
   "token.submit": "Conectar",
   "failure.title": "La clave no está disponible",

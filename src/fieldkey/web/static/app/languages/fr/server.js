@@ -3,6 +3,7 @@ export default {
   "mode.server": "Les photos sont envoyées au serveur {host} pour être identifiées.",
   "server.identifications": "Identifications",
   "server.devices": "Appareils",
+  "token.title": "Se connecter au serveur de l’équipe",
   "token.label": "Jeton d’accès",
   "token.submit": "Se connecter",
   "failure.title": "La clé n’est pas disponible",
