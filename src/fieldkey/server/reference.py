@@ -40,7 +40,9 @@ def _operation(title: str, operation: Schema) -> Iterator[str]:
     yield f"<h3>{escape(title)}</h3><p>{_text(operation)}</p>"
     inputs = list(operation.get("parameters", []))
     for form in _bodies(operation.get("requestBody", {})):
-        for name, field in form["properties"].items():
+        if "$ref" in form:
+            inputs.append({"name": "JSON", "in": "body", "schema": form, "required": True})
+        for name, field in form.get("properties", {}).items():
             inputs.append(field | {"name": name, "in": "form", "schema": field, "required": name in form["required"]})
     if inputs:
         rows = (
