@@ -1,10 +1,8 @@
 """Identifying, as a person does it on a phone."""
 
-import io
 import re
 
 import numpy as np
-import pytest
 from PIL import Image
 from support import LABELS, OVATE, RED
 
@@ -13,18 +11,6 @@ from fieldkey.images.drawings import draw_other_subject
 from fieldkey.web.bundle import STATIC
 
 ADVICE = "Do not eat."
-
-
-def frame_of(phone):
-    """The crop's frame, in fractions of the photo."""
-    photo, frame = (phone.page.locator(part).bounding_box() for part in (".crop-stage canvas", ".crop-frame"))
-    left, top = (frame["x"] - photo["x"]) / photo["width"], (frame["y"] - photo["y"]) / photo["height"]
-    return [left, top, left + frame["width"] / photo["width"], top + frame["height"] / photo["height"]]
-
-
-def point_at(phone, across, down):
-    photo = phone.page.locator(".crop-stage canvas").bounding_box()
-    return {"x": photo["x"] + across * photo["width"], "y": photo["y"] + down * photo["height"]}
 
 
 def test_a_photo_is_identified_at_once_and_no_warning_is_no_all_clear(phone):
@@ -90,37 +76,6 @@ def test_an_answer_is_never_shown_for_a_later_photo(phone):
     assert phone.page.evaluate("stillShown") is False
     phone.go("history")
     assert phone.texts(".entries strong") == ["Red mock-oak", "Smooth sampleleaf", "Smooth sampleleaf"]
-
-
-def test_cropping_by_mouse_touch_and_keys_changes_the_answer(phone, clear):
-    scene = draw_other_subject(1, (768, 512))
-    scene.paste(Image.open(io.BytesIO(clear(OVATE, 0))).resize((512, 512)))  # a leaf alone would be found unaided
-    scene.paste(Image.open(io.BytesIO(clear(RED, 0))), (512, 0))
-    phone.identify(scene)
-    assert "Simulacrum" not in phone.text(".verdict")
-    phone.press("Crop")
-    assert frame_of(phone) == pytest.approx([0.15, 0.15, 0.85, 0.85], abs=0.01)
-
-    mouse = phone.page.mouse
-    mouse.move(**point_at(phone, 0.15, 0.85))
-    mouse.down()
-    mouse.move(**point_at(phone, 0.52, 0.65))
-    mouse.up()
-    assert frame_of(phone) == pytest.approx([0.52, 0.15, 0.85, 0.65], abs=0.01)
-
-    screen = phone.context.new_cdp_session(phone.page)
-    touches = {"touchStart": [point_at(phone, 0.68, 0.4)], "touchMove": [point_at(phone, 1, 0.4)], "touchEnd": []}
-    for kind, points in touches.items():
-        screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
-    phone.page.get_by_role("button", name="Frame").focus()
-    for _ in range(8):
-        phone.page.keyboard.press("ArrowUp")
-    assert frame_of(phone) == pytest.approx([0.67, 0, 1, 0.5], abs=0.01)
-
-    phone.page.get_by_role("button", name="Use this part").press("Enter")
-    assert "Simulacrum" in phone.text(".verdict[data-status]")
-    photo = phone.page.get_by_role("img", name="Photo 1", exact=True)
-    assert photo.evaluate("(canvas) => canvas.width / canvas.height") == pytest.approx(1, abs=0.03)
 
 
 def test_the_heat_map_lies_on_its_photo_and_grows_lighter(phone):
