@@ -44,8 +44,8 @@ def test_the_app_identifies_and_keeps_its_history_in_webkit(webkit, host, export
     shown("#readiness[data-state=offline]")  # the key has passed its self-check, and every file is kept
     shown("#new-gallery").send_keys(str(photo))
     assert shown(".verdict").get_attribute("data-status") == "identified"
-    for text in ("Red mock-oak", "Poisonous", "Do not eat."):
-        assert text in shown("main").text
+    for text in ("red mock-oak", "danger", "poisonous", "do not eat."):
+        assert text in shown("main").text.lower()
 
     shown("#tabs a[href='#/history']").click()
     shown(".entries a")
@@ -53,5 +53,5 @@ def test_the_app_identifies_and_keeps_its_history_in_webkit(webkit, host, export
     shown(".entries a").click()
     shown(".verdict[data-status=identified]")
     shown("main canvas, main img[src^='blob:']")
-    for text in ("Red mock-oak", "Poisonous", "Do not eat."):
-        assert text in shown("main").text
+    for text in ("red mock-oak", "danger", "poisonous", "do not eat."):
+        assert text in shown("main").text.lower()
