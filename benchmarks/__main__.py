@@ -37,6 +37,7 @@ SECTIONS = {
     "cost": trust.cost,
     "explaining": explaining.explaining,
     "app": app.app,
+    "large-photos": app.large_photos,
     "training-again": growth.training_again,
     "growing": growth.growing,
     "scale": growth.scale,
@@ -62,9 +63,10 @@ def main() -> None:
     parser.add_argument("--scratch", type=Path, default=Path("benchmarks/results"))
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS, help="for `thorough` and `studies`")
     parser.add_argument("--minutes", type=float, default=15, help="for each study")
+    parser.add_argument("--large-photos", type=int, default=120, help="how many, for `large-photos`")
     arguments = parser.parse_args()
     os.environ[LIMIT_VARIABLE] = "0"  # what is timed in this process must not come from a cache
-    bench = Bench(arguments.photos, arguments.scratch, arguments.sets, arguments.minutes)
+    bench = Bench(arguments.photos, arguments.scratch, arguments.sets, arguments.minutes, arguments.large_photos)
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{cpu[1] if cpu else 'Unnamed CPU'}, {core_count()} cores, {choose_runtime()}.")
     for name in arguments.only:

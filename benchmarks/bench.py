@@ -42,8 +42,8 @@ def percents(values: dict[str, float]) -> str:
 class Bench:
     """`photos` holds the sets, each with `train/` and `test/`."""
 
-    def __init__(self, photos: Path, scratch: Path, sets: Sequence[str], minutes: float) -> None:
-        self.sets, self.minutes = sets, minutes
+    def __init__(self, photos: Path, scratch: Path, sets: Sequence[str], minutes: float, large_photos: int) -> None:
+        self.sets, self.minutes, self.large_photos = sets, minutes, large_photos
         self.photos, self.scratch = photos.resolve(), scratch.resolve()
         self.scratch.mkdir(parents=True, exist_ok=True)
         self.runs: dict[str, Run] = {}

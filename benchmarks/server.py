@@ -30,7 +30,7 @@ def server(bench: Bench) -> Iterator[Row]:
             for photos in (files[:1], files[1:])
         ]
     alone = (len(files) - 2) / (seconds[1] - seconds[0])
-    with _serving(key, bench.scratch) as (process, port):
+    with serving(key, bench.scratch) as (process, port):
         start = time.perf_counter()
         with ThreadPoolExecutor(_CLIENTS) as pool:
             clients = [pool.submit(_ask, port, number, files[number::_CLIENTS]) for number in range(_CLIENTS)]
@@ -51,7 +51,7 @@ def server(bench: Bench) -> Iterator[Row]:
 
 
 @contextmanager
-def _serving(key: Path, scratch: Path) -> Iterator[tuple[psutil.Process, int]]:
+def serving(key: Path, scratch: Path) -> Iterator[tuple[psutil.Process, int]]:
     command = [sys.executable, "-m", "fieldkey", "serve", str(key), "--port", "0", "--data"]
     with (
         tempfile.TemporaryDirectory(dir=scratch) as data,
