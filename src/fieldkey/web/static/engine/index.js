@@ -12,6 +12,7 @@ export { fileOf, newerCopy, openKeyFile, removeKey, useKey } from "./keys.js";
 export { keepOffline } from "./offline.js";
 export { scope } from "./place.js";
 export { setToken } from "./remote.js";
+export { restored, writeBlobs } from "./storable.js";
 export { upright } from "./upright.js";
 export { writeZip } from "./zip.js";
 

@@ -1,5 +1,6 @@
 // The key files that a person opened, and which key they chose, kept between visits.
 import { scope } from "./place.js";
+import { restored, writeBlobs } from "./storable.js";
 
 const STORE = "files", CHOICE = "choice";
 const RELEASED = "key"; // the slot of the first release's one file, which was in use whenever it was there
@@ -22,14 +23,16 @@ function transact(access, work) {
 /** `choice.passedOver` names the newer copies that were on the phone when the person chose `choice.slot`. */
 export async function readKept() {
   const [slots, values] = await transact("readonly", (store) => [store.getAllKeys(), store.getAll()]);
-  const stored = Object.fromEntries(slots.result.map((slot, index) => [slot, values.result[index]]));
+  const stored = Object.fromEntries(slots.result.map((slot, index) => [slot, restored(values.result[index])]));
   const { [CHOICE]: choice = { slot: RELEASED, passedOver: [] }, ...files } = stored;
   return { choice, files };
 }
 
 /** Makes all of the changes or none, so that a full phone loses no key. */
 export const changeKept = ({ choice, add = {}, remove = [] }) =>
-  transact("readwrite", (store) => {
-    for (const slot of remove) store.delete(slot);
-    for (const [slot, value] of Object.entries({ ...add, ...(choice && { [CHOICE]: choice }) })) store.put(value, slot);
-  });
+  writeBlobs((storable) =>
+    transact("readwrite", (store) => {
+      for (const slot of remove) store.delete(slot);
+      for (const [slot, value] of Object.entries({ ...storable(add), ...(choice && { [CHOICE]: choice }) })) store.put(value, slot);
+    }),
+  );

@@ -4,7 +4,7 @@
 //   undated                    `time` is only when it was added
 //   unsent                     the server lacks its latest place or time
 
-import { scope } from "../../engine/index.js";
+import { restored, scope, writeBlobs } from "../../engine/index.js";
 
 const ENTRIES = "entries";
 const ORIGINALS = "originals"; // apart from the entries, so that each large file is written once
@@ -38,7 +38,7 @@ async function transact(mode, names, work) {
     return await new Promise((resolve, reject) => {
       const transaction = database.transaction(names, mode);
       const request = work(...names.map((name) => transaction.objectStore(name)));
-      transaction.oncomplete = () => resolve(request?.result);
+      transaction.oncomplete = () => resolve(restored(request?.result));
       transaction.onabort = () => reject(transaction.error);
     });
   } finally {
@@ -46,7 +46,7 @@ async function transact(mode, names, work) {
   }
 }
 
-const whenRead = (request, use) => void (request.onsuccess = () => use(request.result));
+const whenRead = (request, use) => void (request.onsuccess = () => use(restored(request.result)));
 const originalsOf = (id) => IDBKeyRange.bound([id], [id, []]);
 
 export async function readEntries() {
@@ -64,16 +64,16 @@ export async function readOriginals(id) {
 
 /** `change` takes the stored entry, if any, and gives the one to store, if any. `added` are its new `{id, blob}`. */
 export function updateEntry(id, change, added = []) {
-  return transact("readwrite", [ENTRIES, ORIGINALS], (entries, originals) =>
+  const update = (storable) => (entries, originals) =>
     whenRead(entries.get(id), (stored) => {
       const entry = change(stored);
       if (!entry) return;
-      for (const { id: photo, blob } of added) originals.put({ entry: id, photo, blob, added: Date.now() });
+      for (const { id: photo, blob } of added) originals.put(storable({ entry: id, photo, blob, added: Date.now() }));
       for (const old of stored?.photos ?? [])
         if (old.id && !entry.photos.some((photo) => photo.id === old.id)) originals.delete([id, old.id]);
-      entries.put(entry);
-    }),
-  );
+      entries.put(storable(entry));
+    });
+  return writeBlobs((storable) => transact("readwrite", [ENTRIES, ORIGINALS], update(storable)));
 }
 
 export function deleteEntries(ids) {
