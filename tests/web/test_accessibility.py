@@ -29,10 +29,15 @@ def test_no_screen_or_dialog_has_a_serious_finding(phone):
     for name, photo in photos.items():
         phone.identify(photo)
         judge(name)
-    for name in ("Crop", "Correct the answer"):
+    for name in ("Crop", "Correct the answer", "Edit date and place", "Remove", "Change the key"):
         judge_dialog(name)
     phone.identify(OVATE, picker="#add-gallery")
     judge("unsure")
+
+    phone.press("Back to the start")
+    phone.choose(RED, OVATE, picker="#new-batch")
+    page.wait_for_selector("main progress", state="detached")
+    judge("batch")
 
     phone.go("history")
     page.wait_for_selector(".entries a")
@@ -50,3 +55,6 @@ def test_no_screen_or_dialog_has_a_serious_finding(phone):
     page.wait_for_selector("#tabs a[href='#/history'][aria-current]")
     judge("missing")
     assert {name: found for name, found in findings.items() if found} == {}
+
+    page.evaluate("document.querySelector('main').append(document.createElement('button'))")
+    assert "button-name" in serious_findings(page)[0]
