@@ -29,4 +29,5 @@ function showFailure(error) {
   document.getElementById("screen").replaceChildren(box);
 }
 
+document.documentElement.dataset.theme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
 fetchModules().then(({ load }) => load("app/main.js")).catch(showFailure);

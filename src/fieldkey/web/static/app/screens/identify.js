@@ -8,7 +8,7 @@ import { button, filePicker, problem } from "../views/controls.js";
 import { hazardBadge, keyNotices } from "../views/hazard.js";
 import { icon } from "../views/icons.js";
 import { CAMERA, GALLERY, specimenView, waitingNote } from "../views/specimen.js";
-import { storageAdvice } from "../views/storage.js";
+import { installAdvice, storageWarning } from "../views/storage.js";
 import { tile } from "../views/tiles.js";
 
 export const identifyScreen = (app) => (app.batch ? batchScreen : app.specimen ? specimenScreen : startScreen)(app);
@@ -39,12 +39,13 @@ function startScreen(app) {
   const [camera, gallery] = newSpecimenPickers(app, t("identify.take"), t("identify.choose"));
   return el(
     "div.stack.home",
+    installAdvice({ brief: true }),
     heading(t("identify.title")),
     el("div.start", camera),
     key.has_hazards && el("p.keep-back", t("identify.distance")),
     el("div.sources", gallery, batchPicker(app)),
     regionPicker(app.engine.key, () => {}),
-    el("div.stack.imprint", keyNotices(key), whereNotice(app.engine), storageAdvice({ brief: true })),
+    el("div.stack.imprint", keyNotices(key), whereNotice(app.engine), storageWarning({ brief: true })),
   );
 }
 

@@ -7,7 +7,7 @@ import { prefer, preferences } from "../preferences.js";
 import { applyTheme, THEMES } from "../theme.js";
 import { field, problem, select } from "../views/controls.js";
 import { keyFileControls } from "../views/key-file.js";
-import { storageAdvice } from "../views/storage.js";
+import { installAdvice, storageWarning } from "../views/storage.js";
 
 function languageField(app) {
   const choices = Object.entries(LANGUAGES).map(([code, { name }]) => [code, name]);
@@ -99,7 +99,8 @@ export function settingsScreen(app) {
   return el(
     "div.stack",
     heading(t("tab.settings")),
-    storageAdvice(),
+    installAdvice(),
+    storageWarning(),
     languageField(app),
     language() !== "en" && el("p.small", t("settings.translated")),
     themeField(),

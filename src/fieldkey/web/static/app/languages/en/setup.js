@@ -7,7 +7,7 @@ export default {
   "readiness.server": "Uses a server",
   "update.waiting": "A newer app or key is ready. Your history stays.",
   "update.apply": "Update",
-  "storage.install_first": "Install the app before you use it",
+  "storage.install_first": "Install the app first.",
   "storage.install": "Tap Share, then “Add to Home Screen”. Open the new icon once while you are online, and wait until it has loaded.",
   "storage.separate": "The installed app starts empty: what you record here in the browser does not move into it.",
   "storage.unsafe_brief": "This browser may clear the history. See Settings.",

@@ -7,7 +7,7 @@ export default {
   "readiness.server": "Usa un servidor",
   "update.waiting": "Hay una aplicación o clave más reciente. El historial se conserva.",
   "update.apply": "Actualizar",
-  "storage.install_first": "Instale la aplicación antes de usarla",
+  "storage.install_first": "Primero instale la aplicación.",
   "storage.install": "Toque Compartir y luego «Añadir a pantalla de inicio». Abra el nuevo icono una vez con conexión y espere a que termine de cargar.",
   "storage.separate": "La aplicación instalada empieza vacía: lo que registre aquí, en el navegador, no pasa a ella.",
   "storage.unsafe_brief": "Este navegador puede borrar el historial. Vea los ajustes.",

@@ -7,7 +7,7 @@ export default {
   "readiness.server": "Utilise un serveur",
   "update.waiting": "Une application ou une clé plus récente est prête. Votre historique est conservé.",
   "update.apply": "Mettre à jour",
-  "storage.install_first": "Installez l’application avant de l’utiliser",
+  "storage.install_first": "Installez d’abord l’application.",
   "storage.install": "Touchez Partager, puis « Sur l’écran d’accueil ». Ouvrez la nouvelle icône une fois avec une connexion, et attendez la fin du chargement.",
   "storage.separate": "L’application installée démarre vide : ce que vous notez ici, dans le navigateur, n’y est pas transféré.",
   "storage.unsafe_brief": "Ce navigateur peut effacer l’historique. Voir les réglages.",
