@@ -77,9 +77,7 @@ def test_the_newest_copy_wins_in_every_order_unless_the_person_insists(browser, 
             assert page.evaluate(PLAY, [about, steps]) == expected, steps
 
 
-def test_an_older_file_is_asked_about_and_keys_are_switched_and_removed(
-    run, new_phone, host, exported, trained, tmp_path
-):
+def test_an_older_file_is_asked_about_and_keys_are_switched(run, new_phone, host, exported, trained, tmp_path):
     words = "--notice", "tel: 112", "--notice-in", "ES: Llame: 112"
     run("export", trained.path, "--to", "web", "-o", tmp_path / "app", *words)
     assert about_of(tmp_path / "app")["profile"]["id"] == about_of(exported)["profile"]["id"]
@@ -87,9 +85,9 @@ def test_an_older_file_is_asked_about_and_keys_are_switched_and_removed(
     phone = new_phone(host(tmp_path / "app"), service_workers="block").start("online")
     page = phone.page
     phone.go("settings")
-    page.select_option("#language", "es")
+    page.select_option("#language", label="Español")
     page.get_by_text("Llame: 112", exact=True).wait_for()
-    page.select_option("#language", "en")
+    page.select_option("#language", label="English")
     page.set_input_files("#key-file", older)
     assert "tel: 112" in page.get_by_role("dialog", name="This copy is older").inner_text()
     phone.press("Change nothing")
