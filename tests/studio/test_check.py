@@ -150,6 +150,18 @@ def test_a_merge_keeps_the_hazard_and_is_undone_whole(studio, home):
     assert (labels_of(home), as_trained(home)) == before
 
 
+def test_regions_and_months_are_saved_as_typed_and_joined_by_a_merge(studio, home):
+    assert "cannot be read as months" in save(studio, "adder", "unstated", 400, months="2-Nov")["detail"]
+    save(studio, "adder", "unstated", regions="Hills, Coast", months="11-2")
+    save(studio, "grass", "unstated", regions="Isles", months="March")
+    studio.post("check/classes/merge", label="adder", into="grass")
+    info = as_trained(home)["grass"]
+    assert (info.regions, info.months) == (("Coast", "Hills", "Isles"), (1, 2, 3, 11, 12))
+    studio.post("undo")
+    studio.post("check/classes/merge", label="smooth", into="grass")
+    assert as_trained(home)["grass"].regions == ()
+
+
 def test_a_class_is_renamed_added_and_deleted(studio, home):
     assert "already" in save(studio, "adder", "unstated", 400, name="Grass")["detail"]
     for old, new in (("adder", "NA"), ("NA", "=adder"), ("=adder", "adder")):

@@ -153,6 +153,8 @@ def importing(workspace: Workspace, path: Path) -> dict[str, Row]:
     for name, info in join_classes([], path, list(given)).classes.items():
         label = spellings.get(label_key(name)) or spellings.setdefault(label_key(name), _new_name(workspace, name))
         rows[label] = cells_of(info, _NO if given[name].get("hazard") else "")
+        if not info.regions and given[name].get("regions", "") not in {"", *MISSING_WORDS}:
+            rows[label]["regions"] = "everywhere"  # an empty cell would keep the regions that the project has
         _check_read_as_meant(rows[label] | {"hazard": rows[label].get("hazard", _NO)})
     if lost := [label for label in now if stance(now[label]) == HAZARDOUS and stance(rows.get(label, {})) == HARMLESS]:
         raise FieldkeyError(
