@@ -36,7 +36,7 @@ def test_no_screen_or_dialog_has_a_serious_finding(phone):
 
     phone.press("Back to the start")
     phone.choose(RED, OVATE, picker="#new-batch")
-    page.wait_for_selector("main progress", state="detached")
+    page.wait_for_selector("main progress[value='2']", state="attached")
     judge("batch")
 
     phone.go("history")
