@@ -39,8 +39,9 @@ def _checksum(content: bytes) -> str:
 
 # The page holds its styles and its first script, which the policy admits by their checksums.
 _STYLES = "".join(map(_text, _STYLESHEET.findall(_text(_PAGE))))
+_FIRST_SCRIPT = _text(_START)
 _PAGE_POLICY = (
-    f"default-src 'self'; script-src 'self' 'wasm-unsafe-eval' '{_checksum(_text(_START).encode())}'; "
+    f"default-src 'self'; script-src 'self' 'wasm-unsafe-eval' '{_checksum(_FIRST_SCRIPT.encode())}'; "
     f"style-src 'self' '{_checksum(_STYLES.encode())}'; img-src 'self' blob: data:; object-src 'none'; "
     "base-uri 'none'; form-action 'none'"
 )
@@ -105,5 +106,5 @@ def _page() -> str:
         .replace("CONTENT_POLICY", _PAGE_POLICY)
         .replace('"icons/icon.svg"', f'"data:image/svg+xml;base64,{icon}"')
         .replace("</head>", f"<style>{_STYLES}</style></head>")
-        .replace(f'<script type="module" src="{_START}">', f'<script type="module">{_text(_START)}')
+        .replace(f'<script type="module" src="{_START}">', f'<script type="module">{_FIRST_SCRIPT}')
     )

@@ -14,6 +14,7 @@ let shipped;
 /** The keys, latest export first. `inUse` is missing only where the app's own key failed, and `failure` says why. */
 export async function listKeys() {
   shipped ??= shippedKey();
+  shipped.catch(() => {}); // it may fail before it is awaited below
   const { choice, files } = await readKept().catch(() => ({ choice: {}, files: {} })); // storage may be forbidden
   const opening = [[OWN, shipped], ...Object.entries(files).map(([slot, blob]) => [slot, readKeyFile(blob)])];
   const opened = await Promise.allSettled(
