@@ -99,7 +99,7 @@ def _static(path: str, content: bytes) -> Callable[[Request], Awaitable[Response
 async def _invalid(request: Request, error: RequestValidationError) -> JSONResponse:
     def words(place: tuple[object, ...], kind: str, message: str) -> str:
         if kind == "extra_forbidden":  # passing over a misspelt name would lose a place, or leave a list unfiltered
-            known = {"GET": Filters, "PATCH": Sighting}.get(request.method, Options)
+            known = Filters if place[0] == "query" else Sighting if request.method == "PATCH" else Options
             message = f"There is no such field. Use {', '.join(known.model_fields)}"
         elif kind.startswith("date_"):
             message = "Give a day as YYYY-MM-DD"

@@ -118,7 +118,7 @@ class DynamoHistory:
 
     def _items(self, partition: str, filters: Filters | None = None) -> Iterator[dict[str, Any]]:
         """Yield a partition's items within the filters' range of ids, newest first."""
-        start, end = id_range(filters or Filters())
+        start, end = id_range(filters or Filters.model_construct())
         if start >= end:  # DynamoDB takes an empty range for an error
             return
         pages = self._client.get_paginator("query").paginate(
