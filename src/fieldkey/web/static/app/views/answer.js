@@ -107,7 +107,7 @@ export function answerView(finding, correction, classes, { photos = [], engine =
   return [
     warning && !warning.calm ? hazardPanel(warning, named) : named,
     warning?.calm && cautionPanel(warning),
-    finding.answer.reason_code === "not_on_list" && finding.answer.not_expected?.length > 0 &&
+    finding.answer.reason_code === "not_on_list" && finding.answer.not_expected?.length > 0 && !findClass(finding.answer.candidates, finding.answer.not_expected[0]) &&
       el("p.unexpected", phrase("region.unexpected", { name: className(classOrLabel(guide, finding.answer.not_expected[0])) })),
     localListLine(finding),
     !warning && noWarningPanel(finding.key),
