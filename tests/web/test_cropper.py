@@ -91,6 +91,8 @@ def test_fingers_frame_a_subject_of_a_fiftieth_of_the_width_and_it_is_cut_from_t
     assert sent["size"] == len(file.getvalue())
     assert list(sent["crop"].values()) == pytest.approx(wanted.ravel(), abs=0.0005)
     phone.status()
+    shown = phone.page.locator(".verdict canvas[role=img]").evaluate("({width, height}) => [width, height]")
+    assert shown == pytest.approx([side, side], abs=2)
 
 
 def test_cropping_by_mouse_wheel_and_keys_changes_the_answer(phone, clear):

@@ -20,7 +20,16 @@ export async function open(blob, crop) {
   return { bitmap, x, y, width, height };
 }
 
-export async function upright(blob, longestSide, crop = null) {
+let drawing = Promise.resolve();
+
+/** Draws a photo, or a crop of it, on a canvas. Photos take turns, since each may need 200 MB while it is open. */
+export function upright(blob, longestSide, crop = null) {
+  const canvas = drawing.then(() => draw(blob, longestSide, crop));
+  drawing = canvas.then(() => {}, () => {});
+  return canvas;
+}
+
+async function draw(blob, longestSide, crop) {
   const { bitmap, x, y, width, height } = await open(blob, crop);
   const scale = Math.min(1, longestSide / Math.max(width, height));
   const canvas = document.createElement("canvas");

@@ -14,10 +14,10 @@ function described(canvas, text) {
 }
 
 /** The person's photo as it was cropped. A blurred copy fills the frame around it, so that nothing is cut off. */
-export function ownPhoto({ copy, crop }) {
+export function ownPhoto({ blob, copy, crop }) {
   const frame = el("div.own-photo");
   const draw = async () => {
-    const photo = await upright(await copy, LEAD_SIDE, crop);
+    const photo = await upright((crop && blob) || (await copy), LEAD_SIDE, crop); // a small crop of the copy is a blur
     const backdrop = el("canvas.backdrop", { width: 8, height: 8, "aria-hidden": "true" });
     backdrop.getContext("2d").drawImage(photo, 0, 0, backdrop.width, backdrop.height);
     fill(frame, backdrop, described(photo, t("photo.yours")));
