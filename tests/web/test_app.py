@@ -168,7 +168,10 @@ def test_every_language_has_every_text(phone):
 def test_the_answer_stands_when_storage_fails_and_no_place_comes(phone):
     phone.page.evaluate("""() => {
       window.workingPut = IDBObjectStore.prototype.put;
-      IDBObjectStore.prototype.put = function () { this.transaction.abort(); };
+      IDBObjectStore.prototype.put = function () {
+        if (!this.transaction.refused) this.transaction.abort();
+        this.transaction.refused = true;
+      };
       navigator.geolocation.getCurrentPosition = () => {};
     }""")
     try:
