@@ -61,7 +61,7 @@ def visit_every_screen(phone):
     for tab in ("history", "classes"):
         phone.go(tab)
         check()
-        phone.page.locator(".items a:has(.badge)").first.click()
+        phone.page.locator(":is(.items, .tiles) a:has(.badge)").first.click()
         phone.page.wait_for_selector(".hazard")
         check()
     phone.go("settings")
