@@ -115,7 +115,7 @@ def serve(
 
 
 def run_server(
-    app: "FastAPI", listener: socket, tls: "Certificate | None", ready: Callable[[Callable[[], None]], None]
+    app: "FastAPI", listener: socket, tls: "Certificate | None", ready: Callable[[Callable[[], None]], object]
 ) -> None:
     """Answer requests until interrupted. `ready` is first given a function that ends the server from any thread."""
     import uvicorn
