@@ -1,5 +1,7 @@
 // When and where a photo was taken, from its EXIF, by the rules of fieldkey/images/geotags.py.
 
+import { number, text, tiffTags } from "../engine/tiff-tags.js";
+
 const MOST_BYTES = 32e6;
 // The tags are a TIFF block: the file itself, or a part of a JPEG or HEIC, a PNG, or a WebP.
 const BLOCK = /(?:^|Exif\0\0|eXIf|EXIF[^]{4})(?=II\*\0|MM\0\*)/;
@@ -8,19 +10,15 @@ const GPS = { north: 1, latitude: 2, east: 3, longitude: 4, status: 9, error: 31
 const TEXT = 2, FRACTIONS = 5, SIGNED_FRACTIONS = 10;
 const AHEAD_OF_ANY_CLOCK_MS = 2 * 86_400_000;
 
-/** Gives a function that reads one tag of the directory whose address is stored at `pointer`. */
-function directory(view, pointer) {
-  const little = view.getUint8(0) === 0x49;
-  const short = (at) => view.getUint16(at, little), long = (at) => view.getUint32(at, little);
-  const start = long(pointer);
-  const fields = new Map(Array.from({ length: short(start) }, (_, n) => start + 2 + 12 * n).map((at) => [short(at), at]));
+/** Gives a function that reads one tag of the directory at `address`, by default the first. */
+function directory(bytes, address) {
+  const long = (at) => number(bytes, at, 4, bytes[0] === 0x49);
+  const fields = new Map([...tiffTags(bytes, address)].map((field) => [field.tag, field]));
   return (tag) => {
-    const at = fields.get(tag);
-    if (!at) return undefined;
-    if (tag === TAG.details || tag === TAG.gps) return directory(view, at + 8);
-    const type = short(at + 2), length = Math.min(long(at + 4), 32);
-    const from = type === TEXT && length <= 4 ? at + 8 : long(at + 8);
-    if (type === TEXT) return String.fromCharCode(...Array.from({ length }, (_, n) => view.getUint8(from + n))).toUpperCase();
+    if (!fields.has(tag)) return undefined;
+    const { type, at, start: from, count } = fields.get(tag), length = Math.min(count, 32);
+    if (tag === TAG.details || tag === TAG.gps) return directory(bytes, long(at + 8));
+    if (type === TEXT) return text(bytes, from, length).toUpperCase();
     if (type !== FRACTIONS && type !== SIGNED_FRACTIONS) return undefined;
     return Array.from({ length }, (_, n) => long(from + 8 * n) && long(from + 8 * n) / long(from + 8 * n + 4));
   };
@@ -52,7 +50,7 @@ export async function readGeotag(blob) {
   const findTags = async () => {
     const bytes = await blob.slice(0, MOST_BYTES).arrayBuffer();
     const found = BLOCK.exec(new TextDecoder("latin1").decode(bytes));
-    return directory(new DataView(bytes, found.index + found[0].length), 4);
+    return directory(new Uint8Array(bytes, found.index + found[0].length));
   };
   const tags = findTags();
   const [time, place] = await Promise.all([timeOf, placeOf].map((read) => tags.then(read).catch(() => null)));

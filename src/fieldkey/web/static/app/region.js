@@ -1,5 +1,6 @@
 // The region and month whose local list narrows an answer.
 import { listedIn } from "../engine/decide.js";
+import { monthName } from "./class-texts.js";
 import { el, fill } from "./dom.js";
 import { alphabetically, locale, t } from "./i18n.js";
 import { prefer, preferences } from "./preferences.js";
@@ -10,7 +11,6 @@ const YEAR = Array.from({ length: 12 }, (_, index) => index + 1);
 const regionsOf = (key) => [...new Set(key.classes.flatMap((info) => info.regions ?? []))].sort(alphabetically);
 const hasMonths = (key) => key.classes.some((info) => info.months?.length);
 const leavesAClass = (key, region, month) => listedIn(key.classes, { region, month }).includes(true);
-const monthName = (month) => new Date(2001, month - 1, 15).toLocaleString(locale(), { month: "long", calendar: "gregory" });
 
 // Kept by the key's name, so that the choice outlasts an update of the key.
 const storedAs = (key) => `where:${key.name}`;

@@ -1,43 +1,16 @@
 // Copies a photo's file with only what fieldkey/images reads for its pixels: the compressed data, the orientation
 // and the colour profile. Each format lists what stays, so that whatever is unknown goes.
+import { number, orientationOf, text, tiffTags } from "./tiff-tags.js";
 import { crc32 } from "./zip.js";
 
 const BLANK = 0x20; // zeros would look like a failed copy
-const text = (bytes, at, length) => String.fromCharCode(...bytes.subarray(at, at + length));
 const ascii = (words) => Uint8Array.from(words, (letter) => letter.charCodeAt(0));
 const digits = (value, length) => Uint8Array.from({ length }, (_, place) => value >>> (8 * (length - 1 - place)));
 const joined = (...parts) => Uint8Array.from(parts.flatMap((part) => [...part]));
 
-function number(bytes, at, length, isLittle = false) {
-  if (at + length > bytes.length) throw new RangeError("The file is cut off.");
-  let value = 0;
-  for (let place = 0; place < length; place++) value = value * 256 + bytes[at + (isLittle ? length - 1 - place : place)];
-  return value;
-}
-
-const TYPE_SIZES = [0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4];
-
-/** Yields the tags of a directory of a TIFF or an EXIF block, by default the first, with where each one and its values lie. */
-function* tiffTags(bytes, directory) {
-  const read = (at, length) => number(bytes, at, length, bytes[0] === 0x49);
-  directory ??= read(4, 4);
-  for (let index = 0; index < read(directory, 2); index++) {
-    const at = directory + 2 + 12 * index, size = TYPE_SIZES[read(at + 2, 2)] ?? 0, count = read(at + 4, 4);
-    const start = size * count > 4 ? read(at + 8, 4) : at + 8;
-    yield { tag: read(at, 2), at, start, count, length: size * count, value: (place) => read(start + place * size, size) };
-  }
-}
-
 /** A new EXIF block with nothing but the orientation of the given one. */
 function bareExif(block) {
-  let orientation = 1;
-  try {
-    while (text(block, 0, 4) === "Exif") block = block.subarray(6);
-    for (const { tag, value } of tiffTags(block)) if (tag === 0x112 && value(0) <= 8) orientation = value(0);
-  } catch {
-    // Nonsense in the tags does not spoil the photo.
-  }
-  return joined(ascii("MM\0*"), [0, 0, 0, 8, 0, 1, 1, 0x12, 0, 3, 0, 0, 0, 1, 0, orientation, 0, 0, 0, 0, 0, 0]);
+  return joined(ascii("MM\0*"), [0, 0, 0, 8, 0, 1, 1, 0x12, 0, 3, 0, 0, 0, 1, 0, orientationOf(block), 0, 0, 0, 0, 0, 0]);
 }
 
 function jpeg(bytes) {

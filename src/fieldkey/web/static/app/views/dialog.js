@@ -21,19 +21,13 @@ export function ask(title, build) {
 
 export const cancelButton = (finish) => button(t("cancel"), () => finish());
 
-export function confirmDeletion(count) {
-  return ask(t("delete.title"), (finish) =>
-    el(
-      "div.stack",
-      el("p", t("delete.warning", { count })),
-      el(
-        "div.row",
-        cancelButton(finish),
-        button(t("delete"), () => finish(true), ".danger"),
-      ),
-    ),
+export function confirm(title, text, action, look) {
+  return ask(title, (finish) =>
+    el("div.stack", el("p", text), el("div.row", cancelButton(finish), button(action, () => finish(true), look))),
   );
 }
+
+export const confirmDeletion = (count) => confirm(t("delete.title"), t("delete.warning", { count }), t("delete"), ".danger");
 
 export function dismissDialogs() {
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();

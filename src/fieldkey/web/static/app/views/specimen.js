@@ -10,7 +10,7 @@ import { answerView, spokenAnswer } from "./answer.js";
 import { button, filePicker, problem, reporting } from "./controls.js";
 import { askForCorrection } from "./correction.js";
 import { askForCrop } from "./cropper.js";
-import { ask, cancelButton, confirmDeletion } from "./dialog.js";
+import { confirm, confirmDeletion } from "./dialog.js";
 import { icon } from "./icons.js";
 import { ownPhoto, photoList } from "./photos.js";
 import { askForSighting, sightingFacts } from "./sighting.js";
@@ -18,12 +18,6 @@ import { tokenForm } from "./token-form.js";
 
 export const CAMERA = { accept: "image/*", capture: "environment" };
 export const GALLERY = { accept: "image/*", multiple: true };
-
-function confirm(title, text, action, look) {
-  return ask(title, (finish) =>
-    el("div.stack", el("p", text), el("div.row", cancelButton(finish), button(action, () => finish(true), look))),
-  );
-}
 
 /** Why the photos have no answer yet. */
 export function waitingNote(app, { entry, error, unsaved }) {
