@@ -26,7 +26,7 @@ TO_SEND = """async ({toSend}, [files, room]) => {
   return Promise.all(sent.map(async ({blob}) => [...new Uint8Array(await blob.arrayBuffer())]));
 }"""
 IDENTIFY = """async ({openEngine}, [bytes, crop, options]) => {
-  const blob = new File([Uint8Array.from(bytes)], "photo.jpg");
+  const blob = new File([Uint8Array.from(bytes)], "12.97N 77.59E.jpg");
   return (await (await openEngine()).identify([{blob, crop}], options)).answer;
 }"""
 AMEND = """async ({openEngine}, [specimen, changes]) => {

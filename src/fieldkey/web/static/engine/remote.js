@@ -66,7 +66,7 @@ export async function openRemote() {
     await refreshKey();
     const sent = await toSend(photos, await uploadLimit()), body = new FormData();
     if (isOutdated()) return null;
-    sent.forEach(({ blob }, index) => body.append("images", blob, photos[index].blob.name || "photo.jpg"));
+    for (const { blob } of sent) body.append("images", blob, "photo.jpg"); // a file's own name may give its place
     const crops = JSON.stringify(sent.map(({ crop }) => crop && [crop.left, crop.top, crop.right, crop.bottom]));
     const fields = { maps: true, specimen, crops, region, month, ...sighting({ place, time }) };
     for (const [name, value] of Object.entries(fields)) if ((value ?? "") !== "") body.append(name, value);

@@ -10,10 +10,11 @@ function couldBeSensitive(entry, names) {
   const { answer, correction, files, waiting, where } = entry;
   if (correction && [correction, ...names.namesakes(correction)].some((info) => info.sensitive)) return true;
   // Every version of the key counts, since a species may have been marked after the entry was made.
-  const versions = names.keys.filter(({ name }) => name === entry.key.name).flatMap((key) => key.classes);
+  const versions = names.keys.filter(({ name }) => name === entry.key.name || name === waiting?.keyName).flatMap((key) => key.classes);
   const marked = [...versions, ...names.classesOf(entry)].filter((info) => info.sensitive);
   if (!marked.length) return false;
   if (waiting || !answer.answer) return true; // nothing is ruled out
+  if (files.length > 1) return true; // the candidates may lack what only one of the photos shows
   const written = labelKey([...files, correction?.label].join(" ").replaceAll("-", " "));
   const lacks = (list, value) => value && list?.length && !list.some((each) => labelKey(`${each}`) === labelKey(`${value}`));
   return marked.some(
