@@ -121,6 +121,46 @@ def test_an_old_entry_takes_a_photo_and_asks_before_losing_its_last(phone):
     assert phone.call("history/store.js", ORIGINALS, entry) == 0
 
 
+def test_neither_a_failed_reading_nor_another_key_takes_a_photo_or_its_warning(phone):
+    phone.identify(RED)
+    again = """async (store, [id, name]) => {
+      const {Specimen, allSaved} = load("app/specimen.js"), entry = await store.readEntry(id);
+      const key = {...entry.key, classes: []};
+      const identify = async () => {
+        Object.assign(key, name && {name});
+        const answer = {status: name ? "unknown" : "unreadable", candidates: [], hazard_labels: []};
+        return {answer, maps: [null], unreadable: name ? [] : [{index: 0}]};
+      };
+      const specimen = new Specimen({engine: {key, identify}, tell() {}}, entry, await store.readOriginals(id));
+      specimen.wait();
+      await specimen.identify();
+      await allSaved();
+      const {answer, waiting} = await store.readEntry(id);
+      return [answer.hazard_level, (await store.readOriginals(id)).size, Boolean(waiting)];
+    }"""
+    entry = newest(phone)["id"]
+    outcomes = [phone.call("history/store.js", again, [entry, name]) for name in (None, "ferns")]
+    assert outcomes == [["danger", 1, False], ["danger", 1, True]]
+
+
+def test_an_old_entry_gives_its_keys_latest_advice_and_keeps_its_warning(phone):
+    entry = {"key": {"notice": "Call 1."}, "hazards": [COBRA, COBRA | {"label": "krait"}], "correction": COBRA}
+    classes = [COBRA | {"advice": "Call 2."}, {"label": "krait", "advice": "None needed."}]
+    script = "({withLatestAdvice}, given) => withLatestAdvice(...given)"
+    shown = phone.call("finding.js", script, [entry, {"notice": "Call 2.", "classes": classes}])
+    assert shown["key"]["notice"] == shown["correction"]["advice"] == shown["hazards"][0]["advice"] == "Call 2."
+    assert shown["hazards"][1] == entry["hazards"][1]
+
+
+def test_the_place_of_several_photos_is_rounded_if_their_key_has_a_sensitive_species(phone):
+    script = """({exportedPlace}, files) => {
+      const entry = {key: {}, files, answer: {answer: "oak", candidates: []}, place: {latitude: 1.26, longitude: 2}};
+      return exportedPlace(entry, {keys: [], classesOf: () => [{label: "yew", sensitive: true}]}).latitude;
+    }"""
+    latitudes = [phone.call("history/sensitive.js", script, ["1.jpg"] * count) for count in (1, 2)]
+    assert latitudes == pytest.approx([1.26, 1.3])
+
+
 def test_full_photos_beyond_the_budget_go_unless_they_wait(phone):
     phone.identify(OVATE)
     entry = newest(phone)["id"]

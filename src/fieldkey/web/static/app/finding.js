@@ -1,7 +1,7 @@
 // A finding is an answer with all that showing it needs, so that it reads the same under any later key.
 
 import { gravestFirst } from "../engine/index.js";
-import { className, classOrLabel, inWords } from "./class-texts.js";
+import { className, classOrLabel, findClass, inWords } from "./class-texts.js";
 import { t } from "./i18n.js";
 
 /** A class without the parts that only its own key can serve. */
@@ -23,6 +23,16 @@ export function findingOf(key, answer) {
       .map(portable)
       .sort((a, b) => gravestFirst(a, b) || position(a) - position(b)),
   };
+}
+
+/** An entry with the notice and advice that its key now gives, since phone numbers change. Its warnings stay as they were. */
+export function withLatestAdvice(entry, { notice, notice_translations, classes }) {
+  const latest = (info) => {
+    const now = info?.hazard && findClass(classes, info.label);
+    return now?.advice && now.hazard === info.hazard ? { ...info, advice: now.advice, translations: now.translations } : info;
+  };
+  const key = notice ? { ...entry.key, notice, notice_translations } : entry.key;
+  return { ...entry, key, hazards: entry.hazards.map(latest), correction: latest(entry.correction) };
 }
 
 /** The class that the key stands behind. There is none for a genus, a family or a doubt. */

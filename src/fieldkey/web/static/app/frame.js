@@ -3,6 +3,7 @@
 import { el, fill, isolated } from "./dom.js";
 import { t } from "./i18n.js";
 import { currentRoute, TABS } from "./router.js";
+import { allSaved } from "./specimen.js";
 import { button } from "./views/controls.js";
 import { icon } from "./views/icons.js";
 import { keySwitch } from "./views/key-file.js";
@@ -27,7 +28,7 @@ export function drawStatus(app) {
   fill(
     update,
     el("p", t("update.waiting")),
-    button(t("update.apply"), () => app.applyUpdate()),
+    button(t("update.apply"), () => allSaved().then(() => app.applyUpdate())),
   );
 }
 

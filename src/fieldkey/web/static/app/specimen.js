@@ -1,3 +1,4 @@
+import { mode } from "../engine/index.js";
 import { jpegCopy } from "./files.js";
 import { describeKey, findingOf } from "./finding.js";
 import { readGeotag } from "./geotag.js";
@@ -20,6 +21,9 @@ const newId = () =>
 let writes = Promise.resolve();
 // A batch's files are read one at a time.
 let geotags = Promise.resolve();
+
+/** A photo that was once read stays, even if a crop of it or a later reading fails. */
+export const isWorthKeeping = ({ unreadable, wasRead }) => !unreadable || wasRead;
 
 /** Settles once the history holds all that is known so far. */
 export const allSaved = () => writes;
@@ -52,7 +56,8 @@ export class Specimen {
     this.photos = entry.photos.map(({ id = newId(), copy, crop, map }, index) => {
       const name = entry.files[index] ?? "";
       const source = originals.get(id) ?? copy;
-      return { id, name, blob: source && new File([source], name, { type: source.type }), kept: true, small: copy, crop, map };
+      const blob = source && new File([source], name, { type: source.type });
+      return { id, name, blob, kept: true, wasRead: Boolean(entry.answer && copy), small: copy, crop, map };
     });
     this.photos = this.photos.filter(({ blob }) => blob);
   }
@@ -120,7 +125,7 @@ export class Specimen {
   /** Changes the time or the place, which a server is then told. */
   amend(changes) {
     if ("place" in changes) this.locating = false;
-    this.#change({ ...changes, unsent: this.#app.engine?.mode !== "local" && newId() }, "record");
+    this.#change({ ...changes, unsent: mode === "server" && newId() }, "record");
   }
 
   /** Stores the photos as waiting for the key in use. Any answer stays until the next one comes. */
@@ -135,7 +140,9 @@ export class Specimen {
   /** Identifies the waiting photos. A failure is left in `error`, and they go on waiting. */
   async identify() {
     const attempt = (this.attempt = {}), { engine } = this.#app;
-    const isOutdated = () => attempt !== this.attempt || this.deleted;
+    const { keyName } = this.entry.waiting;
+    const isOtherKey = () => engine.key.name !== keyName; // a server may come back with another key
+    const isOutdated = () => attempt !== this.attempt || this.deleted || isOtherKey();
     await Promise.race([writes, new Promise((resolve) => setTimeout(resolve, STORAGE_PATIENCE_MS))]);
     this.savePictures();
     try {
@@ -150,12 +157,15 @@ export class Specimen {
     } catch (error) {
       if (!isOutdated()) this.fail(error);
     } finally {
-      if (attempt === this.attempt) this.attempt = null;
+      if (attempt === this.attempt) {
+        this.attempt = null;
+        if (isOtherKey()) this.fail(null);
+      }
     }
   }
 
   fail(error) {
-    const isNews = !this.error || this.error.code !== error.code;
+    const isNews = !this.error || this.error.code !== error?.code;
     this.error = error;
     if (isNews) this.#app.tell(this, "answer");
   }
@@ -168,7 +178,7 @@ export class Specimen {
 
   /** Stores the smaller copies and the thumbnail, if the photos have changed. */
   savePictures() {
-    const photos = this.shownPhotos().filter(({ unreadable }) => !unreadable);
+    const photos = this.shownPhotos().filter(isWorthKeeping);
     const shown = JSON.stringify(photos.map(({ id, crop }) => [id, crop]));
     if (shown === this.#thumbnailOf) return writes;
     this.#thumbnailOf = shown;
@@ -187,6 +197,7 @@ export class Specimen {
     // A map is for the best match, which means nothing for another subject.
     if (answer.status !== "unknown") this.photos.forEach((photo, index) => (photo.map = maps[index]));
     for (const { index } of unreadable) this.photos[index].unreadable = true;
+    for (const photo of this.photos) photo.wasRead ||= !photo.unreadable;
     // A file that cannot be read takes no earlier answer away.
     const finding = answer.status === "unreadable" && this.entry.answer ? {} : { ...findingOf(key, answer), where };
     this.error = null;
@@ -220,7 +231,7 @@ export class Specimen {
   }
 
   #storedPhotos() {
-    const photos = this.photos.filter(({ unreadable }) => !unreadable);
+    const photos = this.photos.filter(isWorthKeeping);
     return {
       files: photos.map(({ name }) => name),
       photos: photos.map(({ id, small = null, crop, map }) => ({ id, copy: small, crop, map })),
@@ -259,7 +270,7 @@ export class Specimen {
     const names = [...this.#changed], entry = { ...this.entry };
     const changes = Object.fromEntries(names.map((name) => [name, entry[name]]));
     const merge = (stored) => (this.#stored ? stored && { ...stored, ...changes } : entry);
-    const added = this.photos.filter(({ kept, unreadable }) => !kept && !unreadable);
+    const added = this.photos.filter((photo) => !photo.kept && isWorthKeeping(photo));
     this.#changed.clear();
     try {
       await updateEntry(this.id, merge, added).catch((error) => {

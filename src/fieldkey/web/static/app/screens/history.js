@@ -110,7 +110,7 @@ export async function historyScreen(app) {
   function onspecimen({ detail: { specimen } }) {
     const entry = byId.get(specimen.id);
     if (!entry) return;
-    Object.assign(entry, specimen.entry);
+    Object.assign(entry, specimen.entry, { correction: names.warned(specimen.entry.correction) });
     if (specimen.isUnreadable) {
       byId.delete(entry.id);
       entries.splice(entries.indexOf(entry), 1);

@@ -115,13 +115,13 @@ export function answerView(finding, correction, classes, { photos = [], engine =
   ];
 }
 
-export function spokenAnswer(finding) {
-  const warning = warningOf(finding);
+export function spokenAnswer(finding, correction = null) {
+  const warning = warningOf(finding, correction);
   const sentences = [
     warning && !warning.calm && `${warning.lead}: ${warning.texts.join("; ")}.`,
-    `${headline(finding)}.`,
+    `${correction ? className(correction) : headline(finding)}.`,
     warning?.calm && `${warning.lead}. ${t("hazard.not_ruled_out")}`,
-    reasonOf(finding.answer),
+    correction ? `${t("status.corrected")}.` : reasonOf(finding.answer),
     !warning && finding.key.has_hazards && t("hazard.not_safe"),
   ];
   return sentences.filter(Boolean).join(" ");

@@ -2,10 +2,11 @@
 
 import { willRetry } from "../backlog.js";
 import { announce, el, fill, heading } from "../dom.js";
+import { withLatestAdvice } from "../finding.js";
 import { readNames } from "../history/names.js";
 import { readEntries } from "../history/store.js";
 import { errorText, number, phrase, t } from "../i18n.js";
-import { allSaved, MAX_PHOTOS } from "../specimen.js";
+import { allSaved, isWorthKeeping, MAX_PHOTOS } from "../specimen.js";
 import { answerView, spokenAnswer } from "./answer.js";
 import { button, filePicker, problem, reporting } from "./controls.js";
 import { askForCorrection } from "./correction.js";
@@ -41,7 +42,8 @@ function outcome(app, specimen) {
   if (!entry.answer) return [photos[0] && ownPhoto(photos[0]), waitingNote(app, specimen)];
   // Reference photos and pages are those of the key in use, so they fit no other key's answer.
   const isOwn = engine?.key.name === entry.key.name;
-  const answer = answerView(entry, entry.correction, isOwn ? engine.key.classes : [], { photos, engine });
+  const shown = isOwn ? withLatestAdvice(entry, engine.key) : entry;
+  const answer = answerView(shown, shown.correction, isOwn ? engine.key.classes : [], { photos, engine });
   if (!entry.waiting) return answer;
   const earlier = el("div.stack.earlier", answer);
   earlier.querySelector(".verdict").removeAttribute("data-status");
@@ -78,7 +80,7 @@ export function specimenView(app, specimen, { onDeleted, footer = null }) {
       specimen.photos.some((other) => other !== photo && (photo.unreadable || !other.unreadable))
         ? anew(() => specimen.remove(photo))()
         : deleteIf(confirm(t("remove_last.title"), t("remove_last.warning"), t("delete"), ".danger"));
-    const cropButton = !photo.unreadable && button([icon("crop"), t("crop")], crop);
+    const cropButton = isWorthKeeping(photo) && button([icon("crop"), t("crop")], crop);
     if (cropButton) photo.copy.then((copy) => (cropButton.hidden = !copy));
     return el("div.row", cropButton, !specimen.isUnreadable && button(t("photo.remove"), remove));
   }
@@ -100,6 +102,7 @@ export function specimenView(app, specimen, { onDeleted, footer = null }) {
     specimen.correct(correction);
     drawResult();
     toTop();
+    announce(spokenAnswer(entry, correction));
   });
 
   async function editSighting() {
@@ -153,7 +156,7 @@ export function specimenView(app, specimen, { onDeleted, footer = null }) {
     if (detail.change === "record") return drawRecord();
     draw();
     toTop();
-    if (!specimen.error) announce(entry.waiting ? t("identify.working") : spokenAnswer(entry));
+    if (!specimen.error) announce(entry.waiting ? t("identify.working") : spokenAnswer(entry, entry.correction));
   }
 
   title.classList.add("spoken");
