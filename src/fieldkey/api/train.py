@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from fieldkey.api.embed import choose_backbone
 from fieldkey.api.outcome import Outcome, check_seed, command_line
+from fieldkey.api.train_values import column_to_predict, plan_values, write_value_key
 from fieldkey.auditing.checks import examine
 from fieldkey.auditing.finding import summarise, write_findings
 from fieldkey.backbones.backbone import Backbone
@@ -53,6 +55,7 @@ def train(
     output: str | Path,
     *,
     test: Sources = (),
+    predict: str | None = None,
     classes: str | Path | None = None,
     hold_out: str | None = None,
     specimen_pattern: str | None = None,
@@ -73,6 +76,7 @@ def train(
         photos: Folders with one subfolder a label, tables with `file` and `label`, or keys. A key stands for the
             photos that it was made of, and a later source's label for the same photo overrides an earlier one's.
         test: Separate photos to score the finished key on. Nothing is fitted or chosen on them.
+        predict: A column of numbers to learn in place of labels. The key then gives a `value` with an interval.
         classes: A table of names, genera, families and hazards.
         hold_out: A table's column, such as `site`, whose values are held out one at a time.
         specimen_pattern: A regular expression that finds the specimen in a photo's name.
@@ -99,6 +103,35 @@ def train(
     options = MethodOptions(
         method, effort, optional_path(weights), seed, settings, minutes, str(backbone or "") or None
     )
+    given = {
+        "--test": [Path(source) for source in as_list(test)],
+        "--predict": predict,
+        "--classes": optional_path(classes),
+        "--hold-out": hold_out,
+        "--specimen-pattern": specimen_pattern,
+        "--method": method,
+        "--effort": None if effort == "standard" else effort,
+        "--backbone": Path(backbone) if backbone and Path(backbone).is_file() else backbone,
+        "--minutes": minutes,
+        **settings.as_options(),
+        "--seed": seed,
+        "-o": destination.path,
+    }
+    command = command_line("search" if settings.trials else "train", sources, given)
+    if column := column_to_predict(predict, earlier):
+        _refuse_for_values(options, classes, hold_out)
+        plan, unit = plan_values(others, test, column, specimen_pattern, earlier, progress)
+        _refuse_loss(destination, [ClassInfo(column)], earlier)
+        frozen = _method_to_grow(earlier, options, None, progress) if earlier else _method_for_values(options, progress)
+        features = Features.read(plan, frozen.backbone.reader(scheduler, progress), frozen.origin, progress)
+        if earlier:
+            ranks = [place for place, key in keys.items() for _ in range(len(key.features))]
+            ranks += [max(set(range(len(sources))) - keys.keys(), default=0)] * len(features)
+            features = Features.join([*(key.features for key in earlier), features], ranks)
+            features = replace(features, dataset=replace(features.dataset, grown=True))
+        _refuse_loss(destination, [ClassInfo(column)], earlier, features.dataset)
+        return write_value_key(frozen, features, unit, destination, command, seed, earlier)
+
     grower = _method_to_grow(earlier, options, hold_out, progress) if earlier else None
     inherited = [(key.path, key.manifest.classes) for key in earlier]
     frame = earlier[0].manifest.crop_frame if earlier else None
@@ -117,20 +150,6 @@ def train(
     features = Features.read(plan, reader, learner.origin, progress)
     if earlier:
         features = join_sources(sources, keys, plan, features, progress)
-    given = {
-        "--test": [Path(source) for source in as_list(test)],
-        "--classes": optional_path(classes),
-        "--hold-out": hold_out,
-        "--specimen-pattern": specimen_pattern,
-        "--method": method,
-        "--effort": None if effort == "standard" else effort,
-        "--backbone": Path(backbone) if backbone and Path(backbone).is_file() else backbone,
-        "--minutes": minutes,
-        **settings.as_options(),
-        "--seed": seed,
-        "-o": destination.path,
-    }
-    command = command_line("search" if settings.trials else "train", sources, given)
     return _write_key(learner, features, destination, command, seed, deadline, earlier)
 
 
@@ -173,6 +192,24 @@ def _method_to_grow(
     options.settings.check(DEFAULT_METHOD, ["size"])
     asked = (options.effort, options.backbone, options.settings.size, options.weights, options.seed)
     return method_to_grow(earlier, *asked, progress)
+
+
+def _refuse_for_values(options: MethodOptions, classes: object, hold_out: object) -> None:
+    others = {
+        "--classes": classes,
+        "--hold-out": hold_out,
+        f"--method {options.method}": method_name(options.method) != DEFAULT_METHOD,
+        f"--effort {options.effort}": options.effort not in ("fast", "standard"),
+        "--minutes": options.minutes,
+    }
+    if given := [name for name, value in others.items() if value]:
+        raise FieldkeyError(f"{given[0]} does not go with a key that gives a number. Leave it out.")
+    options.settings.check(DEFAULT_METHOD, ["size"])
+
+
+def _method_for_values(options: MethodOptions, progress: Progress) -> FrozenMethod:
+    backbone = choose_backbone(options.backbone, options.effort, options.settings.size, options.weights, progress)
+    return FrozenMethod(backbone, options.effort, options.seed)
 
 
 def _destination(output: Path, force: bool, progress: Progress) -> OutputFolder:

@@ -40,6 +40,9 @@ def train(
     ],
     output: options.NewKey,
     test: options.TestPhotos = None,
+    predict: Annotated[
+        str | None, Option(metavar="COLUMN", help="Learn the number in this column of a table, and not a label.")
+    ] = None,
     classes: options.Classes = None,
     hold_out: options.HoldOut = None,
     specimen_pattern: options.SpecimenPattern = None,
@@ -61,6 +64,7 @@ def train(
         photos,
         output,
         test=test or (),
+        predict=predict,
         classes=classes,
         hold_out=hold_out,
         specimen_pattern=specimen_pattern,

@@ -110,6 +110,11 @@ class Dataset(Tabular):
         return np.array([photo.label for photo in self.photos], str)
 
     @cached_property
+    def numbers(self) -> Array:
+        """Return each photo's number to learn, which is NaN where it has none."""
+        return np.array([photo.value for photo in self.photos], float)
+
+    @cached_property
     def class_labels(self) -> list[str]:
         """Return each label once, in the order of a key's outputs."""
         return list(dict.fromkeys(photo.label for photo in self.photos))

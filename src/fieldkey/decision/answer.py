@@ -24,6 +24,7 @@ FIELDS = (
     "rank",
     "hazard_level",
 )
+VALUE_FIELDS = ("value", "value_low", "value_high")  # these follow, where a key gives a number
 
 UNLIKE_REASONS = ("other_subject", "other_conditions", "weak_match")
 _USUALLY_UNLIKE = 0.15  # for a key that did not measure it
@@ -55,6 +56,8 @@ class Answer(Tabular):
             ruled out. It is empty exactly when `hazard` is.
         not_expected: The labels that the local list lacks, among the candidates, `hazard_labels` and what the photo
             looks most like. Their warnings hold all the same.
+        quantity: The name of the number that the key gives, if it does. `value` is that number, and `value_low` and
+            `value_high` are its 90% interval. Only an `unknown` or `unreadable` photo has none.
     """
 
     file: str
@@ -74,10 +77,14 @@ class Answer(Tabular):
     seen_labels: tuple[str, ...] = field(default=(), compare=False)
     hazard_level: HazardLevel = ""
     not_expected: tuple[str, ...] = ()
+    quantity: str = ""
+    value: float | None = None
+    value_low: float | None = None
+    value_high: float | None = None
 
     def as_dict(self) -> dict[str, Any]:
         """Return the JSON form: the fields, and then any carried columns."""
-        values = {name: getattr(self, name) for name in FIELDS}
+        values = {name: getattr(self, name) for name in FIELDS + VALUE_FIELDS * bool(self.quantity)}
         values["candidates"] = [asdict(candidate) for candidate in self.candidates]
         carried = {f"table_{name}" if name in values else name: cell for name, cell in self.columns.items()}
         return values | carried

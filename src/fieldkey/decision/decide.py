@@ -12,8 +12,9 @@ import numpy as np
 from fieldkey.arrays import Bools, Floats, Ints
 from fieldkey.decision.answer import Answer, Candidate, HazardLevel, Status
 from fieldkey.decision.evidence import Evidence, evidence_of, pooled
-from fieldkey.decision.rules import Rules
+from fieldkey.decision.rules import Rules, beyond
 from fieldkey.decision.taxonomy import Taxonomy
+from fieldkey.decision.values import decide_value
 
 OWN_SPECIES_NOTICE = (
     "This key knows only its own species: a dangerous one that it never saw can pass without a warning."
@@ -55,6 +56,8 @@ class _Judgement(NamedTuple):
 
 def decide(evidence: Evidence, rules: Rules, taxonomy: Taxonomy, listed: Bools | None = None) -> Answer:
     """Return the answer for one photo, with no file name. `listed` marks the labels of a local list."""
+    if rules.quantity:
+        return decide_value([evidence], np.zeros(1, int), rules)
     answer = _with_hazard(*_judge(evidence, rules, taxonomy, listed), taxonomy)
     return _with_unexpected(answer, evidence, rules, taxonomy, listed)
 
@@ -63,6 +66,8 @@ def decide_together(
     photos: Sequence[Evidence], copy_ids: Ints, rules: Rules, taxonomy: Taxonomy, listed: Bools | None = None
 ) -> Answer:
     """Return one answer for a specimen. Photos of another subject, such as its tag, are passed over."""
+    if rules.quantity:
+        return decide_value(photos, copy_ids, rules)
     singly = [_judge(photo, rules, taxonomy, None) for photo in photos]
     rows = [row for row, each in enumerate(singly) if each.answer.status != "unknown"] or list(range(len(photos)))
     evidence = pooled([photos[row] for row in rows], copy_ids[rows], taxonomy)
@@ -87,6 +92,7 @@ def decide_together(
 def unreadable(reason: str, code: str, rules: Rules, taxonomy: Taxonomy) -> Answer:
     """Return the answer for a file that cannot be read, which rules out no hazard."""
     answer = Answer("", "unreadable", "", "", None, (), "", _reason(reason, rules, taxonomy), code)
+    answer = replace(answer, quantity=rules.quantity.name) if rules.quantity else answer
     return _with_hazard(answer, taxonomy.hazardous, False, taxonomy)
 
 
@@ -146,16 +152,16 @@ def _judgement(evidence: Evidence, best: int, ruling: _Ruling, rules: Rules, tax
     if ruling.status == "higher_taxon":
         suspects |= taxonomy.hazardous & _members(answer, taxonomy)
     # Only a photo that is typical of a harmless class goes unwarned: an odd one may be a hazard that the key lacks.
-    if not suspects.any() and _beyond(_match_distance(evidence, best), rules.max_harmless_distance):
+    if not suspects.any() and beyond(_match_distance(evidence, best), rules.max_harmless_distance):
         suspects = taxonomy.hazardous
     return _Judgement(answer, suspects, likely)
 
 
 def _rule(evidence: Evidence, best: int, rules: Rules, taxonomy: Taxonomy) -> _Ruling:
     """Apply the first rule that fits, in the order of the table in docs/trust.md."""
-    if _beyond(evidence.subject_distance, rules.max_subject_distance):
+    if beyond(evidence.subject_distance, rules.max_subject_distance):
         return _Ruling("unknown", "other_subject")
-    if _beyond(evidence.conditions_distance, rules.max_conditions_distance):
+    if beyond(evidence.conditions_distance, rules.max_conditions_distance):
         return _Ruling("unsure", "other_conditions")
     if evidence.logits[best] < evidence.logits.max():
         return _Ruling("unsure", "not_on_list")
@@ -172,10 +178,6 @@ def _rule(evidence: Evidence, best: int, rules: Rules, taxonomy: Taxonomy) -> _R
         if likely and _margin(evidence.logits, best, taxon.members) >= rules.min_margin:
             return _Ruling("higher_taxon", f"{taxon.rank}_only", taxon.name, taxon.rank)
     return _Ruling("unsure", "weak_match" if confident else "low_confidence")
-
-
-def _beyond(distance: float, limit: float | None) -> bool:
-    return limit is not None and not distance <= limit  # NaN is beyond too
 
 
 def _match_distance(evidence: Evidence, best: int) -> float:

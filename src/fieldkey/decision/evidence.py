@@ -16,6 +16,7 @@ class Evidence:
     """One photo's outputs of a key's graph. Logits are calibrated; a distance is 0 where the key has none.
 
     `match_distances` tells how atypical the photo is of each class. It is None for a key of format 1.
+    `value` has the number that a key gives, if it does, with the low and the high end of its interval.
     """
 
     logits: Floats
@@ -25,6 +26,7 @@ class Evidence:
     subject_distance: float
     conditions_distance: float
     match_distances: Floats | None = None
+    value: tuple[float, ...] = ()
 
 
 def evidence_of(

@@ -31,6 +31,17 @@ _ROUNDS = 3  # the thresholds say which photos get another look, and those looks
 
 
 @dataclass(frozen=True)
+class Quantity:
+    """Describes the number that a key gives: the range that it learnt, and whether it did better than the median."""
+
+    name: str
+    unit: str
+    lowest: float
+    highest: float
+    beats_guessing: bool
+
+
+@dataclass(frozen=True)
 class Rules:
     """A key's thresholds. A distance limit is None where the method gives no such distance.
 
@@ -46,6 +57,7 @@ class Rules:
         min_danger: The summed probability of hazardous classes from which a warning is a `danger`.
         precision_proven: Held-out photos were enough to show that `identified` is as precise as promised.
         usually_unlike: The share of the key's own held-out photos whose answer calls them unlike its others.
+        quantity: What the key measures, if it gives a number. Only its limits on distances then count.
     """
 
     min_confidence: float
@@ -60,6 +72,7 @@ class Rules:
     min_danger: float = _ALWAYS_A_DANGER
     precision_proven: bool = False
     usually_unlike: float | None = None
+    quantity: Quantity | None = None
 
     def typical(self, held: HeldOut) -> Bools:
         """Mark the photos that pass every guard against other subjects, conditions and species."""
@@ -108,7 +121,7 @@ def _fit(familiar: HeldOut, new: HeldOut, lacking: HeldOut, hazardous: Bools, sp
         min_candidate=_lower_limit(of_truth, 1 - COVERAGE, _ALWAYS_A_CANDIDATE),
         min_hazard=_ALWAYS_A_HAZARD,
         min_danger=max(_lower_limit(of_hazard[is_hazardous], _DANGER_MISSES, _ALWAYS_A_DANGER), _NEVER_A_DANGER),
-        max_subject_distance=_max_subject_distance(familiar, new),
+        max_subject_distance=_max_subject_distance(familiar.subject_distances, new.subject_distances),
         max_conditions_distance=_upper_limit(new.conditions_distances, _OWN_CONDITIONS_KEPT),
     )
     if new.match_distances is not None and lacking.match_distances is not None:
@@ -164,10 +177,21 @@ def _min_confidence(confidence: Floats, right: Bools, specimens: float, photos: 
     return proved, proved < NEVER
 
 
-def _max_subject_distance(familiar: HeldOut, new: HeldOut) -> float | None:
+def rules_for_values(quantity: Quantity, familiar: Floats, new: Floats, conditions: Floats | None) -> Rules:
+    """Set the limits of a key that gives a number, from the subject's distances in the usual and the harsher folds."""
+    limits = _max_subject_distance(familiar, new), _upper_limit(conditions, _OWN_CONDITIONS_KEPT)
+    return Rules(0, 0, 0, 0, 1, *limits, usually_unlike=1 - _OWN_SUBJECT_KEPT_AT_LEAST, quantity=quantity)
+
+
+def beyond(distance: float, limit: float | None) -> bool:
+    """Say whether a distance passes a limit, if there is one. NaN does too."""
+    return limit is not None and not distance <= limit
+
+
+def _max_subject_distance(familiar: Floats | None, new: Floats | None) -> float | None:
     """Keep nearly all of the key's own photos, but fewer where the odd ones reach out to other subjects."""
-    generous = _upper_limit(new.subject_distances, _OWN_SUBJECT_KEPT)
-    strict = _upper_limit(familiar.subject_distances, _OWN_SUBJECT_KEPT_AT_LEAST)
+    generous = _upper_limit(new, _OWN_SUBJECT_KEPT)
+    strict = _upper_limit(familiar, _OWN_SUBJECT_KEPT_AT_LEAST)
     return None if generous is None or strict is None else min(generous, max(strict, _OTHER_SUBJECTS_BEGIN))
 
 

@@ -112,6 +112,8 @@ class Features(Tabular):
         for place, name in enumerate(look_names):  # few photos have a later look, so only their rows are stored
             looks[f"look_{place}_rows"] = rows = [row for row, photo in enumerate(photos) if name in photo.survey.looks]
             looks[f"look_{place}_values"] = np.array([photos[row].survey.looks[name] for row in rows], np.float16)
+        if np.isfinite(dataset.numbers).any():
+            looks["numbers"] = dataset.numbers
         about = {
             "looks": look_names,
             "origin": asdict(self.origin),
@@ -146,6 +148,7 @@ class Features(Tabular):
                 texts = (arrays[name].tolist() for name in ("files", "names", "labels", "specimen_names"))
                 rows = list(zip(*texts, arrays["digests"], arrays["colours"], specimens, values, strict=True))
                 steered = set(np.flatnonzero(arrays.get("steered", ())).tolist())
+                numbers = arrays["numbers"].tolist() if "numbers" in arrays else [None] * len(rows)
                 looks = {row: dict[str, Array]() for row in range(len(rows))}
                 for place, look in enumerate(about.pop("looks", ())):
                     for row, seen in zip(
@@ -164,13 +167,14 @@ class Features(Tabular):
                     specimen=specimen,
                     columns={"how": STEERED[0]} if number - 1 in steered else {},
                     survey=Sketch(bytes(digest), colours, b"", looks=looks[number - 1]),
+                    value=numbers[number - 1],
                 )
                 for number, (path, name, label, specimen, digest, colours, *_) in enumerate(rows, 1)
             ]
             return cls(Dataset(photos, specimens, **about), _table(values), origin)
         except OSError as error:
             raise FieldkeyError(f"{error.filename or file} cannot be read: {error.strerror}.") from error
-        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        except (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise FieldkeyError(f"{getattr(file, 'name', file)} holds no features that fieldkey saved.") from error
 
     @classmethod
@@ -194,7 +198,7 @@ class Features(Tabular):
         own_ids = np.concatenate([part.dataset.specimens for part in filled])
         rank = part_of if ranks is None else np.array(ranks)
         specimens, originals = _match(photos, part_of, rank, own_ids, values)
-        replaced = {old for new, old in originals.items() if photos[new].label != photos[old].label}
+        replaced = {old for new, old in originals.items() if _said(photos[new]) != _said(photos[old])}
         rows = [row for row in np.flatnonzero(_is_latest(photos, rank)).tolist() if row not in replaced]
         rows.sort(key=lambda row: natural_key(photos[row].label))
         notes = [note for part in filled for note in part.dataset.notes]
@@ -227,6 +231,10 @@ def as_rows(values: Sequence[Array]) -> Array:
     if len({value.shape for value in values}) == 1:
         return np.stack(values)
     return np.fromiter(values, object, len(values))
+
+
+def _said(photo: SurveyedPhoto) -> tuple[str, float | None]:
+    return photo.label, photo.value
 
 
 def _table(values: Array) -> Array:

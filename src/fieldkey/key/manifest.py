@@ -76,7 +76,7 @@ class Manifest(BaseModel, frozen=True, allow_inf_nan=False):
     """Describes a key. `labels` and `classes` are in the order of the graph's outputs."""
 
     format_version: int = FORMAT_VERSION
-    labels: list[str] = Field(min_length=2)
+    labels: list[str] = Field(min_length=1)
     classes: list[ClassInfo]
     preprocessing: Preprocessing
     thresholds: Rules
@@ -156,6 +156,8 @@ def checked_manifest(stored: dict[str, Any], key: Path) -> Manifest:
     except ValidationError as error:
         place = ".".join(map(str, error.errors()[0]["loc"]))
         raise damaged(key, f"{MANIFEST} has no valid {place!r}") from error
+    if (len(manifest.labels) == 1) != bool(manifest.thresholds.quantity):
+        raise damaged(key, f"{MANIFEST} has no valid 'labels'")
     if manifest.labels != [info.label for info in manifest.classes]:
         raise damaged(key, f"the labels and the classes in {MANIFEST} differ")
     return manifest

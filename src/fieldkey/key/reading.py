@@ -42,6 +42,7 @@ def reading_of(extracted: Extracted) -> Reading:
         number("subject_distance"),
         number("conditions_distance"),
         outputs.get("match_distances"),
+        tuple(map(float, outputs.get("value", ()))),
     )
     return Reading(
         evidence,

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from fieldkey.decision.answer import FIELDS, Answer
+from fieldkey.decision.answer import FIELDS, VALUE_FIELDS, Answer
 from fieldkey.errors import FieldkeyError
 from fieldkey.progress import QUIET, Progress
 from fieldkey.records.tables import Row, Target, figure_or_text, is_workbook, text_to, write_table
@@ -66,4 +66,5 @@ def _format_named(target: Target | None) -> str:
 
 
 def _row(answer: Answer) -> Row:
-    return {name: cell if name in FIELDS else figure_or_text(str(cell)) for name, cell in as_row(answer).items()}
+    own = FIELDS + VALUE_FIELDS * bool(answer.quantity)
+    return {name: cell if name in own else figure_or_text(str(cell)) for name, cell in as_row(answer).items()}

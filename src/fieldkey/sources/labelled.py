@@ -42,6 +42,7 @@ class LabelledPhoto:
         specimen: A table's `specimen` cell.
         columns: All of a table row's cells, by normalised name.
         frame: For a crop that `count` saved, the frame at which it is read.
+        value: The number to learn. The label is then that number's name.
     """
 
     path: Path
@@ -51,6 +52,7 @@ class LabelledPhoto:
     specimen: str = ""
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)
     frame: "Frame | None" = field(default=None, kw_only=True)
+    value: float | None = field(default=None, kw_only=True)
 
     @property
     def is_steered(self) -> bool:

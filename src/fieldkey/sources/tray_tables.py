@@ -13,6 +13,7 @@ from fieldkey.progress import Progress
 from fieldkey.sources.photo_tables import SHORTENED_NUMBER, FileFinder, check_one_line, read_specimen_table
 from fieldkey.spreadsheet import unescaped
 from fieldkey.tables.labels import normalise_label
+from fieldkey.tables.numbers import has_decimal_commas, read_number
 from fieldkey.tables.reading import Layout, Row, Table, read_any_table, with_missing_emptied
 
 _AMOUNTS = ("weight_g", "scale", "area")
@@ -24,8 +25,6 @@ _MOST_PARTS = 1000
 _SUMMARY = re.compile(
     r"([^./\\]{1,40} )?((sub-?)?total[es]?|sum|summe|gesamt|suma|somme|mean|average)( [^./\\]{1,40}|:)?", re.I
 )
-_NUMBER = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
-_MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 Point = tuple[float, float]
 Box = tuple[int, int, int, int]
@@ -171,7 +170,7 @@ class _Numbers:
     def __init__(self, table: Table, columns: tuple[str, ...]) -> None:
         cells = (row.cells.get(column, "") for row in table.rows for column in columns)
         self._table = table
-        self._decimal_commas = any("," in cell and not _MAY_BE_THOUSANDS.fullmatch(cell) for cell in cells)
+        self._decimal_commas = has_decimal_commas(cells)
 
     def read(self, row: Row, column: str) -> float:
         """Return a cell's number, which is 0 or more."""
@@ -179,16 +178,6 @@ class _Numbers:
             return read_number(row.cells[column], self._decimal_commas)
         except ValueError as fault:
             raise _refusal(self._table, row, column, str(fault)) from None
-
-
-def read_number(typed: str, decimal_commas: bool) -> float:
-    """Read a number of 0 or more, with either decimal mark. A ValueError ends a sentence that says what is wrong."""
-    if _MAY_BE_THOUSANDS.fullmatch(typed) and ("," in typed) != decimal_commas:
-        either = f"{typed.translate(str.maketrans('.,', ',.'))} or {re.sub('[.,]', '', typed)}"
-        raise ValueError(f"can be read in two ways. Write {either}")
-    if not _NUMBER.fullmatch(typed) or math.isinf(number := float(typed.replace(",", "."))):
-        raise ValueError("is not a number such as 1200.5, with no unit, sign or spaces")
-    return number
 
 
 def _refusal(table: Table, row: Row, column: str, fault: str) -> FieldkeyError:

@@ -1,7 +1,7 @@
 """The fifth stage: turn a calibrated model into a key's graph and manifest."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from fieldkey.arrays import group_means
+from fieldkey.dataset.dataset import SurveyedPhoto
 from fieldkey.decision.calibration import softmax
 from fieldkey.decision.rules import Rules
 from fieldkey.embedding.features import as_rows
@@ -58,7 +59,7 @@ def new_key(calibrated: Calibrated, seed: int, command: str, crop_frame: Frame |
     trained, method, taxonomy = calibrated.trained, calibrated.trained.method, calibrated.taxonomy
     body, steps, drawings = trained.model.body(), method.preprocessing, self_check.draw_checks()
     checks = {name: decode(content, steps.decode_size) for name, content in drawings.items()}
-    sample = list(_sample(calibrated)) or list(checks.values())
+    sample = list(sample_of(calibrated.dataset.photos[row] for row in trained.rows)) or list(checks.values())
     embeddings = {
         name: (tensor, trained.exemplars(getattr(trained.outputs, name), trained.rows))
         for name, tensor in {"subject": body.subject, "conditions": body.conditions}.items()
@@ -133,8 +134,9 @@ def _look_alikes(calibrated: Calibrated) -> dict[str, list[str]]:
     return {label: [labels[other] for other in others] for label, others in zip(labels, nearest, strict=True)}
 
 
-def _sample(calibrated: Calibrated) -> Iterator[Photo]:
-    samples = list(filter(None, (calibrated.dataset.photos[row].survey.sample for row in calibrated.trained.rows)))
+def sample_of(photos: Iterable[SurveyedPhoto]) -> Iterator[Photo]:
+    """Decode the small copies of a few photos, spread over all of them."""
+    samples = list(filter(None, (photo.survey.sample for photo in photos)))
     return map(decode, samples[:: len(samples) // (_PHOTOS_SAMPLED + 1) + 1])
 
 

@@ -32,6 +32,7 @@ from fieldkey.training.method import Trained
 from fieldkey.training.metrics import paired_p_value
 
 _MOST_A_CLASS, _FEWEST_A_CLASS, _MOST_IN_ALL = 200, 20, 20_000
+_MOST_WITH_NUMBERS = 3000
 _CHANCE = 0.05
 
 
@@ -144,6 +145,7 @@ def features_to_keep(features: Features) -> Features:
     """Cap each class, so that a key does not grow with its photos. Its clusters of look-alikes take turns."""
     dataset = features.dataset
     most = int(np.clip(_MOST_IN_ALL // len(dataset.class_labels), _FEWEST_A_CLASS, _MOST_A_CLASS))
+    most = most if dataset.photos[0].value is None else _MOST_WITH_NUMBERS
     # By digest, so that the choice is as good as random, and the same in every run.
     order = np.array(sorted(range(len(dataset)), key=lambda row: dataset.photos[row].survey.digest))
     turns = np.zeros((2, len(dataset)), int)

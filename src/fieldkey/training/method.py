@@ -114,6 +114,7 @@ class Body:
     match_distances: str | None = None
     locate: Callable[[TrainingSet], str] | None = None  # adds a box round what looks like these photos' subjects
     larger: "tuple[int, Body] | None" = None  # the size and the graph of a later look at the whole photo
+    value: str | None = None  # a number, with the low and the high end of its interval
 
 
 @dataclass(frozen=True)

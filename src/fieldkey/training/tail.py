@@ -50,11 +50,15 @@ def finish_graph(
             output(direction, name, exemplars.shape[1])
     if body.match_distances:
         output(graph.op("Mul", body.match_distances, np.array(unit)), "match_distances", count)
+    if body.value:
+        output(body.value, "value", 3)
     if subject_box:
         output(subject_box, SUBJECT_BOX, 4)
     if crop_logits:
         outputs[graph.name(crop_logits, "crop_logits")] = ["crops", count]
-    if draw_maps:
+    if draw_maps and body.value:  # for a higher number, and for that against a lower one
+        outputs[graph.name(draw_maps(graph.op("Identity", int64s(0, 1))), "maps")] = [1, 2, "rows", "columns"]
+    elif draw_maps:
         favoured = graph.op("Add", calibrated, graph.optional_input(MAP_BIAS, np.zeros((1, count))))
         likeliest = graph.reshape(graph.multi("TopK", 2, favoured, int64s(2))[1], 2)
         outputs[graph.name(draw_maps(likeliest), "maps")] = ["crops" if crop_logits else 1, 2, "rows", "columns"]

@@ -11,12 +11,13 @@ from pydantic import BaseModel, Field
 from fieldkey.arrays import Floats
 from fieldkey.errors import FieldkeyError
 from fieldkey.sources.photo_tables import SHORTENED_NUMBER
-from fieldkey.sources.tray_tables import Correction, is_box, lies_in, read_number
+from fieldkey.sources.tray_tables import Correction, is_box, lies_in
 from fieldkey.studio.library import photo_id
 from fieldkey.studio.project import Edits
 from fieldkey.studio.steps import count_report
 from fieldkey.studio.steps.count_report import AMOUNTS, counter_of, in_studio_words
 from fieldkey.studio.workspace import Opened, Workspace
+from fieldkey.tables.numbers import read_number
 
 _IDLE = {
     "add": "A seed is counted there already. If it is two seeds, use Split.",
