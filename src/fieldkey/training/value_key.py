@@ -47,7 +47,7 @@ def new_value_key(model: ValueModel, effort: str, seed: int, command: str, crop_
     embeddings = {name: (columns(taps.index(tap)), model.exemplars(tap)) for name, tap in model.embeddings.items()}
     classes = [ClassInfo(model.dataset.class_labels[0])]
     body = Body(graph, score, value=_interval(graph, score, model))
-    onnx = finish_graph(body, (1, 1), Taxonomy(classes), embeddings, None, draw_maps if grid else None)
+    onnx = finish_graph(body, (1.0, 1.0), Taxonomy(classes), embeddings, None, draw_maps if grid else None)
     runner = OnnxRunner(content := onnx.SerializeToString())
     manifest = Manifest(
         labels=[classes[0].label],
