@@ -11,7 +11,21 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 from PIL import ExifTags, Image
-from support import FIELDKEY, LOBED, OVATE, PLAIN, RED, SPOTTED, TOOTHED, Trained, environment, save, snapshot
+from support import (
+    FIELDKEY,
+    LOBED,
+    OVATE,
+    PLAIN,
+    RED,
+    SPOTTED,
+    TOOTHED,
+    Trained,
+    draw_browned,
+    environment,
+    save,
+    snapshot,
+    write_table,
+)
 
 from fieldkey import Key, Progress
 from fieldkey.backbones.dinov2 import SMALL
@@ -126,6 +140,27 @@ def key(trained):
 def spare_key(trained, tmp_path):
     """A copy of the trained key that a test may change."""
     return Path(shutil.copytree(trained.path, tmp_path / "spare.key"))
+
+
+@pytest.fixture(scope="session")
+def value_key(run, once, weights):
+    """A key that gives the browned share of a leaf, `severity`, in %.
+
+    Its `photos` has `table.csv`, with `file`, `severity`, `plot` (A, B or C) and `split`, and `leaves/00.jpg` to
+    `41.jpg`. The last six are test photos.
+    """
+
+    def train(folder):
+        photos, path, rows = folder / "photos", folder / "severity.key", [["file", "severity", "plot", "split"]]
+        for number in range(42):
+            name, share = f"leaves/{number:02}.jpg", 2 + 2 * (number * 11 % 42)
+            save(draw_browned(number, share), photos / name)
+            rows.append([name, f"{share}%", "ABC"[number % 3], "train" if number < 36 else "test"])
+        table, originals = write_table(photos / "table.csv", rows), snapshot(photos)
+        process = run("train", table, "--predict", "severity", "--effort", "fast", "-o", path)
+        return Trained(photos, path, process, originals)
+
+    return once("value_key", train)
 
 
 @pytest.fixture(scope="session")

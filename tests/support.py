@@ -11,8 +11,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from PIL import Image
+
 from fieldkey import Progress
-from fieldkey.images.drawings import SPECIES
+from fieldkey.images.drawings import SPECIES, draw_specimen
 
 FIELDKEY = [sys.executable, "-m", "fieldkey"]
 LABELS = [species.label for species in SPECIES]
@@ -45,6 +48,15 @@ def save(image, path, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     image.save(path, **({"quality": 90} | options))
     return path
+
+
+def draw_browned(seed, percent):
+    """A green leaf, of which that share is brown, from the left."""
+    pixels = np.array(draw_specimen(OVATE, 1000 + seed))
+    columns, rows = np.nonzero((pixels[..., 1] > pixels[..., [0, 2]].max(axis=2) + 15.0).T)
+    count = len(rows) * percent // 100
+    pixels[rows[:count], columns[:count]] = 110, 45, 20
+    return Image.fromarray(pixels)
 
 
 def snapshot(folder):
