@@ -1,11 +1,14 @@
 """The snake study's holistic methods, the leaf study's, and the thorough effort."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 from scipy.optimize import rosen, rosen_der
+from scipy.spatial.distance import pdist, squareform
 from scipy.stats import binom
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -15,7 +18,7 @@ from sklearn.svm import SVC
 from support import LOBED, OVATE, RED, Recorder, json_of, rows_of, write_table
 
 from fieldkey import Key, Settings, compare, train
-from fieldkey.backbones.leaf import segment, stretch
+from fieldkey.backbones.leaf import ALL_POINTS, GREY, REGION_POINTS, WIDTH, segment, stretch
 from fieldkey.dataset.splits import Split
 from fieldkey.images.drawings import draw_collection, draw_other_subject
 from fieldkey.runtime.graph import Graph
@@ -23,7 +26,9 @@ from fieldkey.runtime.runners import OnnxRunner
 from fieldkey.studies.classical import classifiers, fusion, grasshoppers, reductions
 from fieldkey.studies.classical.classifiers import scaled_conjugate_gradient
 from fieldkey.studies.classical.grid import Pixels, run_grid
+from fieldkey.studies.classical.leaves import LeafMethod
 from fieldkey.studies.classical.names import KERNELS, LEAF_METHODS, PIXEL_METHODS
+from fieldkey.studies.settings import MethodOptions
 
 
 @pytest.fixture(scope="module")
@@ -84,8 +89,8 @@ def test_every_classical_method_scores_chance_on_shuffled_labels(three, tmp_path
     rows = zip(files, labels, ["train", "test"] * 39, strict=True)
     table = write_table(tmp_path / "shuffled.csv", [("file", "label", "split"), *rows])
     results = compare(table, tmp_path / "out", methods=[*PIXEL_METHODS, *LEAF_METHODS]).metrics["methods"]
-    assert [row["splits"] for row in results] == [1] * 24
-    most_by_luck = binom.ppf(1 - 0.05 / 24, 39, 1 / 3) / 39  # for the luckiest of 24
+    assert [row["splits"] for row in results] == [1] * 26
+    most_by_luck = binom.ppf(1 - 0.05 / 26, 39, 1 / 3) / 39  # for the luckiest of 26
     assert [row["method"] for row in results if row["accuracy"] > most_by_luck] == []
     assert np.mean([row["accuracy"] for row in results]) == pytest.approx(1 / 3, abs=0.1)
 
@@ -117,6 +122,22 @@ def test_a_surf_key_names_its_extractor_and_identifies(run, three, tmp_path):
     assert [row["best_match"] for row in rows].count(RED) >= 5
 
 
+def test_the_papers_recipe_sees_nothing_but_the_regions_surf_words():
+    classes, random = np.arange(60) % 2, np.random.default_rng(0)
+    inputs = random.normal(size=(60, ALL_POINTS.stop, WIDTH)).astype(np.float16)
+    inputs[:, REGION_POINTS, :64] += classes[:, None, None]
+    others = random.normal(size=inputs.shape).astype(np.float16)
+    others[:, REGION_POINTS, GREY] = inputs[:, REGION_POINTS, GREY]
+    method = LeafMethod("leaf-ann", MethodOptions(settings=Settings(recipe="leaves")))
+    model = method.fit(
+        SimpleNamespace(inputs=inputs, classes=classes, specimens=np.arange(60), labels="ab"), np.arange(40)
+    )
+    assert method.preprocessing.extractor == "surf"
+    assert model.settings["kept"] == model.settings["features"] <= 64
+    assert (model.outputs(inputs[40:]).logits.argmax(axis=1) == classes[40:]).all()
+    np.testing.assert_array_equal(model.outputs(others).logits, model.outputs(inputs).logits)
+
+
 @pytest.mark.parametrize("ground", [(150, 145, 160), (190, 165, 145)])
 @pytest.mark.parametrize("radius", [0, 25, 45])
 def test_the_described_region_is_the_drawn_lesion(radius, ground):
@@ -141,20 +162,21 @@ def test_the_social_force_has_the_papers_shape():
     assert grasshoppers.social_force(distances).max() == pytest.approx(1 / 54)
 
 
+@pytest.mark.parametrize("search", [grasshoppers.swarm_search, grasshoppers.hill_climb])
 @pytest.mark.parametrize("seed", range(3))
-def test_the_swarm_beats_random_search_with_as_many_evaluations(seed):
+def test_a_search_beats_random_search_with_as_many_evaluations(seed, search):
     wanted, calls = np.random.default_rng(seed + 10).random(60) < 0.4, []
 
     def fitness(mask):
         calls.append(mask.mean())
         return float((mask != wanted).mean())
 
-    swarm = grasshoppers.swarm_search(fitness, 60, seed)
+    found = search(fitness, 60, seed)
     evaluations = len(calls)
     blind = grasshoppers.random_search(fitness, 60, seed)
     assert len(calls) == 2 * evaluations
     assert max(calls) <= 0.6
-    assert swarm.progress[-1] == (swarm.mask != wanted).mean() < blind.progress[-1] / 3
+    assert found.progress[-1] == (found.mask != wanted).mean() < blind.progress[-1] / 3
 
 
 @settings(max_examples=100, derandomize=True, deadline=None)
@@ -166,6 +188,13 @@ def test_sigmoid_similarity_has_the_papers_four_properties(common, first, second
     assert value <= similarity(1000, 0, 0) == 1
     assert value == pytest.approx(similarity(common, second, first))
     assert similarity(common, first + more, second) <= value <= similarity(common + more, first, second)
+
+
+def test_the_similarity_of_features_is_in_effect_jaccards_index():
+    random = np.random.default_rng(0)
+    features = random.normal(size=(200, 1)) + random.normal(size=(200, 8)) * np.linspace(0, 2, 8)
+    jaccard = 1 - squareform(pdist((features > np.median(features, axis=0)).T, "jaccard"))
+    np.testing.assert_allclose(fusion.similarities(features), 1 / (2 - jaccard), atol=1e-5)
 
 
 def test_only_similar_kept_features_are_fused():

@@ -258,7 +258,6 @@ def test_missing_weights_are_refused_with_the_ways_out(method, run, tiny, tmp_pa
         ("pca-svm", {"components": 10}, "10 photos give at most 9"),
         ("raw-knn", {"neighbours": 11}, "only 10 photos"),
         ("raw-knn", {"recipe": "snakes", "size": 32}, "which --size replaces"),
-        ("fmgoa", {"recipe": "leaves", "descriptor": "sift"}, "which --descriptor replaces"),
         ("inceptionv3", {"size": 32, "pretrained": False}, "larger --size"),
     ],
 )

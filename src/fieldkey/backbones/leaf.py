@@ -21,6 +21,8 @@ Descriptor = Literal["sift", "surf"]
 # A photo becomes rows of WIDTH values. The first rows describe all of it, and each of the others one point.
 GREY, COLOUR = slice(0, 128), slice(128, 146)  # of a point: SIFT, or SURF's 64 values; and colour texture
 WIDTH, WHOLE_ROWS = COLOUR.stop, 2
+_POINTS = 100  # in the region, and as many on the leaf
+REGION_POINTS, ALL_POINTS = (slice(WHOLE_ROWS, WHOLE_ROWS + count) for count in (_POINTS, 2 * _POINTS))
 
 _PERCENTILES = (1, 99)
 _LEAF_TINT = 7  # in a* and b*
@@ -34,7 +36,6 @@ _HUE_EDGES = (60, 85, 103, 116, 128, 145)
 _CELLS = (3, 7)  # pixels a side, for SIFT's 4 × 4 cells; points take turns at the two scales
 _SURF_SCALES = (1.2, 2.4)
 _GRID = 4
-_POINTS = 100  # in the region, and as many on the leaf
 _BLURS = ((1, 7), (2.5, 11), (6, 19))  # each with the window in which the detail that it removes is measured
 
 

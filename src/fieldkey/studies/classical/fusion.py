@@ -1,7 +1,9 @@
 """Fuse features whose sigmoid similarity is high (after Likavec, Lombardi and Cena 2019).
 
 The formula is from memory of that paper, and is unverified. How it applies to columns is ours: a feature is
-present in the photos where it lies above its median.
+present in the photos where it lies above its median. Ten shared photos saturate the tanh, so the similarity is in
+effect 1 / (2 - J), where J is Jaccard's index. Scaling the count would rank pairs no differently: a feature without
+ties is present in half of the photos, so what two share fixes what each has alone.
 """
 
 import numpy as np
@@ -9,7 +11,7 @@ from scipy.sparse import csc_array
 
 from fieldkey.arrays import Bools, Floats
 
-SIMILAR = 0.8  # three quarters of the photos that have either feature have both
+SIMILAR = 0.8  # a Jaccard's index of 0.75
 
 
 def sigmoid_similarity(common: Floats, first_alone: Floats, second_alone: Floats) -> Floats:

@@ -39,8 +39,7 @@ def swarm_search(fitness: Fitness, features: int, seed: int) -> Found:
     positions = random.random((AGENTS, features))
     best, progress = np.ones(features, bool), [np.inf]
     for c in np.linspace(1, _LAST_C, ROUNDS):
-        flips = random.random(positions.shape) < _MUTATIONS / features
-        best = _better((random.random(positions.shape) < positions) ^ flips, best, progress, fitness, random)
+        best = _better(_drawn(positions, random), best, progress, fitness, random)
         apart = positions[None] - positions[:, None]
         social = (c / 2 * social_force(2 + np.abs(apart) % 2) * np.sign(apart)).sum(axis=1)
         positions = np.clip(best + c * social * random.uniform(0, 2, social.shape), 0, 1)
@@ -54,6 +53,22 @@ def random_search(fitness: Fitness, features: int, seed: int) -> Found:
     for _ in range(ROUNDS):
         best = _better(random.random((AGENTS, features)) < 0.5, best, progress, fitness, random)
     return Found(best, progress[1:])
+
+
+def hill_climb(fitness: Fitness, features: int, seed: int) -> Found:
+    """Try as many masks as the swarm does, from the same start, by mutating the best. It is the swarm with no force."""
+    random = np.random.default_rng(seed)
+    best, progress = np.ones(features, bool), [np.inf]
+    positions = random.random((AGENTS, features))
+    for _ in range(ROUNDS):
+        best = _better(_drawn(positions, random), best, progress, fitness, random)
+        positions = np.tile(best.astype(float), (AGENTS, 1))
+    return Found(best, progress[1:])
+
+
+def _drawn(positions: Floats, random: np.random.Generator) -> Bools:
+    flips = random.random(positions.shape) < _MUTATIONS / positions.shape[1]
+    return (random.random(positions.shape) < positions) ^ flips
 
 
 def _better(masks: Bools, best: Bools, progress: list[float], fitness: Fitness, random: np.random.Generator) -> Bools:

@@ -2,10 +2,12 @@
 
 From Al-bayati and Üstündağ, "Fused and Modified Evolutionary Optimization of Multiple Intelligent Systems Using
 ANN, SVM Approaches", as we read it. Departures, beside those of its parts: a mask's fitness is the error of a
-linear discriminant, which is quick enough to try hundreds; and SIFT stands in for SURF unless that is asked for.
+linear discriminant, which is quick enough to try hundreds. The paper's features, SURF words of the region and
+nothing else, are the recipe `leaves`; otherwise SIFT stands in for SURF, and colour and the whole leaf are added.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
@@ -14,7 +16,7 @@ from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
 from fieldkey.arrays import Array, Bools, Floats, Ints, group_means
-from fieldkey.backbones.leaf import COLOUR, GREY, WHOLE_ROWS, WIDTH, Descriptor
+from fieldkey.backbones.leaf import ALL_POINTS, COLOUR, GREY, REGION_POINTS, WHOLE_ROWS, WIDTH, Descriptor
 from fieldkey.backbones.preprocessing import Leaf
 from fieldkey.dataset.splits import assign_folds, splits_of
 from fieldkey.dataset.survey import Reader
@@ -31,13 +33,26 @@ from fieldkey.studies.trainer import SlowMethod
 from fieldkey.training.method import UNLIMITED, Budget, Curve, Model, Record, TrainingSet
 
 SIZE = 192
-_VOCABULARIES = ((GREY, 64), (COLOUR, 128))  # the columns, and their number of words
 _POINTS_FOR_WORDS = 8000
 _INNER_FOLDS = 3
 _FITNESS_RIDGE = 0.2
 _ERROR_WEIGHT = 0.99
 _SVM_PENALTY = 10
 _SVM_LOGITS = 3.0  # a margin of 1 either way is about as sure as the network gets
+
+
+@dataclass(frozen=True)
+class _Features:
+    """Says which rows of a photo's descriptors are taken as they are, and which become words."""
+
+    whole_rows: int
+    points: slice
+    vocabularies: tuple[tuple[slice, int], ...]  # the columns, and their number of words
+    words: str
+
+
+_OURS = _Features(WHOLE_ROWS, ALL_POINTS, ((GREY, 64), (COLOUR, 128)), "colours, colour texture and {} words")
+_PAPERS = _Features(0, REGION_POINTS, ((GREY, 64),), "nothing but {} words")
 
 
 class LeafMethod(SlowMethod):
@@ -48,16 +63,15 @@ class LeafMethod(SlowMethod):
     def __init__(self, name: str, options: MethodOptions) -> None:
         options.settings.check(name, ["descriptor", "recipe"])
         recipe = options.settings.study(name, ["leaves"])
-        if recipe and options.settings.descriptor:
-            raise FieldkeyError(f"--recipe only sets SURF for {name}, which --descriptor replaces. Leave one out.")
         descriptor = (options.settings.descriptor or ("surf" if recipe else "sift")).lower()
         if descriptor not in ("sift", "surf"):
             raise FieldkeyError(f"There is no descriptor {descriptor!r}. The descriptors are: sift, surf.")
         self.name, self._recipe, self._seed = name, LEAF_METHODS[name], options.seed
+        self._features = _PAPERS if recipe else _OURS
         self.preprocessing = Leaf(size=SIZE, extractor=cast(Descriptor, descriptor))
         self.preprocessing.require_libraries()
         self.description = (
-            f"The leaf study's {name}, on colours, colour texture and {descriptor.upper()} words of the diseased "
+            f"The leaf study's {name}, on {self._features.words.format(descriptor.upper())} of the diseased "
             "region. The vocabulary, scaling, selection and fusion were fitted on training photos alone."
         )
         classifiers.ignore_slow_convergence()
@@ -72,8 +86,8 @@ class LeafMethod(SlowMethod):
         rows, notes = capped(data, rows, self._seed)
         present, classes = np.unique(data.classes[rows], return_inverse=True)
         inputs = [data.inputs[row] for row in rows]
-        words = _vocabularies(inputs, self._seed)
-        features = np.stack([_pooled(value, words) for value in inputs])
+        words = _vocabularies(inputs, self._features, self._seed)
+        features = np.stack([_pooled(value, self._features, words) for value in inputs])
         varying = np.flatnonzero(np.ptp(features, axis=0) > 0) if np.ptp(features, axis=0).any() else np.arange(2)
         features = features[:, varying]
         centre, scale = standardise(features, floor=0.3)  # a colour that few photos have must not outweigh the rest
@@ -82,7 +96,7 @@ class LeafMethod(SlowMethod):
 
         def build() -> tuple[Graph, str]:
             graph = Graph("descriptors", np.float16, ["rows", WIDTH])
-            pooled = graph.op("Gather", _add_pooling(graph, words), varying.astype(np.int64), axis=1)
+            pooled = graph.op("Gather", _add_pooling(graph, self._features, words), varying.astype(np.int64), axis=1)
             point = graph.op("MatMul", graph.op("Sub", pooled, centre), fusing / scale[:, None])
             opinions = [graph.op("Softmax", add(graph, point), axis=1) for add in parts]
             return graph, graph.op("Log", graph.op("Add", graph.op("Mean", *opinions), np.array(1e-9)))
@@ -100,19 +114,22 @@ class LeafMethod(SlowMethod):
             return np.eye(width, dtype=np.float32), Record()
         similar = self._recipe.fuse & (fusion.similarities(features) >= fusion.SIMILAR)
         fitness = _fitness(features, classes, specimens, similar, self._seed)
-        swarm, blind = (
-            search(fitness, width, self._seed) for search in (grasshoppers.swarm_search, grasshoppers.random_search)
-        )
+        searches = (grasshoppers.swarm_search, grasshoppers.hill_climb, grasshoppers.random_search)
+        swarm, climb, blind = (search(fitness, width, self._seed) for search in searches)
         fusing = fusion.fusing_matrix(swarm.mask, similar).toarray()
         evaluations = range(grasshoppers.AGENTS, grasshoppers.AGENTS * grasshoppers.ROUNDS + 1, grasshoppers.AGENTS)
-        found = {"Grasshoppers": swarm, "Random search": blind}
+        found = {"Grasshoppers": swarm, "Hill climb": climb, "Random search": blind}
         lines = {name: list(zip(evaluations, each.progress, strict=True)) for name, each in found.items()}
         note = (
             f"The swarm kept {swarm.mask.sum()} of {width} features, and fusion left {fusing.shape[1]}. Its fitness "
-            f"reached {swarm.progress[-1]:.3f}, where random search with as many evaluations reached "
-            f"{blind.progress[-1]:.3f}; lower is better."
+            f"reached {swarm.progress[-1]:.3f}, where with as many evaluations a plain hill climb reached "
+            f"{climb.progress[-1]:.3f} and random search {blind.progress[-1]:.3f}; lower is better."
         )
-        figures = {"swarm's fitness": swarm.progress[-1], "random search's fitness": blind.progress[-1]}
+        figures = {
+            "swarm's fitness": swarm.progress[-1],
+            "hill climb's fitness": climb.progress[-1],
+            "random search's fitness": blind.progress[-1],
+        }
         return fusing, Record([note], [Curve("Selection", "Evaluations", "Best fitness", lines)], figures=figures)
 
     def _classify(self, points: Floats, classes: Ints, specimens: Ints) -> list[classifiers.AddLogits]:
@@ -130,13 +147,13 @@ class LeafMethod(SlowMethod):
         return parts
 
 
-def _vocabularies(inputs: Sequence[Array], seed: int) -> list[tuple[Floats, Floats]]:
+def _vocabularies(inputs: Sequence[Array], features: _Features, seed: int) -> list[tuple[Floats, Floats]]:
     """Each as weights and a bias, whose largest result for a point's row marks its nearest word."""
     random, each = np.random.default_rng(seed), -(-_POINTS_FOR_WORDS // len(inputs))
-    sample = np.concatenate([random.permutation(value[WHOLE_ROWS:])[:each] for value in inputs]).astype(np.float32)
+    sample = np.concatenate([random.permutation(value[features.points])[:each] for value in inputs])
     vocabularies = []
-    for columns, count in _VOCABULARIES:
-        points = sample[:, columns].copy()
+    for columns, count in features.vocabularies:
+        points = sample[:, columns].astype(np.float32)
         centre, scale = standardise(points)
         words = KMeans(count, init="random", n_init=1, max_iter=10, random_state=seed).fit(points).cluster_centers_
         weights = np.zeros((WIDTH, count), np.float32)
@@ -145,23 +162,24 @@ def _vocabularies(inputs: Sequence[Array], seed: int) -> list[tuple[Floats, Floa
     return vocabularies
 
 
-def _pooled(value: Array, vocabularies: Sequence[tuple[Floats, Floats]]) -> Floats:
-    points = value[WHOLE_ROWS:].astype(np.float32)
+def _pooled(value: Array, features: _Features, vocabularies: Sequence[tuple[Floats, Floats]]) -> Floats:
+    points = value[features.points].astype(np.float32)
     counts = [
         np.bincount((points @ weights + bias).argmax(axis=1), minlength=len(bias)) for weights, bias in vocabularies
     ]
-    return np.r_[value[:WHOLE_ROWS].ravel(), np.sqrt(np.concatenate(counts) / len(points))].astype(np.float32)
+    return np.r_[value[: features.whole_rows].ravel(), np.sqrt(np.concatenate(counts) / len(points))].astype(np.float32)
 
 
-def _add_pooling(graph: Graph, vocabularies: Sequence[tuple[Floats, Floats]]) -> str:
+def _add_pooling(graph: Graph, features: _Features, vocabularies: Sequence[tuple[Floats, Floats]]) -> str:
     """`_pooled`, in the graph."""
     rows = graph.to_float("descriptors")
-    points = graph.op("Slice", rows, int64s(WHOLE_ROWS), int64s(2**31))
+    points = graph.op("Slice", rows, int64s(features.points.start), int64s(features.points.stop))
     nearest = (graph.op("Hardmax", graph.linear(points, *each), axis=1) for each in vocabularies)
     counts = graph.op("Sqrt", graph.op("ReduceMean", graph.op("Concat", *nearest, axis=1), int64s(0)))
-    return graph.op(
-        "Concat", graph.reshape(graph.op("Slice", rows, int64s(0), int64s(WHOLE_ROWS)), 1, -1), counts, axis=1
-    )
+    if not features.whole_rows:
+        return counts
+    whole = graph.op("Slice", rows, int64s(0), int64s(features.whole_rows))
+    return graph.op("Concat", graph.reshape(whole, 1, -1), counts, axis=1)
 
 
 def _fitness(features: Floats, classes: Ints, specimens: Ints, similar: Bools, seed: int) -> grasshoppers.Fitness:

@@ -28,4 +28,6 @@ LEAF_METHODS = {
     "foann": LeafRecipe(svm=False),
     "fosvm": LeafRecipe(network=False),
     "fmgoa-halves": LeafRecipe(halves=True),
+    "oann": LeafRecipe(fuse=False, svm=False),
+    "leaf-ann": LeafRecipe(select=False, fuse=False, svm=False),
 }
