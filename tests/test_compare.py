@@ -1,8 +1,11 @@
 """`compare`: shared splits, fair tests, budgets, failures and the five studies."""
 
+import ast
+import re
 import time
 from collections import defaultdict
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +16,7 @@ from fieldkey import FieldkeyError, compare
 from fieldkey.images.drawings import draw_collection
 from fieldkey.studies.classical.pixels import PixelMethod
 from fieldkey.studies.compare import protocols
+from fieldkey.studies.compare.advice import reason_for
 from fieldkey.studies.networks import recipes
 from fieldkey.training.metrics import holm, paired_p_value
 
@@ -56,6 +60,12 @@ def test_methods_share_splits_by_specimen_and_a_failure_stops_no_other(photos, t
     for row in rows_of(outcome.path / "predictions.csv"):
         held[row["method"]].add((row["fold"], row["file"]))
     assert held["probe:fast"] == held["pca-knn"] == held["other.csv"]
+    answers = [row for row in rows_of(outcome.path / "predictions.csv") if row["method"] != "other.csv"]
+    for answer, row in zip(answers, rows_of(outcome.path / "probabilities.csv"), strict=True):
+        shares = {label: float(row[f"p({label})"]) for label in LABELS}
+        assert (row["method"], row["file"]) == (answer["method"], answer["file"])
+        assert shares[answer["best_match"]] == max(shares.values())
+        assert sum(shares.values()) == pytest.approx(1, abs=1e-4)
     folds = rows_of(outcome.path / "folds.csv")
     assert len({(row["specimen"], row["fold"]) for row in folds}) == len({row["specimen"] for row in folds}) == 20
 
@@ -99,7 +109,7 @@ def test_minutes_are_shared_and_a_method_that_is_cut_short_says_so(photos, tmp_p
         ("bark", ["untrained", "2-efficientnet-b0-untrained"], ["2-efficientnet-b0-loss"]),
         ("snakes", ["grid", "grid-summary", "robustness", "hazards"], ["pca", "lda", "grid-test-accuracy-against-k"]),
         ("palms", ["fitting"], ["2-resnet50-accuracy"]),
-        ("seeds", ["fitting"], ["6-shallow-net-units"]),
+        ("seeds", ["fitting", "units"], ["6-shallow-net-units"]),
         ("leaves", ["groups", "fitting"], ["3-fmgoa-selection"]),
     ],
 )
@@ -126,6 +136,35 @@ def test_a_study_gives_its_tables_and_figures(name, tables, figures, photos, tmp
     assert all(rows_of(outcome.path / "tables" / f"{table}.csv") for table in ["methods", "averages", "pairs", *tables])
     assert {*figures, "accuracy"} <= {path.stem for path in (outcome.path / "figures").iterdir()}
     assert "Its photos differ from these" in outcome.report.read_text(encoding="utf-8")
+    if name == "seeds":
+        units = rows_of(outcome.path / "tables" / "units.csv")
+        assert [(row["Units"], row["Repeats"]) for row in units] == [(str(n), "2") for n in range(1, 16)] * 2
+        assert sum(int(row["Chosen in"]) for row in units) == 4
+        assert any(row["Validation"] != row["Test"] for row in units)
+
+
+def test_the_advice_on_weights_can_be_followed(photos, tmp_path):
+    (wrong := tmp_path / "mobilenetv2.pth").write_text("not weights")
+    with pytest.raises(
+        FieldkeyError, match=r"file of weights\. Put .* as (\S+), and pass --weights FOLDER\.$"
+    ) as refusal:
+        compare(photos / "photos.csv", tmp_path / "out", methods=["mobilenetv2"], weights=tmp_path)
+    advised = wrong.rename(tmp_path / re.search(r" as (\S+),", str(refusal.value))[1])
+    assert protocols.protocol_for(None, ["mobilenetv2"], False).variants[0].weights_in(tmp_path) == advised
+
+
+def test_no_message_of_a_method_advises_an_option_that_compare_refuses(run):
+    accepted = set(re.findall(r"--[a-z-]+", run("compare", "--help").stdout))
+    variant, package = protocols.STUDIES["palms"].variants[1], Path(protocols.__file__).parents[2]
+    files = [file for folder in ("studies", "backbones", "training") for file in (package / folder).rglob("*.py")]
+    nodes = (node for file in files for node in ast.walk(ast.parse(file.read_bytes())))
+    messages = [node.value for node in nodes if isinstance(node, ast.Constant) and " --" in f" {node.value}"]
+    assert len(messages) > 20
+    for message in messages:
+        for whole in (message, f"It failed. {message}"):
+            reason = reason_for(FieldkeyError(whole), variant)
+            assert set(re.findall(r"(?<![\w-])--[a-z-]+", reason)) <= accepted, reason
+            assert "--weights FILE" not in reason
 
 
 @pytest.mark.parametrize("name", protocols.STUDIES)

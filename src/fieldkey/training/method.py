@@ -128,16 +128,25 @@ class Curve:
 
 
 @dataclass(frozen=True)
+class Candidate:
+    """A model that was tried while fitting. `classify` gives its class for rows of the training set."""
+
+    validation_accuracy: float
+    classify: Callable[[Ints], Ints]
+
+
+@dataclass(frozen=True)
 class Record:
     """How fitting went. `cut_short` means that time ran out before the method would have stopped.
 
-    `figures` are worth averaging over repeated fits.
+    `figures` are worth averaging over repeated fits. `by_units` holds the sizes of hidden layer that were tried.
     """
 
     notes: Sequence[str] = ()
     curves: Sequence[Curve] = ()
     cut_short: bool = False
     figures: Mapping[str, float] = field(default_factory=dict)
+    by_units: Mapping[int, Candidate] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from fieldkey import files
 from fieldkey.arrays import Array, Ints
 from fieldkey.cache import cache_folder
+from fieldkey.decision.calibration import softmax
 from fieldkey.embedding.features import as_rows
 from fieldkey.errors import FieldkeyError
 from fieldkey.images.changes import STUDY_CHANGES
@@ -22,6 +23,7 @@ from fieldkey.progress import Progress
 from fieldkey.runtime.choice import open_runner
 from fieldkey.sources.labelled import LabelledPhoto
 from fieldkey.studies.catalogue import create_method
+from fieldkey.studies.compare.advice import reason_for
 from fieldkey.studies.compare.benchmark import Benchmark, Round
 from fieldkey.studies.compare.protocols import Study, Variant
 from fieldkey.studies.compare.results import Fit, Result
@@ -83,7 +85,7 @@ class Experiment:
             deadline = None if seconds is None else start + seconds
             self._fit_all(method, variant, rounds, result, deadline, save)
         except Exception as error:  # whatever befalls one method, the others go on
-            result.failure = str(error) if isinstance(error, FieldkeyError) else f"{type(error).__name__}: {error}"
+            result.failure = reason_for(error, variant)
             self.progress.warn(f"{result.name} failed: {result.failure}")
         return result
 
@@ -160,11 +162,16 @@ class Experiment:
                 group=each.group,
                 rows=held.tolist(),
                 predicted=predicted.tolist(),
+                probabilities=softmax(outputs.logits.astype(float)).round(6).tolist(),
                 seconds=seconds,
                 cut_short=model.record.cut_short,
                 crops_right=sum(int((matches == true).sum()) for matches, true in zip(crops, truth, strict=False)),
                 crops=sum(map(len, crops)),
                 figures=dict(model.record.figures),
+                by_units={
+                    units: (tried.validation_accuracy, float((tried.classify(held) == truth).mean()))
+                    for units, tried in model.record.by_units.items()
+                },
             )
         )
 

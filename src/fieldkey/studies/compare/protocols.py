@@ -45,13 +45,18 @@ class Variant:
     least_seconds: float = 40
     own_recipe: bool = False
 
+    @property
+    def weights_name(self) -> str:
+        """Name this network's file in the folder of `--weights`, without its suffix."""
+        return self.method.removeprefix(TIMM_PREFIX)
+
     def weights_in(self, folder: Path | None) -> Path | None:
         """Find this method's pretrained weights in a folder, if it has them."""
         if folder is None or self.settings.pretrained is False:
             return None
         if self.method == "probe":
             return folder if any(folder.glob("model.safetensors")) or any(folder.glob("dinov2-*")) else None
-        names = dict.fromkeys([self.method.removeprefix(TIMM_PREFIX), self.method.replace("dpxception", "xception")])
+        names = dict.fromkeys([self.weights_name, self.method.replace("dpxception", "xception")])
         files = (folder / f"{name}{suffix}" for name in names for suffix in (".safetensors", ".pth"))
         return next((path for path in files if path.is_file()), None)
 
@@ -162,7 +167,7 @@ STUDIES = {
         (
             *_default_key(_BY_CROP),
             *(Variant(name, name, _BY_CROP, weight=2) for name in ("leaf-plain", "fmgoa", "mgoa")),
-            *(Variant(name, name, _BY_CROP) for name in ("foann", "fosvm", "fmgoa-halves")),
+            *(Variant(name, name, _BY_CROP) for name in ("foann", "fosvm", "leaf-ann", "oann", "fmgoa-halves")),
         ),
         "Al-bayati and Üstündağ, “Fused and Modified Evolutionary Optimization of Multiple Intelligent Systems Using "
         "ANN, SVM Approaches”",

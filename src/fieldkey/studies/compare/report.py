@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -134,14 +135,19 @@ def _metrics(comparison: Comparison, methods: Table) -> dict[str, Any]:
 def _write_predictions(folder: Path, comparison: Comparison) -> None:
     labels, photos = [*comparison.labels, ""], comparison.benchmark.photos
     answers = [
-        (result, fit.repeat + 1, row, labels[said])
+        (result, fit.repeat + 1, row, labels[said], probabilities)
         for result in comparison.scored
         for fit in result.fits
-        for row, said in zip(fit.rows, fit.predicted, strict=True)
+        for row, said, probabilities in zip_longest(fit.rows, fit.predicted, fit.probabilities)
     ]
-    rows = ([r.title, r.scheme, fold, photos[row].name, photos[row].label, said] for r, fold, row, said in answers)
-    write_csv(folder / "predictions.csv", ["method", "split", "fold", "file", "label", "best_match"], rows)
-    held = dict.fromkeys((result.scheme, fold, row) for result, fold, row, _ in answers)
+    header = ["method", "split", "fold", "file", "label"]
+    named = [
+        ([r.title, r.scheme, fold, photos[row].name, photos[row].label], said, p) for r, fold, row, said, p in answers
+    ]
+    write_csv(folder / "predictions.csv", [*header, "best_match"], ([*cells, said] for cells, said, _ in named))
+    header += [f"p({label})" for label in comparison.labels]
+    write_csv(folder / "probabilities.csv", header, (cells + each for cells, _, each in named if each))
+    held = dict.fromkeys((result.scheme, fold, row) for result, fold, row, *_ in answers)
     specimens = comparison.benchmark.data.specimens
     rows = ([scheme, fold, photos[row].name, photos[row].label, specimens[row] + 1] for scheme, fold, row in held)
     write_csv(folder / "folds.csv", ["split", "fold", "file", "label", "specimen"], rows)

@@ -23,11 +23,13 @@ class Fit(BaseModel):
     group: str = ""
     rows: list[int]
     predicted: list[int]
+    probabilities: list[list[float]] = []  # of each row, for every class; another tool's answers have none
     seconds: float = 0
     cut_short: bool = False
     crops_right: int = 0
     crops: int = 0
     figures: dict[str, float] = {}
+    by_units: dict[int, tuple[float, float]] = {}  # validation and test accuracy
 
 
 class Result(BaseModel):

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from statistics import mean
+from statistics import mean, stdev
 
 import numpy as np
 
@@ -81,6 +81,8 @@ def study_tables(comparison: Comparison) -> Iterator[Table]:
         rows = [[r.name, *(Percent(r.changed_accuracy[n]) for n in names)] for r in scored if r.changed_accuracy]
         caption = "Accuracy on up to 60 held-out photos of the first split."
         yield Table("robustness", "Robustness", ["Method", *map(str.capitalize, names)], rows, caption)
+    if any(result.fits[0].by_units for result in scored):
+        yield _units(comparison)
     if comparison.benchmark.taxonomy.has_hazards:
         yield _hazards(comparison)
     if comparison.benchmark.untrained:
@@ -129,6 +131,22 @@ def _groups(comparison: Comparison) -> Table:
     header = ["Method", "Group", "Precision", "Recall", "F", "Error", "Accuracy", "One against the rest"]
     caption = "Means over runs. The last column counts a photo as right for every class that it was rightly not given."
     return Table("groups", "Each group", header, rows, caption)
+
+
+def _units(comparison: Comparison) -> Table:
+    rows: list[list[object]] = []
+    for result in comparison.scored:
+        for units in result.fits[0].by_units:
+            chosen = sum(fit.figures["hidden units"] == units for fit in result.fits)
+            rows.append([result.name, units, len(result.fits), chosen])
+            for values in zip(*(fit.by_units[units] for fit in result.fits), strict=True):
+                rows[-1] += [Percent(mean(values)), Percent(stdev(values)) if values[1:] else None]
+    header = ["Method", "Units", "Repeats", "Chosen in", "Validation", "Validation s.d.", "Test", "Test s.d."]
+    caption = (
+        "Mean accuracy over the repeats. Each repeat chose by validation loss alone. Quote the method's own accuracy: "
+        "the highest test figure here is partly luck."
+    )
+    return Table("units", "Accuracy by number of hidden units", header, rows, caption)
 
 
 def _hazards(comparison: Comparison) -> Table:

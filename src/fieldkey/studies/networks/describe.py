@@ -57,4 +57,5 @@ def record_of(state: State, recipe: Recipe, trained: int, validated: int, search
     ]
     figures = {"epochs": epochs, **search.figures}
     figures |= {f"{name.lower()} accuracy": state.at_best(part)[2] for name, part in parts.items() if part}
-    return Record([*search.notes, note], [*curves, *search.curves], state.out_of_time or search.cut_short, figures)
+    cut_short = state.out_of_time or search.cut_short
+    return Record([*search.notes, note], [*curves, *search.curves], cut_short, figures, search.by_units)

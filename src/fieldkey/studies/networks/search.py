@@ -8,17 +8,20 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import optuna
 from optuna.trial import TrialState
 
+from fieldkey.arrays import Ints
 from fieldkey.progress import Progress
 from fieldkey.studies.networks.loop import State, Trainer
 from fieldkey.studies.networks.recipes import MOST_HIDDEN, Recipe
 from fieldkey.studies.settings import MethodOptions
-from fieldkey.training.method import Curve, Record
+from fieldkey.training.method import Candidate, Curve, Record
 
 _TRIAL_EPOCHS, _PAPER_TRIAL_EPOCHS = 3, 20
 _UNCUT = "as published"
@@ -100,19 +103,26 @@ def choose_units(
     recipe: Recipe, trainer_for: Callable[[Recipe], Trainer], deadline: float | None
 ) -> tuple[Recipe, Record]:
     """Try every size of hidden layer and keep the one with the lowest validation loss, as the seed study does."""
-    states = {}
+    states, tried = {}, {}
     for units in range(1, MOST_HIDDEN + 1):
         trainer, now = trainer_for(replace(recipe, hidden=units)), time.monotonic()
         trainer.run(deadline and now + (deadline - now) / (MOST_HIDDEN + 1 - units), None, lambda state: None)
-        states[units] = trainer.state
+        states[units] = state = trainer.state
+        tried[units] = Candidate(state.at_best(state.validation)[2], partial(_classify, trainer))
     best = min(states, key=lambda units: _lowest_loss(states[units]))
-    accuracies = [(units, 100 * state.at_best(state.validation)[2]) for units, state in states.items()]
+    accuracies = [(units, 100 * each.validation_accuracy) for units, each in tried.items()]
     return replace(recipe, hidden=best), Record(
         [f"Of 1 to {MOST_HIDDEN} hidden units, {best} had the lowest validation loss."],
         [Curve("Units", "Hidden units", "Validation accuracy, %", {"": accuracies})],
         any(state.out_of_time for state in states.values()),
         {"hidden units": best},
+        tried,
     )
+
+
+def _classify(trainer: Trainer, rows: Ints) -> Ints:
+    batches = trainer.examples.plain(rows, most_views=1)
+    return np.concatenate([trainer.network(pixels).argmax(dim=1).numpy() for pixels, _ in batches])
 
 
 def _lowest_loss(state: State) -> float:
