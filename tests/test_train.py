@@ -130,7 +130,7 @@ def test_five_photos_a_class_train_with_a_plain_word_and_replace_a_key(tiny, spa
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "magic"}, "no method 'magic'.*probe"),
+        ({"method": "magic"}, "no method 'magic'.*default"),
         ({"effort": "huge"}, "no effort 'huge'.*fast"),
         ({"seed": -1}, "seed is -1"),
         ({"hold_out": "site"}, "folders have no columns"),

@@ -37,7 +37,7 @@ def compare(
 
     Args:
         study: `bark`, `snakes`, `palms`, `seeds` or `leaves`.
-        methods: More methods, or the only ones. `probe:fast` and `probe:thorough` name the default's efforts.
+        methods: More methods, or the only ones. `default:fast` and `default:thorough` name the default's efforts.
         test: Photos to score on, in place of the protocol's own splits.
         predictions: Tables of other tools' answers, with `file` and `best_match` or `prediction`.
         minutes: The time for the whole run, shared out among the methods.

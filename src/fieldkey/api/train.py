@@ -109,7 +109,7 @@ def train(
         "--classes": optional_path(classes),
         "--hold-out": hold_out,
         "--specimen-pattern": specimen_pattern,
-        "--method": method,
+        "--method": None if method in (DEFAULT_METHOD, "default") else method,
         "--effort": None if effort == "standard" else effort,
         "--backbone": Path(backbone) if backbone and Path(backbone).is_file() else backbone,
         "--minutes": minutes,

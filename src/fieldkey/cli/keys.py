@@ -48,7 +48,7 @@ def train(
     specimen_pattern: options.SpecimenPattern = None,
     method: Annotated[
         str, Option(metavar="NAME", help="How to learn: the default, or a study's method such as mobilenetv2.")
-    ] = "probe",
+    ] = "default",
     effort: Annotated[str, Option(metavar="fast|standard|thorough", help="Speed against accuracy.")] = "standard",
     backbone: options.Backbone = None,
     minutes: options.Minutes = None,

@@ -11,7 +11,7 @@ from fieldkey.tables.labels import nearest_spelling
 from fieldkey.training.frozen import DEFAULT_METHOD, EFFORTS, frozen_method
 from fieldkey.training.method import Method
 
-NAMES = (DEFAULT_METHOD, *NETWORKS, *PIXEL_METHODS, *LEAF_METHODS)
+NAMES = ("default", *NETWORKS, *PIXEL_METHODS, *LEAF_METHODS)
 
 
 def method_name(typed: str) -> str:
@@ -19,6 +19,8 @@ def method_name(typed: str) -> str:
     if typed.lower().startswith(TIMM_PREFIX):
         return TIMM_PREFIX + typed[len(TIMM_PREFIX) :]
     name = typed.strip().lower().replace("_", "-")
+    if name in ("default", DEFAULT_METHOD):
+        return DEFAULT_METHOD
     if name not in NAMES:
         near = nearest_spelling(name, NAMES)
         hint = f" Did you mean {near}?" if near else ""

@@ -201,11 +201,11 @@ def protocol_for(study: str | None, methods: Sequence[str], paper_recipes: bool)
     added = []
     for typed in methods:
         name, _, effort = typed.lower().partition(":")
-        if name == "probe" and effort in EFFORTS:
-            added.append(Variant(f"probe:{effort}", "probe", scheme, effort=effort))
+        if name in ("default", "probe") and effort in EFFORTS:
+            added.append(Variant(f"{name}:{effort}", "probe", scheme, effort=effort))
         else:
             name = method_name(typed)
-            title = DEFAULT_KEY if study and name == "probe" else name
+            title = DEFAULT_KEY if name == "probe" and (study or "probe" not in typed) else name
             if any(variant.title == title and variant.settings != DEFAULTS for variant in protocol.variants):
                 title += ", its own defaults"
             added.append(Variant(title, name, scheme, least_seconds=20))
