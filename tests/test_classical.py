@@ -108,6 +108,8 @@ def test_a_classical_key_learns_and_holds_no_pickle(method, three, tmp_path):
         ".html",
         ".jpg",
         ".txt",
+        ".md",
+        ".bib",
     }
     assert "cannot tell other subjects" in Key.load(outcome.path).identify(three / "test" / RED)[0].reason
 

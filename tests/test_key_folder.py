@@ -30,6 +30,8 @@ def test_a_key_holds_only_plain_data(trained):
         "svg",
         "jpg",
         "txt",
+        "md",
+        "bib",
     }
     assert [path.name for path in trained.path.parent.iterdir()] == ["plants.key"]
 

@@ -1,5 +1,8 @@
 """The report, as a browser shows it."""
 
+import json
+import platform
+import re
 import shutil
 from xml.etree import ElementTree
 
@@ -7,8 +10,13 @@ import numpy as np
 import pytest
 from support import LABELS, OVATE, RED, rows_of
 
-from fieldkey import train
+from fieldkey import audit, train
 from fieldkey.images.drawings import draw_collection
+from fieldkey.key.manifest import read_manifest
+from fieldkey.report import drawing
+from fieldkey.report.figures import confusion_figure, map_figure
+from fieldkey.report.findings import PhotoMap
+from fieldkey.report.methods import write_methods
 from fieldkey.training.assessment import standing_of
 from fieldkey.training.metrics import share
 
@@ -56,6 +64,76 @@ def test_the_report_stands_alone_and_has_every_part(show, trained, tmp_path):
     assert "safe" not in text.lower()
 
 
+def test_the_first_screen_has_what_to_quote_and_to_do_and_leads_to_every_section(show, trained):
+    page = show(trained.path / "report.html")
+    assert "figure to quote" in page.inner_text(".verdict")
+    assert page.locator(".first h2").all_inner_texts() == [
+        "The pairs most confused",
+        "What to photograph next",
+        "Contents",
+    ]
+    box = page.locator("nav h2").bounding_box()
+    assert box["y"] + box["height"] < page.viewport_size["height"]
+    targets = page.evaluate(
+        "[...document.querySelectorAll('nav a')].map(a => document.querySelector(a.hash).innerText)"
+    )
+    assert targets == page.locator("nav a").all_inner_texts() == page.locator("main > h2").all_inner_texts()
+    assert "24 test photos" in page.inner_text(".pairs")
+    assert "96 held-out training photos" in page.inner_text(".pairs")
+    assert not re.search("probe|got no warning", page.inner_text("body"))
+
+
+def test_the_methods_have_the_runs_own_settings_and_cite_only_what_it_used(trained):
+    methods, references = ((trained.path / name).read_text("utf-8") for name in ("methods.md", "references.bib"))
+    settings = json.loads((trained.path / "key.json").read_text("utf-8"))["provenance"]["settings"]
+    facts = [settings["backbone"], f"ridge: {settings['ridge']:g}", "96 photos", "24 separate test photos"]
+    facts += [f"numpy {np.__version__}", f"Python {platform.python_version()}"]
+    assert [fact for fact in facts if fact not in methods] == []
+    assert re.findall(r"@\w+\{(\w+)", references) == ["fieldkey", "guo2017", "oquab2024", "wilson1927"]
+
+
+@pytest.mark.parametrize(
+    ("method", "architecture", "works"),
+    [
+        ("resnet50v2", "resnetv2_50.a1h_in1k", ["he2016b"]),
+        ("dpxception", "dpxception", ["chollet2017", "safran2024"]),
+        ("pca-svm", "", ["rajabizadeh2021"]),
+        ("small-cnn", "small-cnn", ["seedstudy"]),
+    ],
+)
+def test_another_method_cites_its_own_works(trained, tmp_path, method, architecture, works):
+    manifest = read_manifest(trained.path)
+    changes = {"method": method, "description": "<b>A</b>.", "settings": {"architecture": architecture}}
+    write_methods(tmp_path, manifest.model_copy(update={"provenance": manifest.provenance.model_copy(update=changes)}))
+    cited = re.findall(r"@\w+\{(\w+)", (tmp_path / "references.bib").read_text("utf-8"))
+    assert set(cited) == {"fieldkey", "guo2017", *works}
+    assert "<b>" not in (tmp_path / "methods.md").read_text("utf-8")
+
+
+def test_long_names_are_whole_in_the_figures(tmp_path):
+    names = [
+        f"North Philippine Temple Pit Viper, {form} form (Tropidolaemus subannulatus)" for form in ("red", "green")
+    ]
+    with drawing.style():
+        for figure in confusion_figure(np.eye(2, dtype=int), names), map_figure(PhotoMap(np.eye(2), names), 0):
+            drawing.save(figure, tmp_path / "figure.svg")
+            texts = [each.text for each in ElementTree.parse(tmp_path / "figure.svg").findall(".//{*}text")]
+            assert all(name in " ".join(texts) for name in names)
+
+
+def test_an_audits_photo_enlarges_with_no_script(show, tiny, tmp_path):
+    photos = shutil.copytree(tiny, tmp_path / "photos")
+    shutil.copy(next((photos / RED).iterdir()), photos / RED / "copy.jpg")
+    page = show(audit(photos, tmp_path / "out").report)
+    photo = page.locator(".photos img").first
+    widths = [photo.bounding_box()["width"]]
+    for _ in range(2):
+        photo.click()
+        widths.append(photo.bounding_box()["width"])
+    assert widths == [150, 480, 150]
+    assert page.locator("script").count() == 0
+
+
 def test_four_photos_are_too_few_to_tell_and_nothing_is_promised(tmp_path):
     draw_collection(tmp_path / "photos", 2, labels=[OVATE, RED])
     outcome = train(tmp_path / "photos", tmp_path / "a.key", effort="fast")
@@ -97,7 +175,7 @@ def test_odd_labels_stay_text_in_the_page(show, messy, odd_labels):
 def test_odd_labels_stay_text_in_the_figures(messy, odd_labels, figure):
     root = ElementTree.parse(messy.path / "figures" / f"{figure}.svg").getroot()
     texts = [element.text for element in root.findall(".//{*}text")]
-    assert all(any(text.split("  ")[0] == label for text in texts) for label in odd_labels)
+    assert all(label in texts for label in odd_labels)
     assert root.find(".//{*}script") is None
 
 

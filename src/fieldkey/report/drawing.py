@@ -1,6 +1,7 @@
 """One look for every figure, and saving it as SVG."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +17,7 @@ from fieldkey.report.page import data_url
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000")
 MARKERS = "os^DvP"
-_LONGEST_LABEL = 42
+_LONGEST_LINE = 48
 _STYLE: Any = {
     "svg.fonttype": "none",  # the viewer's fonts show every script, and the text stays editable
     "svg.hashsalt": "fieldkey",
@@ -39,10 +40,9 @@ def style() -> Iterator[None]:
 
 
 def short(label: str) -> str:
-    """Shorten a label in the middle, since labels often differ only at one end."""
+    """Break a long label into short lines. No part of it is lost, since labels may differ anywhere."""
     label = "".join(letter if letter.isprintable() else " " for letter in label)
-    half = _LONGEST_LABEL // 2
-    return label if len(label) <= _LONGEST_LABEL else f"{label[:half]}…{label[1 - half :]}"
+    return textwrap.fill(label, _LONGEST_LINE, break_long_words=False)
 
 
 def save(figure: Figure, path: Path) -> str:

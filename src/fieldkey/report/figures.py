@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
+from unicodedata import east_asian_width
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -15,7 +16,8 @@ from fieldkey.training.method import Curve
 MOST_CLASSES = 60
 _MOST_MARKED = 40
 _MOST_POINTS = 340
-_INCHES_A_LETTER = 0.072
+_INCHES_A_LETTER, _INCHES_A_LINE = 0.072, 0.145
+_MAP_WIDTH, _MAP_HEIGHT = 8.4, 5.2
 _CONFIDENCE_EDGES = (0, 0.4, 0.55, 0.7, 0.8, 0.9, 0.97, 1.01)
 
 
@@ -26,8 +28,9 @@ def confusion_figure(confusion: Ints, labels: Sequence[str]) -> Figure:
     counts = confusion[np.ix_(shown, shown)]
     shares = counts / np.maximum(confusion.sum(axis=1)[shown, None], 1)
     names = [short(labels[index]) for index in shown]
-    side = len(shown) * min(max(5 / len(shown), 0.2), 0.5)
-    left, edge = max(map(len, names)) * _INCHES_A_LETTER + 0.7, 0.55
+    longest, lines = _extent(names)
+    side = len(shown) * max(min(5 / len(shown), 0.5), 0.2, lines)
+    left, edge = longest + 0.7, 0.55
     figure = Figure(figsize=(left + side + 0.1, side + edge + 0.1))
     width, height = figure.get_size_inches()
     axes = figure.add_axes((left / width, 0.1 / height, side / width, side / height))
@@ -39,7 +42,8 @@ def confusion_figure(confusion: Ints, labels: Sequence[str]) -> Figure:
         axes.text(column + 0.5, row + 0.53, str(counts[row, column]), ha="center", va="center", size=7.5, color=ink)
     # Plain text, because Matplotlib's ticks take a second for this many classes.
     for place, name in enumerate(names):
-        axes.text(-0.2, place + 0.5, f"{name}  {place + 1}", ha="right", va="center", size=8.5)
+        axes.text(-0.32 * len(shown) / side, place + 0.5, name, ha="right", va="center", size=8.5)
+        axes.text(-0.06 * len(shown) / side, place + 0.5, str(place + 1), ha="right", va="center", size=7.5)
         axes.text(place + 0.5, -0.2, str(place + 1), ha="center", va="bottom", size=7.5)
     lines = range(len(shown) + 1)
     axes.hlines(lines, 0, len(shown), color="#dddddd", lw=0.5)
@@ -52,29 +56,45 @@ def confusion_figure(confusion: Ints, labels: Sequence[str]) -> Figure:
 
 
 def map_figure(photo_map: PhotoMap, seed: int) -> Figure:
-    """Draw a t-SNE map of a sample of each class, named where its photos gather."""
+    """Draw a t-SNE map of a sample of each class, numbered where its photos gather, above a legend."""
     names, classes = np.unique(photo_map.labels, return_inverse=True)
     members = list(rows_by_value(classes))[:: -(-len(names) // MOST_CLASSES)]
     random = np.random.default_rng(seed)
     members = [random.permutation(rows)[: _MOST_POINTS // len(members)] for rows in members]
     places = _flatten(photo_map.embeddings[np.concatenate(members)], seed)
-    figure = Figure(figsize=(9.5, 7))
-    axes = figure.add_axes((0.08, 0.02, 0.84, 0.96))
+    shown = [short(names[classes[rows[0]]]) for rows in members]
+    longest, lines = _extent(shown)
+    columns = max(1, int(_MAP_WIDTH // (column := longest + 0.6)))
+    width, rows, step = max(_MAP_WIDTH, column), -(-len(shown) // columns), 0.06 + lines
+    legend = rows * step + 0.15
+    figure = Figure(figsize=(width, _MAP_HEIGHT + legend))
+    axes = figure.add_axes((0, 0, 1, 1))  # in inches, with the legend below zero
+    axes.set(xlim=(0, width), ylim=(-legend, _MAP_HEIGHT))
     axes.set_axis_off()
-    taken: list[tuple[float, float, float]] = []
+    axes.axhline(0, color="#dddddd", lw=0.8)
+    places = 0.3 + places * (width - 0.6, _MAP_HEIGHT - 0.7)
+    taken: list[tuple[float, float]] = []
     for index, points in enumerate(np.split(places, np.cumsum([len(rows) for rows in members])[:-1])):
-        colour = COLOURS[index % len(COLOURS)]
-        axes.plot(*points.T, MARKERS[index % len(MARKERS)], color=colour, ms=4.5, alpha=0.6, mew=0)
-        name = short(names[classes[members[index][0]]])
-        x, y = points[np.abs(points[:, None] - points).sum(axis=(1, 2)).argmin()]
-        half, y = len(name) * 0.0038, y + 0.025
-        while any(abs(x - tx) < half + th and abs(y - ty) < 0.021 for tx, ty, th in taken):
-            y += 0.008
-        taken.append((x, y, half))
-        box = {"facecolor": "white", "alpha": 0.75, "edgecolor": colour, "lw": 0.6, "pad": 1}
-        axes.text(x, y, name, ha="center", va="center", size=7.5, bbox=box)
-    axes.set(xlim=(-0.05, 1.05), ylim=(-0.03, max(1, *(y for _, y, _ in taken)) + 0.03))
+        colour, marker = COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
+        axes.plot(*points.T, marker, color=colour, ms=4.5, alpha=0.7, mew=0)
+        x, y = points[np.abs(points[:, None] - points).sum(axis=(1, 2)).argmin()] + (0, 0.15)
+        while any(abs(x - tx) < 0.2 and abs(y - ty) < 0.16 for tx, ty in taken):
+            y += 0.04
+        taken.append((x, y))
+        box = {"facecolor": "white", "alpha": 0.85, "edgecolor": colour, "lw": 0.8, "pad": 1.2}
+        axes.text(x, y, str(index + 1), ha="center", va="center", size=8, bbox=box)
+        x, y = index // rows * width / columns, -0.1 - (index % rows + 0.5) * step
+        axes.plot(x + 0.1, y, marker, color=colour, ms=6, mew=0)
+        axes.text(x + 0.38, y, str(index + 1), ha="right", va="center", size=8.5)
+        axes.text(x + 0.47, y, shown[index], va="center", size=8.5)
     return figure
+
+
+def _extent(names: Sequence[str]) -> tuple[float, float]:
+    """The width and the height, in inches, that hold any of these names."""
+    lines = [name.split("\n") for name in names]
+    widest = max(sum(1 + (east_asian_width(letter) in "WF") for letter in line) for each in lines for line in each)
+    return widest * _INCHES_A_LETTER, max(map(len, lines)) * _INCHES_A_LINE
 
 
 def _flatten(embeddings: Floats, seed: int) -> Floats:

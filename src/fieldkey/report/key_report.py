@@ -4,11 +4,14 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from fieldkey.decision.answer import FIELDS, Answer
 from fieldkey.decision.rules import COVERAGE
 from fieldkey.records.answers import as_row
 from fieldkey.report import drawing, figures, words
 from fieldkey.report.findings import Findings
+from fieldkey.report.methods import write_methods
 from fieldkey.report.page import write_page
 from fieldkey.sources.labelled import LabelledPhoto
 from fieldkey.spreadsheet import write_csv
@@ -18,22 +21,28 @@ from fieldkey.training.metrics import confused_pairs
 
 REPORT = "report.html"
 
-_PAIRS_SHOWN = 6
+_PAIRS_FIRST, _PAIRS_SHOWN = 3, 6
 _EXAMPLES_A_PAIR = 4
 _MISTAKES_SHOWN = 12
 
 
 def write_report(folder: Path, findings: Findings) -> None:
-    """Write the page, `metrics.json`, the tables and the figures."""
+    """Write the page, `metrics.json`, the methods, the tables and the figures."""
     metrics = json.dumps(findings.metrics(), indent=1, allow_nan=False)
     (folder / "metrics.json").write_text(metrics + "\n", encoding="utf-8")
     _write_tables(folder, findings)
     main, training = findings.main, findings.training
+    scored = (findings.test, training.familiar if training else None)
+    counted = {words.which_photos(findings, part): part.confusion for part in scored if part}
     write_page(
         folder / REPORT,
         "report.html",
         findings=findings,
+        headline=words.headline(findings),
         verdict=words.verdict(findings),
+        methods=write_methods(folder, findings.manifest, words.how_scored(findings), made_now=bool(training)),
+        counted=counted,
+        most_confused=confused_pairs(np.sum(list(counted.values()), axis=0))[:_PAIRS_FIRST] if counted else [],
         parts=_titled(findings),
         main=main,
         pairs=list(_pairs(main)) if main else [],

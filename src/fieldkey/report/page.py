@@ -30,11 +30,11 @@ def image_url(image: Image.Image) -> str:
     return data_url(stream.getvalue(), "image/jpeg")
 
 
-def thumbnail(photo: LabelledPhoto) -> str:
+def thumbnail(photo: LabelledPhoto, side: int = _THUMBNAIL) -> str:
     """Return a small copy of a photo as an address. It is grey where no pixels were read or kept."""
     sample = photo.survey.sample if isinstance(photo, SurveyedPhoto) else b""
     image = decode(sample).image if sample else Image.new("RGB", (_THUMBNAIL, _THUMBNAIL), "lightgrey")
-    image.thumbnail((_THUMBNAIL, _THUMBNAIL))
+    image.thumbnail((side, side))
     return image_url(image)
 
 

@@ -4,6 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from statistics import median
 
+import numpy as np
+
+from fieldkey.dataset.splits import FOLDS
 from fieldkey.decision.decide import NO_NOVELTY_NOTICE, OWN_SPECIES_NOTICE
 from fieldkey.decision.rules import NEVER, PRECISION
 from fieldkey.labelling.estimate import FEWEST_IN_A_SAMPLE
@@ -12,12 +15,17 @@ from fieldkey.report.findings import Findings
 from fieldkey.training.assessment import Assessment, Tally, Untrained
 from fieldkey.training.calibration import Training
 from fieldkey.training.growing import Growth
-from fieldkey.training.metrics import confused_pairs, enough_specimens
+from fieldkey.training.metrics import enough_specimens
 
 FEW_SPECIMENS = 10
 _GAIN_WORTH_HAVING = 0.015
 _GAP_WORTH_CLOSING = 0.04
-_PAIRS_NAMED, _CLASSES_NAMED = 3, 60
+_CLASSES_NAMED = 60
+_QUOTE = "This is the figure to quote."
+_UNTESTED = (
+    "This key has not been tested in the field. Score it on separate photos, with `train --test` or `evaluate`, "
+    "before you rely on it."
+)
 
 
 def percent(share: float | None, digits: int = 1) -> str:
@@ -80,7 +88,7 @@ def verdict(findings: Findings) -> list[str]:
     if training:
         lines.append(_lacking(training))
     if main and main.taxonomy.has_hazards:
-        lines.append(_hazards(main))
+        lines.append(_hazards(findings, main))
     if training and decisive is not findings.test and not doubtful:
         lines.append("The thresholds were set on the held-out training photos, so new ones may fare a little worse.")
     if testing and testing.untrained:
@@ -88,11 +96,16 @@ def verdict(findings: Findings) -> list[str]:
     if findings.manifest.thresholds.max_subject_distance is None:
         lines.append(NO_NOVELTY_NOTICE)
     if training and not findings.test:
-        lines.append(
-            "This key has not been tested in the field. Score it on separate photos, with `train --test` or "
-            "`evaluate`, before you rely on it."
-        )
+        lines.append(_UNTESTED)
     return lines
+
+
+def headline(findings: Findings) -> list[str]:
+    """Pick from the verdict its first sentence, the figure to quote, what limits that figure, and the hazards."""
+    lines, training, main = verdict(findings), findings.training, findings.main
+    vital = [*lines[:1], _UNTESTED, NO_NOVELTY_NOTICE, *([_hazards(findings, main)] if main else [])]
+    vital += [_bias(training), *_caveats(training)] if training else []
+    return [line for line in lines if line in vital or line.endswith(_QUOTE)]
 
 
 def _growth(growth: Growth) -> list[str]:
@@ -133,7 +146,7 @@ def _accuracies(findings: Findings) -> list[str]:
         promising = not findings.is_doubtful and training.familiar.standing == "above_chance"
         said += [(training.familiar, _familiar(training, promising)), (training.new, _harder(training, promising))]
     quoted = next((part for part, _ in said if part is findings.decisive and part.standing != "too_few"), None)
-    first = [f"{line} This is the figure to quote." for part, line in said if part is quoted]
+    first = [f"{line} {_QUOTE}" for part, line in said if part is quoted]
     return first + [line for part, line in said if part is not quoted]
 
 
@@ -147,11 +160,14 @@ def _unsteered(findings: Findings, training: Training) -> list[str]:
         counts = zip(sample.taxonomy.labels, sample.scores.photos, strict=True)
         if absent := [label for label, count in counts if not count]:
             lines.append(f"The random sample says nothing of these classes: {list_some(absent, str)}.")
-    bias = (
+    return [*lines, _bias(training)]
+
+
+def _bias(training: Training) -> str:
+    return (
         f"Of the training photos, {training.steered:,} were picked for labelling or bear a guess that was accepted. "
         "Every figure and threshold that rests on all the labelled photos is therefore biased, and may flatter the key."
     )
-    return [*lines, bias]
 
 
 def _familiar(training: Training, promising: bool) -> str:
@@ -214,14 +230,56 @@ def _lacking(training: Training) -> str:
     )
 
 
-def _hazards(main: Assessment) -> str:
-    misses, alarms = main.hazard_misses, main.false_alarms
-    return (
-        f"Of {misses.of:,} photos of hazardous classes, {misses.count:,} got no warning, and "
-        f"{main.danger_misses.count - misses.count:,} got only a “caution”. Of the {alarms.of:,} others, "
-        f"{main.false_dangers.count:,} got a “danger”, and {alarms.count - main.false_dangers.count:,} a “caution”. "
-        f"{OWN_SPECIES_NOTICE}"
-    )
+def _hazards(findings: Findings, main: Assessment) -> str:
+    misses, alarms, photos = main.hazard_misses, main.false_alarms, _kind_of(findings, main)
+    dangers, cautions = misses.of - main.danger_misses.count, main.danger_misses.count - misses.count
+    warned = f"{dangers:,} got a “danger”, and {cautions:,} only a “caution”."
+    if not misses.of:
+        hazardous = f"None of the {photos} shows a hazardous class, so the warnings were not tried."
+    elif misses.count:
+        hazardous = (
+            f"The key failed to warn of {misses.count:,} of the {misses.of:,} {photos} of hazardous classes. "
+            f"Of the rest, {warned}"
+        )
+    else:
+        hazardous = f"The key warned of all {misses.of:,} {photos} of hazardous classes: {warned}"
+    needless = f"It also warned of {alarms.count:,} of" if alarms.count else "It warned of none of"
+    how = f", {main.false_dangers.count:,} of them with a “danger”" * bool(main.false_dangers.count)
+    others = f" {needless} the {alarms.of:,} other photos{how}." * bool(alarms.of)
+    return f"{hazardous}{others} {OWN_SPECIES_NOTICE}"
+
+
+def _kind_of(findings: Findings, part: Assessment) -> str:
+    return "test photos" if part is findings.test else "held-out training photos"
+
+
+def which_photos(findings: Findings, part: Assessment) -> str:
+    """Say which photos a count is of, such as "294 test photos"."""
+    return f"{len(part.photos):,} {_kind_of(findings, part)}"
+
+
+def how_scored(findings: Findings) -> str:
+    """Write the sentences of the methods paragraph that say how the key was scored."""
+    lines = []
+    if training := findings.training:
+        how = "on a part of the photos that was never trained on"
+        if not training.fitted_once:
+            how = f"by cross-validation in up to {FOLDS} folds"
+        apart = "Photos of one specimen, and copies of a photo, were kept on one side of each split."
+        if training.optimistic:
+            apart = "Specimens were too few to keep each on one side of a split, so that accuracy is optimistic."
+        elif not training.specimens_known:
+            apart = "Copies of a photo were kept on one side of each split, but the specimens were not recorded."
+        harder = (
+            f"photos by {training.held_out_column}" if training.held_out_column else "clusters of look-alike photos"
+        )
+        lines += [f"Accuracy was measured {how}.", apart, f"A second, harder trial held out {harder}."]
+        lines += [_bias(training)] if training.steered else []
+    if test := findings.test:
+        lines.append(f"The finished key was scored on {len(test.photos):,} separate test photos.")
+    if lines:
+        lines.append("The 95% intervals of accuracy are score intervals (Wilson 1927) that count specimens.")
+    return " ".join(lines)
 
 
 def _caveats(training: Training) -> list[str]:
@@ -273,13 +331,8 @@ def photograph_next(training: Training) -> list[str]:
         named = list_some(thin, lambda label: f"{label} ({counts[label]})")
         advice.append(f"More specimens of the thin classes: {named}.")
     familiar = training.familiar
-    labels, confusion = familiar.taxonomy.labels, familiar.confusion
-    for first, second in confused_pairs(confusion)[:_PAIRS_NAMED]:
-        if (mistakes := confusion[first, second] + confusion[second, first]) > 1:
-            advice.append(
-                f"{labels[first]} and {labels[second]}, showing what tells them apart: they were taken for "
-                f"each other {mistakes} times."
-            )
+    if np.triu(familiar.confusion + familiar.confusion.T, 1).max() > 1:
+        advice.append("The pairs most confused, showing what tells each pair apart.")
     if familiar.standing == "too_few":  # differences between such figures are noise
         return advice or ["More specimens of every class."]
     if (gap := familiar.accuracy.value - training.new.accuracy.value) >= _GAP_WORTH_CLOSING:
