@@ -233,14 +233,12 @@ def _lacking(training: Training) -> str:
 def _hazards(findings: Findings, main: Assessment) -> str:
     misses, alarms, photos = main.hazard_misses, main.false_alarms, _kind_of(findings, main)
     dangers, cautions = misses.of - main.danger_misses.count, main.danger_misses.count - misses.count
-    warned = f"{dangers:,} got a “danger”, and {cautions:,} only a “caution”."
+    warned = f"{dangers:,} got a “danger”, and {cautions:,} only a “caution”." if cautions else "each got a “danger”."
     if not misses.of:
         hazardous = f"None of the {photos} shows a hazardous class, so the warnings were not tried."
     elif misses.count:
-        hazardous = (
-            f"The key failed to warn of {misses.count:,} of the {misses.of:,} {photos} of hazardous classes. "
-            f"Of the rest, {warned}"
-        )
+        hazardous = f"The key failed to warn of {misses.count:,} of the {misses.of:,} {photos} of hazardous classes."
+        hazardous += f" Of the rest, {warned}" * (misses.count < misses.of)
     else:
         hazardous = f"The key warned of all {misses.of:,} {photos} of hazardous classes: {warned}"
     needless = f"It also warned of {alarms.count:,} of" if alarms.count else "It warned of none of"
