@@ -28,8 +28,8 @@ def confusion_figure(confusion: Ints, labels: Sequence[str]) -> Figure:
     counts = confusion[np.ix_(shown, shown)]
     shares = counts / np.maximum(confusion.sum(axis=1)[shown, None], 1)
     names = [short(labels[index]) for index in shown]
-    longest, lines = _extent(names)
-    side = len(shown) * max(min(5 / len(shown), 0.5), 0.2, lines)
+    longest, tallest = _extent(names)
+    side = len(shown) * max(min(5 / len(shown), 0.5), 0.2, tallest)
     left, edge = longest + 0.7, 0.55
     figure = Figure(figsize=(left + side + 0.1, side + edge + 0.1))
     width, height = figure.get_size_inches()
@@ -63,9 +63,9 @@ def map_figure(photo_map: PhotoMap, seed: int) -> Figure:
     members = [random.permutation(rows)[: _MOST_POINTS // len(members)] for rows in members]
     places = _flatten(photo_map.embeddings[np.concatenate(members)], seed)
     shown = [short(names[classes[rows[0]]]) for rows in members]
-    longest, lines = _extent(shown)
+    longest, tallest = _extent(shown)
     columns = max(1, int(_MAP_WIDTH // (column := longest + 0.6)))
-    width, rows, step = max(_MAP_WIDTH, column), -(-len(shown) // columns), 0.06 + lines
+    width, rows, step = max(_MAP_WIDTH, column), -(-len(shown) // columns), 0.06 + tallest
     legend = rows * step + 0.15
     figure = Figure(figsize=(width, _MAP_HEIGHT + legend))
     axes = figure.add_axes((0, 0, 1, 1))  # in inches, with the legend below zero
