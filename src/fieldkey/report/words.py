@@ -104,7 +104,8 @@ def headline(findings: Findings) -> list[str]:
     """Pick from the verdict its first sentence, the figure to quote, what limits that figure, and the hazards."""
     lines, training, main = verdict(findings), findings.training, findings.main
     vital = [*lines[:1], _UNTESTED, NO_NOVELTY_NOTICE, *([_hazards(findings, main)] if main else [])]
-    vital += [_bias(training), *_caveats(training)] if training else []
+    if training:
+        vital += _caveats(training) + (_unsteered(findings, training) if training.steered else [])
     return [line for line in lines if line in vital or line.endswith(_QUOTE)]
 
 
