@@ -150,7 +150,7 @@ class Key:
     ) -> Iterator[Answer]:
         """Yield each answer of `identify` as it is ready. Bad arguments are refused at the call."""
         listed = self.local_list(only, region, month)
-        return self._answers(requests_for(photos, together, progress), listed, scheduler, progress)
+        return self.answer_each(requests_for(photos, together, progress), listed, scheduler, progress)
 
     def local_list(
         self, only: Sequence[str] = (), region: str | None = None, month: int | str | None = None
@@ -203,9 +203,10 @@ class Key:
         copy_ids = copy_groups(len(readings), find_copies([r.survey for r in readings if r.survey]))
         return decide_together([r.evidence for r in readings], copy_ids, rules, self.taxonomy, listed)
 
-    def _answers(
+    def answer_each(
         self, requests: Sequence[Request], listed: Bools | None, scheduler: str | None, progress: Progress
     ) -> Iterator[Answer]:
+        """Yield one answer for each group of photos, in order."""
         items = [
             Item(source, len(request.sources) > 1, widening=widening(source, self.manifest.crop_frame))
             for request in requests

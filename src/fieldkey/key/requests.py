@@ -17,7 +17,7 @@ from fieldkey.tables.reading import MISSING_WORDS, is_table
 
 Source = str | Path | bytes
 
-_PLACE = re.compile(r"(?<![a-z])(sub)?(site|plot)(id|name|code|no|number)?(?![a-z])")
+PLACE_COLUMN = re.compile(r"(?<![a-z])(sub)?(site|plot)(id|name|code|no|number)?(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def _from_table(path: Path, together: bool, progress: Progress) -> list[Request]
 
 def _check_one_place(table: Path, group: Sequence[LabelledPhoto]) -> None:
     """Refuse to join specimen 1 of one site with specimen 1 of another."""
-    for column in filter(_PLACE.search, group[0].columns):
+    for column in filter(PLACE_COLUMN.search, group[0].columns):
         cells = (photo.columns.get(column) for photo in group)
         places = {label_key(cell): cell for cell in cells if cell and cell not in MISSING_WORDS}
         if len(places) > 1:
