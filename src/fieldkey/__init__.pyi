@@ -12,6 +12,7 @@ from .api.export import export as export
 from .api.fetch import fetch as fetch
 from .api.mask import mask as mask
 from .api.outcome import Outcome as Outcome
+from .api.plots import identify_plots as identify_plots
 from .api.train import build_key as build_key
 from .api.train import train as train
 from .backbones.backbone import Backbone as Backbone
@@ -31,6 +32,8 @@ from .progress import Progress as Progress
 from .records.answers import write_answers as write_answers
 from .records.darwin_core import write_darwin_core as write_darwin_core
 from .records.lots import summarise_lots as summarise_lots
+from .records.plots import Plot as Plot
+from .records.plots import Plots as Plots
 from .records.sorting import PhotoSorter as PhotoSorter
 from .server.serving import serve as serve
 from .studies.settings import Settings as Settings

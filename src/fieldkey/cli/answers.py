@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from typing import TextIO
 
+import numpy as np
 from rich import box
 from rich.console import Console
 from rich.control import Control
@@ -12,8 +13,10 @@ from rich.table import Table
 from rich.text import Text
 
 from fieldkey.cli.terminal import console_on, plain
-from fieldkey.decision.answer import Answer
+from fieldkey.decision.answer import STATUSES, Answer
 from fieldkey.decision.decide import NO_NOVELTY_NOTICE, NOT_EXPECTED, OWN_SPECIES_NOTICE
+from fieldkey.decision.rules import Quantity
+from fieldkey.records.plots import Plot, Plots
 
 _COLOURS = {"identified": "green", "higher_taxon": "cyan", "unsure": "yellow", "unknown": "magenta"}
 NOTICES = (NO_NOVELTY_NOTICE, OWN_SPECIES_NOTICE)
@@ -22,21 +25,75 @@ _ROWS_LAID_OUT = 30
 _ERASE_PROGRESS_BAR = Control(ControlType.CARRIAGE_RETURN, (ControlType.ERASE_IN_LINE, 2))
 
 
-def write_answers_table(answers: Iterable[Answer], stream: TextIO) -> None:
+def write_answers_table(answers: Iterable[Answer], stream: TextIO, quantity: Quantity | None = None) -> None:
     """Write a few answers laid out together, or many as they come. Their notices stand once, below."""
     later = iter(answers)
     first = list(islice(later, _ROWS_LAID_OUT + 1))
     notices = [notice for notice in NOTICES if any(notice in answer.reason for answer in first)]
     with_hazards = OWN_SPECIES_NOTICE in notices
-    headings = ["File", "Status", *["Hazard"] * with_hazards, "Answer"]
-    rows = [_cells(answer, with_hazards) for answer in first]
+    headings = [
+        "File",
+        "Status",
+        *["Hazard"] * with_hazards,
+        f"{quantity.name} (90% interval)" if quantity else "Answer",
+    ]
+    rows = [_cells(answer, with_hazards, quantity) for answer in first]
     console = console_on(stream)
     if len(first) <= _ROWS_LAID_OUT:
         console.print(_table(headings, rows))
     else:
-        _print_as_they_come(console, headings, rows, (_cells(answer, with_hazards) for answer in later))
+        _print_as_they_come(console, headings, rows, (_cells(answer, with_hazards, quantity) for answer in later))
     for notice in notices:
         console.print(plain(notice, "bold"))
+
+
+def write_plots_table(plots: Plots, stream: TextIO) -> None:
+    """Write a row for each plot, and below them what the figures are taken of."""
+    answers = [answer for plot in plots for answer in plot.answers]
+    notices = [notice for notice in NOTICES if any(notice in answer.reason for answer in answers)]
+    with_hazards, with_specimens = any(a.hazard for a in answers), any(len(a.files) > 1 for a in answers)
+    figures = f"Mean {plots.quantity.name} (95% interval)" if plots.quantity else "Shares (95% interval)"
+    headings = ["Plot", "Photos", *["Specimens"] * with_specimens, figures, "In doubt", *["Hazard"] * with_hazards]
+    rows = []
+    for plot in plots:
+        row = plot.as_dict()
+        doubts = [f"{row[status]:,} {status}" for status in STATUSES[1:] if row.get(status)]
+        dangers = plain(f"{row['danger']:,} with ", "bold red") if row.get("danger") else Text()
+        rows.append(
+            [
+                plain(plot.name or "(none)"),
+                plain(f"{row['photos']:,}"),
+                *[plain(f"{row['specimens']:,}")] * with_specimens,
+                Text("\n").join(map(plain, _figures(plot, plots.quantity))),
+                Text("\n").join(map(plain, [*doubts, *filter(None, [row.get("doubt")])])),
+                *[dangers + hazard_cell(plot.answers)] * with_hazards,
+            ]
+        )
+    console = console_on(stream)
+    console.print(_table(headings, rows))
+    console.print(plain(plots.note))
+    for notice in notices:
+        console.print(plain(notice, "bold"))
+
+
+def _figures(plot: Plot, quantity: Quantity | None) -> list[str]:
+    if quantity:
+        return (
+            [f"{_amount(quantity, plot.mean, plot.mean_low, plot.mean_high)}, of {plot.out_of:,}"]
+            if plot.out_of
+            else []
+        )
+    return [
+        f"{label} {each.share:.0%} ({each.low:.0%} to {each.high:.0%}), {each.count:,} of {plot.out_of:,}"
+        for label, each in sorted(plot.shares.items(), key=lambda item: -item[1].count)
+        if each.count
+    ]
+
+
+def _amount(quantity: Quantity, *numbers: float | None) -> str:
+    """Write a value with its unit, and its interval if it has one."""
+    value, *ends = (np.format_float_positional(each, trim="-") + quantity.unit for each in numbers if each is not None)
+    return f"{value} ({' to '.join(ends)})" if ends else value
 
 
 def hazard_cell(answers: Sequence[Answer]) -> Text:
@@ -53,13 +110,13 @@ def hazard_cell(answers: Sequence[Answer]) -> Text:
     return Text(". ").join(parts)
 
 
-def _cells(answer: Answer, with_hazards: bool) -> list[Text]:
+def _cells(answer: Answer, with_hazards: bool, quantity: Quantity | None) -> list[Text]:
     specimen = next((cell for name, cell in answer.columns.items() if name.lower() == "specimen"), "")
     return [
         plain(f"{specimen}: {answer.file}" if specimen else answer.file),
         plain(answer.status, _COLOURS.get(answer.status, "red")),
         *[hazard_cell([answer])] * with_hazards,
-        plain(_in_words(answer)),
+        plain(_in_words(answer, quantity)),
     ]
 
 
@@ -67,7 +124,7 @@ def _table(headings: list[str], rows: list[list[Text]]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for heading in headings:
         least = 9 if heading == "Hazard" else None
-        table.add_column(heading, overflow="fold", no_wrap=heading == "Status", min_width=least)
+        table.add_column(plain(heading), overflow="fold", no_wrap=heading == "Status", min_width=least)
     for row in rows:
         table.add_row(*row)
     return table
@@ -89,7 +146,11 @@ def _print_as_they_come(
             console.print(Text("   ").join(row), soft_wrap=True)
 
 
-def _in_words(answer: Answer) -> str:
+def _in_words(answer: Answer, quantity: Quantity | None) -> str:
+    if quantity and answer.value is not None:
+        amount = _amount(quantity, answer.value, answer.value_low, answer.value_high)
+        return amount if answer.status == "identified" else f"{amount}. {answer.reason}"
+
     def chance(probability: float) -> str:
         return ">99%" if probability > 0.99 else f"{probability:.0%}"
 

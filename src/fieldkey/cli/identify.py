@@ -2,9 +2,8 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Option
@@ -36,6 +35,10 @@ def identify(
     together: Annotated[
         bool, Option("--together", help="The photos show one specimen. With a table: one answer a specimen.")
     ] = False,
+    by: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Sum up each plot that this column of a table names, or each `subfolder`."),
+    ] = None,
     only: Annotated[
         list[str] | None,
         Option(metavar="NAME", help="A label or species that occurs locally; repeat it for each. Hazards still show."),
@@ -60,7 +63,7 @@ def identify(
     force: Force = False,
 ) -> None:
     """Say what is in photos, or that the key does not know."""
-    from fieldkey.cli.answers import write_answers_table
+    from fieldkey.cli.answers import write_answers_table, write_plots_table
     from fieldkey.decision.answer import batch_notice
     from fieldkey.key.profile import note_if_outdated
     from fieldkey.records.tables import text_to
@@ -70,7 +73,9 @@ def identify(
     form = output_format(asked, output)
     if form != "dwc" and (sensitive or round_place is not None):
         raise FieldkeyError("--round-place and --sensitive work only on Darwin Core records. Add --format dwc.")
-    rows_show_progress = not output and form != "table" and sys.stdout.isatty()
+    if by is not None and (form == "dwc" or sort_into):
+        raise FieldkeyError("--by sums up plots, so it goes with neither --format dwc nor --sort-into. Run them apart.")
+    rows_show_progress = by is None and not output and form != "table" and sys.stdout.isatty()
     terminal = Terminal(with_bars=sys.stderr.isatty() and not rows_show_progress)
     loaded = fieldkey.Key.load(key)
     note_if_outdated(loaded, terminal)
@@ -78,29 +83,37 @@ def identify(
     any_unreadable = False
     reason_codes: Counter[str] = Counter()
 
-    def watched(answers: Iterable["Answer"]) -> Iterator["Answer"]:
+    def watched(answer: "Answer") -> "Answer":
         nonlocal any_unreadable
-        for answer in answers:
-            for name, reason in answer.unreadable.items():
-                any_unreadable = True
-                terminal.warn(f"Could not read {name}: {reason}")
-            if answer.status != "unreadable":
-                reason_codes[answer.reason_code] += 1
-            if sorter:
-                sorter.copy(answer)
-            yield answer
+        for name, reason in answer.unreadable.items():
+            any_unreadable = True
+            terminal.warn(f"Could not read {name}: {reason}")
+        if answer.status != "unreadable":
+            reason_codes[answer.reason_code] += 1
+        if sorter:
+            sorter.copy(answer)
+        return answer
 
     if sorter:
         photos = sorter.without_copies(photos, terminal)
     only = only or []
-    answers = watched(
-        loaded.stream(
-            photos, together=together, only=only, region=region, month=month, scheduler=scheduler, progress=terminal
-        )
-    )
+    how: dict[str, Any] = {"together": together, "only": only, "region": region, "month": month, "scheduler": scheduler}
+    plots = None if by is None else fieldkey.identify_plots(loaded, photos, by, progress=terminal, **how)
+    given = loaded.stream(photos, progress=terminal, **how) if plots is None else (a for p in plots for a in p.answers)
+    answers = map(watched, given)
     # Every photo must be sorted, even if `head` has stopped reading.
     target = output or (outlasting_reader(sys.stdout) if sorter else sys.stdout)
-    if form == "dwc":
+    if plots is not None:
+        dangers = sum(answer.hazard_level == "danger" for answer in answers)
+        if form == "table":
+            with text_to(target, force, terminal) as stream:
+                write_plots_table(plots, stream)
+        else:
+            plots.write(target, form, force=force, progress=terminal)
+            terminal.note(plots.note)
+            if dangers:
+                terminal.warn(f"Answers that warn of a danger: {dangers:,}. See `danger` for their plots.")
+    elif form == "dwc":
         fieldkey.write_darwin_core(
             answers,
             loaded,
@@ -115,7 +128,7 @@ def identify(
         )
     elif form == "table":
         with text_to(target, force, terminal) as stream:
-            write_answers_table(answers, stream)
+            write_answers_table(answers, stream, loaded.manifest.thresholds.quantity)
     else:
         fieldkey.write_answers(answers, target, form, force=force, progress=terminal)
     if output:

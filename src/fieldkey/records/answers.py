@@ -34,12 +34,7 @@ def write_answers(
         format: `csv`, `json` or `xlsx`. By default what the path's suffix says, or else CSV.
         force: Replace a file that fieldkey did not write, or that was changed since.
     """
-    if format is None:
-        format = _format_named(target) or "csv"
-    if format not in _FORMATS:
-        raise FieldkeyError(f"{format!r} is not a format. Use one of: {', '.join(_FORMATS)}.")
-    check_file_name(target, format)
-    if format != "json":
+    if settle_format(target, format) != "json":
         write_table(map(_row, answers), target, FIELDS, force, progress)
         return
     with text_to(target, force, progress) as stream:
@@ -50,6 +45,16 @@ def write_answers(
                 stream.flush()
         finally:  # an interrupted run leaves valid JSON
             stream.write("\n]\n")
+
+
+def settle_format(target: Target, format: str | None) -> str:
+    """Return the format that was asked for, or else the one that the target's name says, or else `csv`."""
+    if format is None:
+        format = _format_named(target) or "csv"
+    if format not in _FORMATS:
+        raise FieldkeyError(f"{format!r} is not a format. Use one of: {', '.join(_FORMATS)}.")
+    check_file_name(target, format)
+    return format
 
 
 def check_file_name(target: Target | None, format: str) -> None:

@@ -1,12 +1,30 @@
-"""Put a person's name for a photo in the place of a key's answer."""
+"""Put a person's name or number for a photo in the place of a key's answer."""
 
 from dataclasses import replace
+
+import numpy as np
 
 from fieldkey.decision.answer import Answer, HazardLevel
 from fieldkey.tables.classes import ClassInfo
 from fieldkey.tables.hazard_words import UNCERTAIN_HAZARD
 
 NAMED_BY_PERSON = "named_by_person"
+
+
+def measured_by_person(answer: Answer, value: float) -> Answer:
+    """Return the record of a photo whose number a person gave. It has no interval."""
+    return replace(
+        answer,
+        status="identified",
+        answer=np.format_float_positional(value, trim="-"),
+        rank="value",
+        reason="A person gave this number.",
+        reason_code=NAMED_BY_PERSON,
+        value=value,
+        value_low=None,
+        value_high=None,
+        unreadable={},
+    )
 
 
 def named_by_person(answer: Answer, info: ClassInfo) -> Answer:
