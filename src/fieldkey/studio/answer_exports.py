@@ -14,7 +14,7 @@ from fieldkey.files import portable
 from fieldkey.progress import Progress
 from fieldkey.records.reviewed import NAMED_BY_PERSON
 from fieldkey.records.sensitive import DEFAULT_DEGREES
-from fieldkey.studio.answers import Batch, known_classes, reviewed
+from fieldkey.studio.answers import Batch, by_subfolder, known_classes, reviewed
 from fieldkey.studio.workspace import Workspace
 
 
@@ -22,7 +22,7 @@ class Export(BaseModel):
     """What to write. `into` is for sorted folders, and `is_rounded` for Darwin Core."""
 
     folder: str
-    format: Literal["xlsx", "csv", "dwc", "sorted"]
+    format: Literal["xlsx", "csv", "dwc", "sorted", "plots_xlsx", "plots_csv"]
     person: str = ""
     is_rounded: bool = True
     into: str = ""
@@ -35,6 +35,12 @@ def export_answers(workspace: Workspace, batch: Batch, asked: Export, progress: 
     if not pairs:
         raise FieldkeyError("There are no answers to export yet. Identify the photos first.")
     stem = portable(f"{Path(batch.folder.path).name} {key.title}")
+    if asked.format.startswith("plots_"):
+        if waiting := len(batch.folder.photos) - len(pairs):
+            raise FieldkeyError(f"The summary would lack photos that have no answer yet: {waiting:,}. Identify them.")
+        target = _unused(workspace.exports_folder, f"{stem} by subfolder", f".{asked.format.removeprefix('plots_')}")
+        by_subfolder(workspace, batch).write(target, progress=progress)
+        return target
     if asked.format == "dwc":
         target = _unused(workspace.exports_folder, f"{stem} Darwin Core", ".csv")
         records = progress.track((record for _, record in pairs), "Writing", len(pairs))
@@ -50,8 +56,12 @@ def export_answers(workspace: Workspace, batch: Batch, asked: Export, progress: 
             columns={
                 "identified_by": (person or "a person") if record.reason_code == NAMED_BY_PERSON else by_key,
                 "key_status": answer.status,
-                "key_best_match": answer.best_match,
-            },
+            }
+            | (
+                {"key_value": "" if answer.value is None else str(answer.value)}
+                if answer.quantity
+                else {"key_best_match": answer.best_match}
+            ),
         )
         for answer, record in pairs
     ]

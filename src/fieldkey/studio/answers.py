@@ -6,17 +6,19 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from fieldkey.decision.answer import Answer, Candidate
 from fieldkey.errors import FieldkeyError
 from fieldkey.key.key import Key
 from fieldkey.progress import Progress
-from fieldkey.records.reviewed import named_by_person
+from fieldkey.records.plots import Plots
+from fieldkey.records.reviewed import measured_by_person, named_by_person
 from fieldkey.studio.classes import cells_of, described
 from fieldkey.studio.library import Folder, photo_id
 from fieldkey.studio.project import Edits
+from fieldkey.studio.values import typed_values
 from fieldkey.studio.workspace import Workspace
 from fieldkey.tables.classes import ClassInfo
 from fieldkey.tables.hazard_words import UNCERTAIN_HAZARD, read_hazard, read_sensitive
@@ -98,6 +100,12 @@ def known_classes(workspace: Workspace, key: Key) -> dict[str, ClassInfo]:
 
 def reviewed(workspace: Workspace, batch: Batch) -> Iterator[tuple[str, Answer, Answer]]:
     """Yield each answered photo's ID, the key's answer, and the record that stands: a person's, if there is one."""
+    if quantity := batch.key.manifest.thresholds.quantity:
+        typed = typed_values(workspace, quantity)
+        for name in batch.folder.photos:
+            if answer := batch.answers.get(name):
+                yield name, answer, measured_by_person(answer, typed[name]) if name in typed else answer
+        return
     labels, classes = workspace.labels(), known_classes(workspace, batch.key)
     of_key = {
         info.label: classes[label_key(info.label)].hazard for info in batch.key.taxonomy.classes if not info.hazard
@@ -107,6 +115,12 @@ def reviewed(workspace: Workspace, batch: Batch) -> Iterator[tuple[str, Answer, 
         if answer := batch.answers.get(name):
             label = labels.get(name, {}).get("label")
             yield name, answer, named_by_person(answer, classes[label_key(label)]) if label else _warned(answer, added)
+
+
+def by_subfolder(workspace: Workspace, batch: Batch) -> Plots:
+    """Sum up the records that stand, for each subfolder of the batch's folder."""
+    folders = {name: PurePosixPath(photo.name).parts[:-1] for name, photo in batch.folder.photos.items()}
+    return Plots(batch.key, (("".join(folders[name][:1]), record) for name, _, record in reviewed(workspace, batch)))
 
 
 def naming_edits(

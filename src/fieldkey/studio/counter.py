@@ -20,6 +20,7 @@ from fieldkey.sources.own_outputs import picture_kind
 from fieldkey.sources.tray_tables import Correction, Tray, read_corrections, read_lots
 from fieldkey.studio.jobs import Job
 from fieldkey.studio.library import COUNT, Photo
+from fieldkey.studio.values import quantity_of
 from fieldkey.studio.workspace import Workspace
 
 DISC, NAMING = "count_disc_mm", "count_with_key"  # settings
@@ -108,8 +109,9 @@ class Counter:
         return float(typed.replace(",", ".")) if typed else None
 
     def key(self) -> Path | None:
-        """Return the key that names the seeds, if a person asked for that."""
-        return self._workspace.key_path() if self._workspace.project.setting(NAMING) else None
+        """Return the key that names the seeds, if a person asked for that. One that gives a number names none."""
+        key = self._workspace.key_path() if self._workspace.project.setting(NAMING) else None
+        return None if quantity_of(key) else key
 
     def ready(self, name: str, order: Order) -> Counted | None:
         """Return a photo's count, if it answers this order."""

@@ -14,6 +14,7 @@ from fieldkey.key.stored import FOLDS_TABLE, METRICS, KeyFiles
 from fieldkey.sources.labelled import SAMPLED
 from fieldkey.studio.library import photo_id
 from fieldkey.studio.training import key_named, record_of, tables_digest, why_it_cannot_grow
+from fieldkey.studio.values import typed_values
 from fieldkey.studio.workspace import Workspace
 from fieldkey.tables.labels import label_key
 from fieldkey.tables.own_tables import read_own_table
@@ -40,13 +41,26 @@ class _HeldOut:
 def results(workspace: Workspace, key: Path) -> dict[str, Any]:
     """Describe a key. One that came from a colleague has only the accuracy that its maker measured."""
     manifest, metrics, record = read_manifest(key), _metrics(key), record_of(workspace, key)
+    common = {
+        "name": key.name,
+        "verdict": record.get("verdict", []),
+        "warnings": record.get("warnings", []),
+        "cannot_grow": why_it_cannot_grow(key),
+        "has_report": (key / REPORT).is_file(),
+    }
+    if quantity := manifest.thresholds.quantity:
+        return common | {
+            "quantity": quantity,
+            "figures": metrics if "mean_error" in metrics else None,
+            "corrected": len(typed_values(workspace, quantity)),
+            "command": record.get("command"),
+        }
     held = _held_out(key)
     scored, right = (
         Counter(p.label for p in held.values()),
         Counter(p.label for p in held.values() if p.said == p.label),
     )
-    return {
-        "name": key.name,
+    return common | {
         "is_measured": bool(held),
         "is_outdated": "tables" in record and record["tables"] != tables_digest(workspace),
         "accuracy": metrics.get("accuracy"),
@@ -55,10 +69,6 @@ def results(workspace: Workspace, key: Path) -> dict[str, Any]:
         "hazard_misses": metrics.get("familiar", {}).get("hazard_misses"),
         "is_optimistic": metrics.get("optimistic", False),
         "steered": metrics.get("steered", 0),
-        "verdict": record.get("verdict", []),
-        "warnings": record.get("warnings", []),
-        "cannot_grow": why_it_cannot_grow(key),
-        "has_report": (key / REPORT).is_file(),
         "classes": [
             {"label": info.label, "hazard": info.hazard, "right": right[info.label], "of": scored[info.label]}
             for info in manifest.classes

@@ -19,6 +19,7 @@ FORMAT_VERSION = 1
 TABLES = {
     "folders": ("folder", "use"),
     "labels": ("file", "label", "specimen", "how"),
+    "values": ("file",),  # with a column for each number that a person has corrected
     "skipped": ("file",),
     "classes": ("label", "common_name", "scientific_name", "hazard", "advice"),
     "checked": ("finding", "kind", "file", "label"),

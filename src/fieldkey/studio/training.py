@@ -90,8 +90,7 @@ def train_key(workspace: Workspace, effort: str, job: Job) -> str:
     for name, rows in tables.items():
         with replacing_file(snapshot / f"{name}.csv") as staged:
             staged.write_bytes(as_csv(list(rows[0]) if rows else ["label"], rows))
-    for left in workspace.keys_folder.glob(f".{glob.escape(target.name)}.*"):  # by a run that was killed
-        shutil.rmtree(left, ignore_errors=True)
+    _clear_leftovers(target)
 
     def as_known(message: str) -> str:
         return message.replace(str(snapshot / ".." / ".."), str(project.folder)).replace(f"{snapshot}{os.sep}", "")
@@ -112,6 +111,19 @@ def train_key(workspace: Workspace, effort: str, job: Job) -> str:
         raise FieldkeyError(as_known(str(error))) from error
     _keep_record(workspace, target, record | {"verdict": outcome.summary, "warnings": [*map(as_known, job.warnings)]})
     project.change("did.use_key", {"settings": {"key": {"value": target.name}}})
+    return target.name
+
+
+def train_value_key(workspace: Workspace, sources: list[Path], column: str, job: Job) -> str:
+    """Train a key that gives the number in a table's column, put it in use, and return its name."""
+    from fieldkey.api.train import train
+
+    target = _next_key(workspace, column)
+    _clear_leftovers(target)
+    outcome = train(sources, target, predict=column, progress=job)
+    command = workspace.command("train", *sources, f"--predict={column}", "-o", target)
+    _keep_record(workspace, target, {"verdict": outcome.summary, "warnings": list(job.warnings), "command": command})
+    workspace.project.change("did.use_key", {"settings": {"key": {"value": target.name}}})
     return target.name
 
 
@@ -149,6 +161,9 @@ def take_in(workspace: Workspace, source: Path) -> None:
                 staged.rename(target)
             finally:
                 shutil.rmtree(staged, ignore_errors=True)
+    if key.manifest.thresholds.quantity:  # it has no classes, and labels cannot grow it
+        project.change("did.open_key", {"settings": {"key": {"value": target.name}}})
+        return
     harmless = "no" * any(info.hazard for info in key.manifest.classes)
     with project.lock:
         classes = {}
@@ -188,6 +203,12 @@ def _next_key(workspace: Workspace, title: str = "", ending: str = ".key") -> Pa
     numbers = [key_number(path.name.removesuffix(".json")) for path in had]
     stem = portable((title or workspace.project.name)[:_LONGEST_TITLE])
     return workspace.keys_folder / f"{stem}-{max(numbers, default=0) + 1}{ending}"
+
+
+def _clear_leftovers(target: Path) -> None:
+    """Remove what a run that was killed left beside its key."""
+    for left in target.parent.glob(f".{glob.escape(target.name)}.*"):
+        shutil.rmtree(left, ignore_errors=True)
 
 
 def _from_snapshot(file: str, project: Path) -> str:

@@ -12,6 +12,7 @@ from fastapi.responses import FileResponse
 from fieldkey.errors import FieldkeyError
 from fieldkey.progress import QUIET
 from fieldkey.studio.library import COUNT, photo_id
+from fieldkey.studio.values import quantity_of
 from fieldkey.studio.workspace import Opened, Workspace
 
 if TYPE_CHECKING:
@@ -70,6 +71,7 @@ def report(workspace: Opened) -> dict[str, Any]:
         "hazards": sorted({seed.answer.hazard for result in done for seed in result.objects if seed.answer} - {""}),
         "notes": sorted(map(in_studio_words, notes)),
         "with_key": bool(counter.key()),
+        "can_name": bool(key := workspace.key_path()) and not quantity_of(key),
         "command": _command(workspace),
     }
 

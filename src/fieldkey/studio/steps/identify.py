@@ -9,16 +9,17 @@ from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
 from pydantic import BaseModel
 
-from fieldkey.decision.answer import UNLIKE_REASONS, Answer, batch_notice
+from fieldkey.decision.answer import UNLIKE_REASONS, VALUE_FIELDS, Answer, batch_notice
 from fieldkey.errors import FieldkeyError
 from fieldkey.images.crop_frames import widened, widening
 from fieldkey.images.decode import decode
 from fieldkey.records.reviewed import NAMED_BY_PERSON
 from fieldkey.studio.answer_exports import Export, export_answers
-from fieldkey.studio.answers import Batch, Batches, known_classes, naming_edits, reviewed
+from fieldkey.studio.answers import Batch, Batches, by_subfolder, known_classes, naming_edits, reviewed
 from fieldkey.studio.jobs import Job
 from fieldkey.studio.library import IDENTIFY, LABEL
 from fieldkey.studio.phone_corrections import import_corrections
+from fieldkey.studio.values import value_edits
 from fieldkey.studio.workspace import Opened, Workspace
 
 _MAP_SIDE = 800
@@ -33,7 +34,7 @@ class Chosen(BaseModel):
 
 
 class Naming(BaseModel):
-    """Photos of a batch, and their name. Without one, each photo's guess is confirmed."""
+    """Photos of a batch, and their name or number. Without one, each photo's guess is confirmed."""
 
     folder: str
     batch: str
@@ -65,6 +66,7 @@ def answers(workspace: Opened, folder: str, batch: str = "", since: int = 0) -> 
     return {
         "batch": held.id,
         "key": held.key.title,
+        "quantity": held.key.manifest.thresholds.quantity,
         "knows_subjects": held.key.manifest.thresholds.max_subject_distance is not None,
         "photos": len(photos),
         "is_missing": held.folder.is_missing,
@@ -74,6 +76,7 @@ def answers(workspace: Opened, folder: str, batch: str = "", since: int = 0) -> 
             {"id": name, "name": photos[name].name, "guess": _guess(answer), "confidence": answer.confidence}
             | {"status": answer.status, "answer": answer.answer, "rank": answer.rank}
             | {"hazard": answer.hazard, "hazard_level": answer.hazard_level}
+            | {field: getattr(answer, field) for field in VALUE_FIELDS}
             for name, answer in given[since if batch == held.id else 0 :]
         ],
     }
@@ -83,6 +86,10 @@ def answers(workspace: Opened, folder: str, batch: str = "", since: int = 0) -> 
 def names(workspace: Opened, folder: str) -> dict[str, Any]:
     """Give what the project adds to a folder's answers: its classes, people's names, and newer hazards."""
     batch, table = _batch(workspace, folder), workspace.project.path("labels")
+    if batch.key.manifest.thresholds.quantity:
+        typed = {name: {"value": record.value} for name, own, record in reviewed(workspace, batch) if record is not own}
+        is_newer = typed and workspace.project.path("values").stat().st_mtime > batch.key.folder.stat().st_mtime
+        return {"named": typed, "warned": {}, "classes": [], "has_new_labels": bool(is_newer)}
     named, warned = {}, {}
     for name, answer, record in reviewed(workspace, batch):
         warning = {"hazard": record.hazard, "hazard_level": record.hazard_level}
@@ -100,6 +107,16 @@ def names(workspace: Opened, folder: str) -> dict[str, Any]:
     }
 
 
+@router.get("/plots")
+def plots(workspace: Opened, folder: str) -> dict[str, Any]:
+    """Sum up a folder's answers by subfolder, with a person's names and numbers in the place of the key's."""
+    batch = _batch(workspace, folder)
+    return {
+        "plots": [plot.as_dict() for plot in by_subfolder(workspace, batch)],
+        "command": workspace.command("identify", batch.key.folder, Path(folder), "--by", "subfolder"),
+    }
+
+
 @router.get("/answers/{name}")
 def one_answer(workspace: Opened, folder: str, name: str) -> dict[str, Any]:
     """Give all that the key said of one photo."""
@@ -109,13 +126,15 @@ def one_answer(workspace: Opened, folder: str, name: str) -> dict[str, Any]:
 
 @router.get("/maps/{name}")
 def heat_map(workspace: Opened, name: str) -> Response:
-    """Send a photo with the evidence for its best match laid over it."""
+    """Send a photo with the evidence for its best match, or for a higher value, laid over it."""
     from fieldkey.explaining.explanation import Explainer
-    from fieldkey.explaining.pictures import fitted, overlay
+    from fieldkey.explaining.pictures import fitted, overlay, stretched
 
     key, file = workspace.key(), workspace.library.photo(name).file
     photo = widened(decode(file, _MAP_SIDE), widening(file, key.manifest.crop_frame))
-    overlay(fitted(photo.image, _MAP_SIDE), Explainer(key)(file).heat).save(stream := io.BytesIO(), "JPEG", quality=88)
+    maps = key.read(key.decode(file)).maps if key.manifest.thresholds.quantity else None
+    heat = Explainer(key)(file).heat if maps is None else stretched(maps[0])
+    overlay(fitted(photo.image, _MAP_SIDE), heat).save(stream := io.BytesIO(), "JPEG", quality=88)
     return Response(stream.getvalue(), media_type="image/jpeg")
 
 
@@ -126,6 +145,10 @@ def name_photos(workspace: Opened, naming: Naming) -> dict[str, int]:
     if batch.id != naming.batch:  # its guesses are not those that the person saw
         raise FieldkeyError("The key or the folder has just changed, so nothing was labelled. Look again.")
     given = {name: _answer(batch, name) for name in naming.photos}
+    if quantity := batch.key.manifest.thresholds.quantity:
+        readable = [batch.folder.photos[name] for name, answer in given.items() if answer.status != "unreadable"]
+        workspace.project.change("did.identify_correction", value_edits(quantity, readable, naming.label or ""))
+        return {"named": len(readable), "passed": len(given) - len(readable)}
     with workspace.project.lock:
         if naming.label is None:
             rows = workspace.labels()

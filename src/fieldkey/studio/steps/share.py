@@ -40,6 +40,7 @@ def describe(workspace: Opened) -> dict[str, Any]:
     return {
         "shared": shared,
         "classes": len(workspace.key().labels),
+        "quantity": workspace.key().manifest.thresholds.quantity,
         "commands": {
             "file": workspace.command("export", key, "--to", "key", "-o", _place(workspace, key, ".key.zip"), *photos),
             "app": workspace.command("export", key, "--to", "web", "-o", _place(workspace, key, " app"), *both),

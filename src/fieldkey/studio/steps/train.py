@@ -11,11 +11,15 @@ from pydantic import BaseModel
 from fieldkey.errors import FieldkeyError
 from fieldkey.key.manifest import read_manifest
 from fieldkey.key.stored import KeyFiles
+from fieldkey.studio.folders import whole_path
 from fieldkey.studio.key_results import results
-from fieldkey.studio.training import key_named, plan, take_in, train_key, why_it_cannot_grow
+from fieldkey.studio.training import key_named, plan, take_in, train_key, train_value_key, why_it_cannot_grow
+from fieldkey.studio.values import quantity_of
 from fieldkey.studio.workspace import Opened, Workspace
+from fieldkey.tables.reading import read_table
 
 _PAGE_FILE = re.compile(r"report\.html|sheets/\d+\.html|photos/[\w-]+\.jpg")
+_NUMBER = re.compile(r"\W*\d")
 _OWN_LINK = re.compile(rb'((?:href|src)="(?:\.\./)?[\w-][\w/-]*\.(?:html|jpg))"')
 _PAGE_POLICY = "sandbox allow-same-origin; default-src 'none'; img-src 'self' data:; style-src 'unsafe-inline'"
 
@@ -40,6 +44,12 @@ class Chosen(BaseModel):
     path: str
 
 
+class Column(Chosen):
+    """A table on this machine, and its column of numbers."""
+
+    column: str
+
+
 class Relabelled(BaseModel):
     """A photo, and the label that it should have had."""
 
@@ -61,6 +71,32 @@ def start(workspace: Opened, asked: Asked) -> None:
     workspace.jobs.start("train", lambda job: train_key(workspace, asked.effort, job))
 
 
+@router.get("/columns")
+def columns(_: Opened, path: str) -> list[str]:
+    """List the columns of a table of photos that may hold the number to learn."""
+    table = read_table(whole_path(Path(path)), ["file"])
+    others = [name for name in table.columns if name not in ("file", "specimen", "split")]
+    if not (found := [name for name in others if any(_NUMBER.match(row.cells[name]) for row in table.rows)]):
+        raise FieldkeyError(f"{table.path.name} has no column of numbers. Add one, with a number for each photo.")
+    return [table.headings[name] or name for name in found]
+
+
+@router.post("/number")
+def learn_number(workspace: Opened, asked: Column) -> None:
+    """Start to train a key that gives a number."""
+    table = whole_path(Path(asked.path))
+    workspace.jobs.start("train", lambda job: train_value_key(workspace, [table], asked.column, job))
+
+
+@router.post("/number/grow")
+def grow_number(workspace: Opened, key: Named) -> None:
+    """Start to grow a key that gives a number, with the numbers that a person has typed."""
+    sources = [_key(workspace, key.name), workspace.project.path("values")]
+    if not (quantity := quantity_of(sources[0])):
+        raise FieldkeyError(f"{key.name} names classes, so numbers cannot grow it.")
+    workspace.jobs.start("train", lambda job: train_value_key(workspace, sources, quantity.name, job))
+
+
 @router.get("/results")
 def key_results(workspace: Opened, name: str) -> dict[str, Any]:
     """Say how good a key is."""
@@ -76,6 +112,8 @@ def use(workspace: Opened, key: Named) -> None:
 @router.post("/grow")
 def grow(workspace: Opened, key: Named) -> None:
     """Have training grow a key; or, with no name, start from the project's labels alone."""
+    if key.name and quantity_of(_key(workspace, key.name)):
+        raise FieldkeyError(f"{key.name} gives a number, so labels cannot grow it.")
     if key.name and (reason := why_it_cannot_grow(_key(workspace, key.name))):
         raise FieldkeyError(reason)
     workspace.project.change("did.base_key", {"settings": {"base_key": {"value": key.name} if key.name else None}})
@@ -124,4 +162,5 @@ def _listed(key: Path) -> dict[str, Any]:
     except FieldkeyError as error:
         return {"name": key.name, "problem": str(error)}
     made = manifest.provenance
-    return {"name": key.name, "created": made.created, "photos": made.photos, "classes": len(manifest.labels)}
+    knows = {"classes": len(manifest.labels), "quantity": manifest.thresholds.quantity}
+    return {"name": key.name, "created": made.created, "photos": made.photos, **knows}

@@ -4,6 +4,7 @@ import { get, onChange, post, state, watch } from "../server.js";
 import { el, fill } from "../shared/dom.js";
 import { t } from "../texts.js";
 import { exportAnswers, importCorrections, outcomes } from "./identify/files.js";
+import { showPlots } from "./identify/plots.js";
 import { review } from "./identify/review.js";
 import { addFolder } from "./photos.js";
 
@@ -12,10 +13,11 @@ export default function show(screen, signal) {
   const folders = el("select", { "aria-label": t("identify.folder"), hidden: true, onchange: () => open(folders.value) });
   const choose = button(t("identify.choose"), chooseFolder, "", { hidden: true });
   const save = button(t("identify.export"), () => exportAnswers(batch), "", { disabled: true });
+  const plots = button(t("plots.open"), () => showPlots(batch), "", { disabled: true });
   const [content, progress] = [el("div.stack.fills"), el("div", jobBar("identify", signal))];
   let [opened, batch, leaving] = [undefined, null, new AbortController()];
   signal.addEventListener("abort", () => leaving.abort());
-  fill(screen, header(t("step.identify"), "", folders, choose, button(t("identify.import"), importCorrections), save), el("div.stack.outcomes", progress, outcomes(signal)), content);
+  fill(screen, header(t("step.identify"), "", folders, choose, button(t("identify.import"), importCorrections), plots, save), el("div.stack.outcomes", progress, outcomes(signal)), content);
 
   async function chooseFolder() {
     const path = await addFolder("identify");
@@ -29,11 +31,11 @@ export default function show(screen, signal) {
   function open(path) {
     if (path === opened || signal.aborted) return;
     leaving.abort();
-    [opened, leaving, save.disabled] = [path, new AbortController(), true];
+    [opened, leaving, save.disabled, plots.disabled] = [path, new AbortController(), true, true];
     if (path === null) return fill(content, empty("identify", t("identify.no_key"), el("a.button.primary", { href: "#/train" }, t("identify.to_train"))));
     if (!path) return fill(content, empty("identify", t("identify.no_folder"), button(t("identify.choose"), chooseFolder, ".primary")));
     localStorage.setItem(memory, path);
-    const onLoad = (loaded) => ([batch, save.disabled] = [loaded, !loaded.items.size]);
+    const onLoad = (loaded) => ([batch, save.disabled, plots.disabled] = [loaded, !loaded.items.size, !loaded.items.size]);
     fill(content, review(path, leaving.signal, onLoad));
   }
 

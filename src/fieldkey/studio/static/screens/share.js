@@ -114,7 +114,7 @@ export default function show(screen, signal) {
     const now = await get("share");
     which.hidden = !now.shared;
     if (!now.shared) return fill(content, empty("share", t("share.none"), el("a.button.primary", { href: "#/train" }, t("share.train"))));
-    fill(which, el("bdi", now.shared.key), " · ", t("share.classes", { count: now.classes }));
+    fill(which, el("bdi", now.shared.key), " · ", now.quantity ? t("gives", now.quantity) : t("share.classes", { count: now.classes }));
     for (const each of [chosen, ...ways]) each.redraw(now);
     if (!chosen.node.isConnected) fill(content, ready);
   });

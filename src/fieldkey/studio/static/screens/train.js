@@ -6,6 +6,7 @@ import { el, fill } from "../shared/dom.js";
 import { t } from "../texts.js";
 import { keyList } from "./train/keys.js";
 import { nextKey } from "./train/next.js";
+import { learnNumber, numberResults } from "./train/number.js";
 import { results } from "./train/results.js";
 
 async function openKey() {
@@ -34,12 +35,12 @@ export default function show(screen, signal) {
     if (isRunning()) view.isPreparing = false;
     const isNext = !isRunning() && (view.isPreparing || !found);
     const again = button(t(plan.base ? "train.grow" : "train.again"), () => prepare(true), "", { id: "again" });
-    fill(actions, !isRunning() && [button(t("train.open"), openKey, "", { id: "open-key" }), found && (isNext ? button(t("train.back"), () => prepare(false)) : again)]);
+    fill(actions, !isRunning() && [button(t("train.number"), learnNumber, "", { id: "number" }), button(t("train.open"), openKey, "", { id: "open-key" }), found && (isNext ? button(t("train.back"), () => prepare(false)) : again)]);
     fill(
       body,
       isRunning() ? fill(working, el("h2", t("train.working")), progress, el("p.small", t("train.meanwhile"))) : progress,
       isNext && nextKey(plan, view),
-      found && !isNext && (found instanceof Error ? notice(found.message, "bad") : results(found, plan, !isRunning() && (() => prepare(true)))),
+      found && !isNext && (found instanceof Error ? notice(found.message, "bad") : found.quantity ? numberResults(found, !isRunning()) : results(found, plan, !isRunning() && (() => prepare(true)))),
       plan.keys.length > 0 && keyList(plan),
     );
     // Drawing afresh must not send a person who uses the keyboard back to the top.

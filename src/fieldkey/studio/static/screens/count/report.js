@@ -1,6 +1,6 @@
 // The lot report: what a person knows of each photo, and the figures of each lot.
 import { button, command, icon, notice, toast } from "../../parts/controls.js";
-import { linkTo, photoUrl, post, state } from "../../server.js";
+import { linkTo, photoUrl, post } from "../../server.js";
 import { el, fill } from "../../shared/dom.js";
 import { number, t } from "../../texts.js";
 import { asTyped, decimalCommas } from "./numbers.js";
@@ -89,7 +89,7 @@ export function lotReport() {
       }
       for (const photo of report.photos) rows.get(photo.id).show(photo);
       const doubted = report.photos.filter((photo) => photo.doubt).length;
-      [namingLabel.hidden, naming.checked, download.disabled] = [!state.project.key, report.with_key, report.waiting > 0];
+      [namingLabel.hidden, naming.checked, download.disabled] = [!report.can_name, report.with_key, report.waiting > 0];
       fill(repeat, command(report.command));
       if (report.waiting) return fill(lots, el("p.small", t("count.waiting", { count: report.waiting })));
       fill(

@@ -6,6 +6,7 @@ import { el, fill } from "../../shared/dom.js";
 import { t } from "../../texts.js";
 
 const FORMATS = ["xlsx", "csv", "dwc", "sorted"];
+const NEED_NAMES = ["dwc", "sorted"];
 const WARNINGS_SHOWN = 3;
 const dismissed = new Set();
 
@@ -30,7 +31,7 @@ export async function exportAnswers(batch) {
       "form.stack.exporting",
       { onsubmit, onchange: () => (rounding.hidden = form.elements.format.value !== "dwc") },
       el("p.lead", t("identify.export_lead", { count: batch.items.size })),
-      FORMATS.map(choice),
+      FORMATS.filter((each) => !batch.quantity || !NEED_NAMES.includes(each)).map(choice),
       field(t("identify.person"), person),
       rounding,
       el("div.row", button(t("cancel"), () => finish()), el("button.primary", t("identify.export"))),

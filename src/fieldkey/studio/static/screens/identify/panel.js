@@ -1,10 +1,10 @@
 // The side panel: all that is known of the current photo, and the controls that name it or the selection.
-import { button, labelInput } from "../../parts/controls.js";
+import { button, labelInput, toast } from "../../parts/controls.js";
 import { thumbnail } from "../../parts/grid.js";
 import { get, linkTo } from "../../server.js";
 import { el, fill } from "../../shared/dom.js";
 import { t } from "../../texts.js";
-import { canConfirm, chance, standing, title, warning } from "./words.js";
+import { amounts, canConfirm, chance, hasValue, standing, statusText, title, warning } from "./words.js";
 
 export const NUMBERED = 9;
 const PHOTO_SIDE = 640;
@@ -15,12 +15,16 @@ const REASONS = ["clear_match", "genus_only", "family_only", "low_confidence", "
 export function sidePanel(batch, { name, unselect }) {
   const [picture, details, chosen, numbered] = [el("div.picture"), el("div.details"), el("div.spread"), el("div.numbered")];
   const confirm = button("", () => name(), ".primary");
-  const { input, node: field } = labelInput({ "aria-label": t("identify.correct"), placeholder: t("identify.correct_hint") }, () => batch.classes.map((each) => each.label));
+  const { input, node: field } = labelInput({}, () => batch.classes.map((each) => each.label));
   const map = button([t("identify.map"), el("kbd", "M")], toggleMap, ".map", { "aria-pressed": "false" });
   const onsubmit = async (event) => {
     event.preventDefault();
-    if (input.value.trim()) await name(input.value);
-    input.value = "";
+    try {
+      if (input.value.trim()) await name(input.value);
+      input.value = "";
+    } catch (refusal) {
+      toast(refusal.message, "bad");
+    }
   };
   const actions = el("div.actions", chosen, confirm, el("form.row", { onsubmit }, field, el("button", t("identify.apply"))), numbered);
   const node = el("aside.answer.card", { "aria-label": t("identify.panel") }, el("div.about", picture, details), actions);
@@ -28,16 +32,16 @@ export function sidePanel(batch, { name, unselect }) {
 
   function drawPicture() {
     const isMap = map.ariaPressed === "true";
-    const alt = t("identify.map_alt", { label: item.guess });
+    const alt = t("identify.map_alt", { label: item.quantity ? t("identify.value.higher") : item.guess });
     const failed = () => fill(frame, el("small", t("identify.map_failed")));
     const frame = isMap ? el("div.thumbnail", el("img", { src: linkTo(`identify/maps/${item.id}`, { batch: batch.id }), alt, onerror: failed })) : thumbnail(item.id, PHOTO_SIDE);
     const hadFocus = document.activeElement === map;
-    fill(picture, frame, item.guess && map, isMap && el("small", alt));
+    fill(picture, frame, (item.guess || hasValue(item)) && map, isMap && el("small", alt));
     if (hadFocus) map.focus();
   }
 
   function toggleMap() {
-    if (!item?.guess) return;
+    if (!item || !(item.guess || hasValue(item))) return;
     map.ariaPressed = map.ariaPressed !== "true";
     drawPicture();
   }
@@ -56,7 +60,8 @@ export function sidePanel(batch, { name, unselect }) {
       details,
       head,
       [...Map.groupBy(advice, (each) => each.advice)].map(([text, some]) => el("p.advice", el("b", el("bdi", some.map((each) => each.label).join(", ")), ": "), el("bdi", text))),
-      el("p.small", shown.named && `${t("identify.key_said", { status: t(`identify.status.${shown.status}`) })} `, reason, !batch.knows_subjects && ` ${t("identify.no_novelty")}`),
+      hasValue(shown) && el("p.small", t("identify.value.said", { name: shown.quantity.name, ...amounts(shown) })),
+      el("p.small", shown.named && `${t("identify.key_said", { status: statusText(shown.status, shown) })} `, reason, !batch.knows_subjects && ` ${t("identify.no_novelty")}`),
       shown.guess && el("ul", answer.candidates.slice(0, CANDIDATES_SHOWN).map(candidate)),
       el("p.small", el("bdi", shown.name)),
     );
@@ -71,6 +76,8 @@ export function sidePanel(batch, { name, unselect }) {
     const isCurrent = targets.length === 1 && targets[0] === current;
     chosen.hidden = isCurrent;
     fill(chosen, el("b", t("identify.selected", { count: targets.length })), button(t("identify.unselect"), unselect, ".link"));
+    const prompt = batch.quantity ? "identify.value.correct" : "identify.correct";
+    [input.ariaLabel, input.placeholder, confirm.hidden] = [t(prompt), t(`${prompt}_hint`), Boolean(batch.quantity)];
     confirm.disabled = !guesses.length;
     const words = !guesses.length ? t("identify.no_guess") : isCurrent ? t("identify.confirm", { label: current.guess }) : t("identify.confirm_many", { count: guesses.length });
     fill(confirm, el("span", words), el("kbd", "↵"));

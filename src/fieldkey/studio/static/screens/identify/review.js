@@ -5,7 +5,7 @@ import { get, post, state, watch } from "../../server.js";
 import { announce, el, fill } from "../../shared/dom.js";
 import { t } from "../../texts.js";
 import { NUMBERED, sidePanel } from "./panel.js";
-import { caption, labelOf, statusOf, warningOf } from "./words.js";
+import { caption, labelOf, statusOf, statusText, warningOf } from "./words.js";
 
 const ORDER = ["unsure", "higher_taxon", "unknown", "unreadable", "identified", "named"];
 const CAPTION_HEIGHT = 68;
@@ -20,7 +20,7 @@ export function review(folder, signal, onLoad) {
   const panel = sidePanel(batch, { name, unselect: () => grid.select([]) });
   const [status, label] = ["identify.show", "identify.class"].map((text) => el("select", { "aria-label": t(text), onchange: () => arrange(true) }));
   const sort = button(t("identify.sort"), () => arrange(true), ".link", { hidden: true });
-  const train = el("a", { href: "#/train" }, t("identify.new_labels"));
+  const train = el("a", { href: "#/train" });
   const [notes, none, foot] = [el("div.stack.notes"), el("p.small", t("identify.none")), el("div.foot")];
   const filters = el("div.row", status, label, sort);
   const body = el("div.review", { hidden: true }, el("div.stack", notes, filters, none, grid.node, foot), panel.node);
@@ -36,7 +36,8 @@ export function review(folder, signal, onLoad) {
     const all = [...batch.items.values()];
     const counted = (pick) => [...Map.groupBy(all, pick)].map(([value, some]) => [value, some.length]);
     const statuses = ["all", "danger", ...ORDER].map((each) => [each, all.filter((item) => hasStatus(item, each)).length]);
-    offer(status, statuses.filter(([each, count]) => count || each === status.value || each === "all"), (each) => t(`identify.status.${each}`));
+    offer(status, statuses.filter(([each, count]) => count || each === status.value || each === "all"), (each) => statusText(each, batch));
+    label.hidden = Boolean(batch.quantity);
     const labels = new Map([...(label.value ? [[label.value, 0]] : []), ...counted(labelOf), ["", all.length]]);
     offer(label, [...labels].sort(([a], [b]) => a.localeCompare(b)), (each) => each || t("identify.any_class"));
     if (afresh) isHeld = false;
@@ -54,8 +55,9 @@ export function review(folder, signal, onLoad) {
     if (signal.aborted) return;
     const isNew = about.batch !== batch.id;
     if (isNew) batch.items.clear();
+    if (about.quantity) label.value = "";
     Object.assign(batch, about, { id: about.batch }, JSON.stringify(classes) !== JSON.stringify(batch.classes) && { classes });
-    for (const item of answers) batch.items.set(item.id, item);
+    for (const item of answers) batch.items.set(item.id, { ...item, quantity: batch.quantity });
     for (const [id, item] of batch.items) {
       const [was, now] = [item.named ?? item.warned, named[id] ?? warned[id]];
       if (JSON.stringify(was) !== JSON.stringify(now)) batch.items.set(id, { ...item, named: named[id], warned: warned[id] });
@@ -69,9 +71,10 @@ export function review(folder, signal, onLoad) {
     fill(
       notes,
       count > 0 && !isRunning && notice(el("div.spread", t("identify.left", { count }), run())),
-      batch.unlike > 0 && notice(t("identify.unlike", { count: batch.unlike }), "warn"),
+      batch.unlike > 0 && notice(t(batch.quantity ? "identify.value.unlike" : "identify.unlike", { count: batch.unlike }), "warn"),
     );
-    if (isNew) fill(foot, el("p.small", t("identify.not_safe")), el("div.spread", command(batch.command), train));
+    if (isNew) fill(foot, !batch.quantity && el("p.small", t("identify.not_safe")), el("div.spread", command(batch.command), train));
+    train.textContent = t(batch.quantity ? "identify.value.new_labels" : "identify.new_labels");
     train.hidden = !hasNewLabels;
     arrange(isNew);
     if (wasHidden && !document.activeElement.matches("select, input")) grid.node.focus();
@@ -81,9 +84,10 @@ export function review(folder, signal, onLoad) {
   async function name(typed) {
     const selected = grid.selected();
     const targets = selected.length ? selected : shown.length ? [grid.current()] : [];
-    if (body.hidden || !targets.length) return;
+    if (body.hidden || !targets.length || (batch.quantity && typed === undefined)) return;
     isHeld = true;
     const sent = post("identify/name", { folder, batch: batch.id, photos: targets.map((item) => item.id), label: typed });
+    if (batch.quantity) await sent; // a slip is refused, and must be typed again for the same photos
     // The cursor moves on at once, so a quick second key goes to the next photo.
     grid.moveTo(shown.indexOf(targets.at(-1)) + 1);
     grid.select([]);

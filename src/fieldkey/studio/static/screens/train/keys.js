@@ -4,13 +4,13 @@ import { post, state } from "../../server.js";
 import { el } from "../../shared/dom.js";
 import { language, number, t } from "../../texts.js";
 
-function row({ name, created, photos, classes, problem }, base) {
+function row({ name, created, photos, classes, quantity, problem }, base) {
   const made = new Date(created).toLocaleString(language, { dateStyle: "medium", timeStyle: "short" });
   const use = button(t("train.use"), () => post("train/use", { name }), "", { "aria-label": t("train.use.named", { name }) });
   return el(
     "tr",
     el("th", { scope: "row" }, el("div.row", el("bdi", name), name === base && el("span.chip", t("train.is_base")))),
-    problem ? el("td", { colspan: 3 }, problem) : [el("td", made), el("td", number(classes)), el("td", number(photos))],
+    problem ? el("td", { colspan: 3 }, problem) : [el("td", made), el("td", quantity ? t("gives", quantity) : number(classes)), el("td", number(photos))],
     el("td.action", name === state.project.key ? el("span.chip.in-use", t("train.in_use")) : !problem && use),
   );
 }

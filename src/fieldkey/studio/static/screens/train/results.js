@@ -11,8 +11,10 @@ const PHOTO_SIDE = 480;
 const PHOTOS_SHOWN = 4;
 
 const apart = (text) => `\u2068${text}\u2069`;
-const link = (to, text, kind = "") => el(`a.button${kind}`, { href: `#/${to}` }, t(text));
-const headline = (figure, ...words) => el("div.headline", figure && el("p.figure", figure), el("div", words));
+export const link = (to, text, kind = "") => el(`a.button${kind}`, { href: `#/${to}` }, t(text));
+export const reportLink = ({ name, has_report: hasReport }) =>
+  hasReport && el("a.button", { href: linkTo(`train/pages/${encodeURIComponent(name)}/report.html`), target: "_blank", rel: "noreferrer" }, t("train.report"));
+export const headline = (figure, ...words) => el("div.headline", figure && el("p.figure", figure), el("div", words));
 
 function quoted({ is_measured: isMeasured, accuracy, quote, figures }) {
   if (!isMeasured) return headline(accuracy && percent(accuracy), el("p", t(accuracy ? "train.makers" : "train.makers.none")));
@@ -32,7 +34,6 @@ function verdict(found, plan, retrain) {
   const { name, figures, hazard_misses: misses, is_measured: isMeasured } = found;
   const isUseless = isMeasured && figures.no_better_than_chance && !figures.too_few_to_tell;
   const next = !isMeasured ? "identify" : !found.quote ? "label/test" : figures.no_better_than_chance ? "label" : "identify";
-  const report = linkTo(`train/pages/${encodeURIComponent(name)}/report.html`);
   const isBehind = found.is_outdated && retrain;
   const lines = [...found.verdict, ...found.warnings];
   return el(
@@ -51,7 +52,7 @@ function verdict(found, plan, retrain) {
       link(next, `train.go.${next}`, isBehind ? "" : ".primary"),
       next !== "identify" && link("identify", "train.go.identify"),
       link("share", "train.go.share"),
-      found.has_report && el("a.button", { href: report, target: "_blank", rel: "noreferrer" }, t("train.report")),
+      reportLink(found),
       !isMeasured && !found.cannot_grow && plan.base !== name && button(t("train.make_base"), () => post("train/grow", { name })),
     ),
     lines.length > 0 && el("details", el("summary", t("train.in_full")), el("div.stack.in-full", { lang: "en" }, lines.map((line) => el("p", line)))),

@@ -1,4 +1,5 @@
 export default {
+  gives: "gives {name}",
   "step.photos": "Photos",
   "step.label": "Label",
   "step.check": "Check",
