@@ -60,6 +60,8 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
 
 def withheld_photos(key: Key) -> list[str]:
     """Say which classes show no photo, and why."""
+    if key.manifest.thresholds.quantity:
+        return ["A key that gives a number has no classes, so it shows no photos."]
     gallery = Gallery.load(key.folder, key.manifest)
     bare = [label for label in key.labels if not gallery.published(label, 1)]
     return [

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from fieldkey.decision import values
 from fieldkey.decision.decide import NO_NOVELTY_NOTICE, OWN_SPECIES_NOTICE, REASONS
 from fieldkey.errors import FieldkeyError
 from fieldkey.exporting.portable import (
@@ -42,7 +43,7 @@ def describe(key: Key, notice: Notice | str = "", with_photos: bool = False) -> 
         "thresholds": asdict(manifest.thresholds),
         "looks": [look.model_dump() for look in manifest.looks],
         "taxa": [{"name": t.name, "rank": t.rank, "members": t.members.tolist()} for t in key.taxonomy.taxa],
-        "reasons": REASONS,
+        "reasons": values.REASONS if manifest.thresholds.quantity else REASONS,
         "notices": {"no_novelty": NO_NOVELTY_NOTICE, "own_species": OWN_SPECIES_NOTICE},
         "checks": [check.model_dump() for check in manifest.checks],
     }
@@ -57,9 +58,10 @@ def write_web_app(
     files[LICENCE_FILE] = weights_licence(key.manifest.provenance)
     write_files(folder, files)
     check_exported(key, KeyFiles(folder / KEY_FILE).read)
+    shows_photos = with_photos and not key.manifest.thresholds.quantity
     megabytes = sum(map(len, files.values())) / 1e6
     return [
-        f"The app has {megabytes:.1f} MB, {'with' if with_photos else 'and no'} training photos.",
+        f"The app has {megabytes:.1f} MB, {'with' if shows_photos else 'and no'} training photos.",
         *(withheld_photos(key) if with_photos else []),
         "Put the folder on any static host with HTTPS, and open it once on each phone.",
         "To try it here, run `fieldkey serve` with that folder in place of a key.",

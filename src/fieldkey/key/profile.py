@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 
 from pydantic import BaseModel
 
+from fieldkey.decision.rules import Quantity
 from fieldkey.errors import FieldkeyError
 from fieldkey.key.gallery import Gallery
 from fieldkey.key.key import Key
@@ -68,6 +69,9 @@ class Profile(BaseModel, frozen=True):
 
     `accuracy` is that on held-out specimens. `accuracy_new_conditions` is that of a harder trial on the same photos,
     which held out clusters of look-alikes unless the author named a column. It is no promise for another place.
+
+    A key that gives a number has a `quantity`, and no classes or accuracy. `mean_error` is then in the number's unit,
+    as is `mean_error_of_median`, which guessing gets. `interval_coverage` is the share of true values in the interval.
     """
 
     id: str
@@ -79,6 +83,10 @@ class Profile(BaseModel, frozen=True):
     accuracy_new_conditions: float | None
     knows_other_subjects: bool
     classes: list[ClassProfile]
+    quantity: Quantity | None = None
+    mean_error: float | None = None
+    mean_error_of_median: float | None = None
+    interval_coverage: float | None = None
 
 
 class Accuracies(BaseModel):
@@ -86,6 +94,9 @@ class Accuracies(BaseModel):
 
     accuracy: float | None = None
     accuracy_new_conditions: float | None = None
+    mean_error: float | None = None
+    mean_error_of_median: float | None = None
+    interval_coverage: float | None = None
 
 
 def accuracies(key: Key) -> Accuracies:
@@ -128,5 +139,7 @@ def profile(key: Key, notice: Notice | str = "", with_photos: bool = False) -> P
                 credits=shown[info.label],
             )
             for info in manifest.classes
+            if not manifest.thresholds.quantity
         ],
+        quantity=manifest.thresholds.quantity,
     )

@@ -15,6 +15,7 @@ from PIL import Image
 from PIL.ExifTags import Base as Tag
 from starlette.datastructures import UploadFile
 
+from fieldkey.decision.rules import beyond
 from fieldkey.errors import FieldkeyError, UnreadablePhotoError
 from fieldkey.images import exif, formats
 from fieldkey.images.decode import decode
@@ -103,7 +104,10 @@ class Identifier:
     def _map(self, result: Result, best_match: str) -> Map | None:
         if not isinstance(result, Reading) or result.maps is None:
             return None
-        if self._key.labels[result.evidence.logits.argmax()] != best_match:
+        if (rules := self._key.manifest.thresholds).quantity:
+            if beyond(result.evidence.subject_distance, rules.max_subject_distance):
+                return None
+        elif self._key.labels[result.evidence.logits.argmax()] != best_match:
             return None
         return [[float(f"{value:.4g}") for value in row] for row in np.nan_to_num(result.maps[0]).tolist()]
 

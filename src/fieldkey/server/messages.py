@@ -1,11 +1,12 @@
 """What the API takes and gives. The OpenAPI description is made from these."""
 
+from collections.abc import Callable
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AwareDatetime, BaseModel, Field, Json, field_validator, model_validator
+from pydantic import AwareDatetime, BaseModel, Field, Json, field_validator, model_serializer, model_validator
 
-from fieldkey.decision.answer import Candidate, HazardLevel, Status
+from fieldkey.decision.answer import VALUE_FIELDS, Candidate, HazardLevel, Status
 
 MOST_IMAGES = 10
 SPECIMEN_NAME = r"^[0-9A-Za-z_-]{1,64}$"
@@ -86,7 +87,7 @@ class Entry(BaseModel):
 
     file: str = Field(description="The name of the first image.")
     status: Status
-    answer: str = Field(description="What the key stands behind: a label, a genus or family, or nothing.")
+    answer: str = Field(description="What the key stands behind: a label, a genus or family, a number, or nothing.")
     best_match: str = Field(description="The likeliest label, whatever the status. Empty when unreadable.")
     confidence: float | None = Field(description="The calibrated probability of `best_match`.")
     candidates: list[Candidate] = Field(description="The labels that cannot be ruled out.")
@@ -95,7 +96,7 @@ class Entry(BaseModel):
     not_expected: list[str] = Field([], description="The labels in this answer that the local list lacks.")
     reason: str
     reason_code: str
-    rank: str = Field(description="What `answer` names: `label`, `genus`, `family`, or nothing.")
+    rank: str = Field(description="What `answer` names: `label`, `genus`, `family`, `value`, or nothing.")
     unreadable: list[Unreadable]
     id: str = Field(description="Sorts by time.")
     time: datetime = Field(description="When the request arrived.")
@@ -109,6 +110,17 @@ class Entry(BaseModel):
         description="`danger` where a hazardous class is named or likely, and `caution` where one only cannot be "
         "ruled out. Empty exactly when `hazard` is."
     )
+    value: float | None = Field(
+        None, description="Only from a key that gives a number. Null when the status is `unknown` or `unreadable`."
+    )
+    value_low: float | None = Field(None, description="The low end of the 90% interval of `value`.")
+    value_high: float | None = Field(None, description="The high end of that interval.")
+
+    @model_serializer(mode="wrap")
+    def _as_given(self, dump: Callable[[Self], dict[str, Any]]):  # type: ignore[no-untyped-def]
+        """Leave the numbers out of a class key's answer. A return type would replace the schema in OpenAPI."""
+        absent = set(VALUE_FIELDS) - self.model_fields_set
+        return {name: field for name, field in dump(self).items() if name not in absent}
 
     @model_validator(mode="before")
     @classmethod
@@ -130,7 +142,8 @@ class Identification(Entry):
     maps: list[list[list[float]] | None] | None = Field(
         None,
         description="Only with `maps=true`. For each image, the rows of a coarse map of the evidence for "
-        "`best_match` over the upright photo, or its crop; null if it has none, or looks more like another label.",
+        "`best_match` over the upright photo, or its crop; null if it has none, or looks more like another label. "
+        "For a number, the map shows what raised it.",
     )
 
 

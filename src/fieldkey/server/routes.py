@@ -58,7 +58,7 @@ def identifying_routes(identifier: Identifier, history: History, max_upload_byte
                     raise HTTPException(422, "A specimen belongs to a device. Send the header X-Device-Key with it.")
                 entry, maps = await identifier.identify(images, options, arrived)
             await asyncio.to_thread(history.add, device_of(secret) if secret else None, entry)
-        return Identification.model_validate(dict(entry) | ({"maps": maps} if options.maps else {}))
+        return Identification.model_validate(entry.model_dump() | ({"maps": maps} if options.maps else {}))
 
     return router
 
@@ -99,7 +99,7 @@ def key_routes(key: Key, profile: Profile) -> APIRouter:
 
     @router.get("/key")
     async def key_profile() -> Profile:
-        """The key's name, notice, accuracy and classes."""
+        """The key's name, notice, accuracy, and its classes or the number that it gives."""
         return profile
 
     @router.get("/classes")

@@ -35,7 +35,7 @@ export class App {
     dismissDialogs();
     announce("");
     drawStatus(this);
-    drawTabs();
+    drawTabs(this);
     const title = fill(document.getElementById("screen"), screen).querySelector("h1");
     document.title = `${title.textContent} · ${this.engine?.key.name ?? "fieldkey"}`;
     title.focus();

@@ -32,7 +32,7 @@ export function drawStatus(app) {
   );
 }
 
-export function drawTabs() {
+export function drawTabs({ engine }) {
   const tabs = document.getElementById("tabs");
   const link = ([name, tab]) =>
     el(
@@ -42,5 +42,5 @@ export function drawTabs() {
       t(`tab.${name}`),
     );
   tabs.setAttribute("aria-label", t("tabs"));
-  fill(tabs, Object.entries(TABS).map(link));
+  fill(tabs, Object.entries(TABS).filter(([name]) => name !== "classes" || !engine?.key.quantity).map(link));
 }

@@ -1,5 +1,5 @@
 // The region and month whose local list narrows an answer.
-import { listedIn } from "../engine/decide.js";
+import { listedIn, usableList } from "../engine/decide.js";
 import { monthName } from "./class-texts.js";
 import { el, fill } from "./dom.js";
 import { alphabetically, locale, t } from "./i18n.js";
@@ -23,8 +23,7 @@ function choiceFor(key) {
 /** What to pass to `engine.identify` for a specimen that was seen at `time`: `{ region, month }`, each or null. */
 export function localList(key, time) {
   const { region, byMonth } = choiceFor(key);
-  const month = (byMonth && time && new Date(time).getMonth() + 1) || null;
-  return { region, month: month && leavesAClass(key, region, month) ? month : null };
+  return usableList(key.classes, { region, month: byMonth && time && new Date(time).getMonth() + 1 });
 }
 
 /** The picker, or null for a key with no regions or months. */

@@ -153,7 +153,7 @@ export class Specimen {
         this.photos.map(({ blob, crop }) => ({ blob, crop })),
         { ...this.#whenAndWhere(), ...where, specimen: this.id, isOutdated },
       );
-      if (!isOutdated()) this.#answer(result, engine.key, where);
+      if (!isOutdated()) this.#answer(result, engine.key, where?.region);
     } catch (error) {
       if (!isOutdated()) this.fail(error);
     } finally {
@@ -193,13 +193,14 @@ export class Specimen {
     return this.#save();
   }
 
-  #answer({ answer, maps, unreadable }, key, where) {
+  #answer({ answer, maps, unreadable, where }, key, wantedRegion) {
+    const lostRegion = (!where.region && wantedRegion) || null;
     // A map is for the best match, which means nothing for another subject.
     if (answer.status !== "unknown") this.photos.forEach((photo, index) => (photo.map = maps[index]));
     for (const { index } of unreadable) this.photos[index].unreadable = true;
     for (const photo of this.photos) photo.wasRead ||= !photo.unreadable;
     // A file that cannot be read takes no earlier answer away.
-    const finding = answer.status === "unreadable" && this.entry.answer ? {} : { ...findingOf(key, answer), where };
+    const finding = answer.status === "unreadable" && this.entry.answer ? {} : { ...findingOf(key, answer), where, lostRegion };
     this.error = null;
     this.#change({ ...finding, waiting: null, ...this.#storedPhotos() }, "answer");
     this.savePictures();

@@ -1,7 +1,8 @@
-// As fieldkey/decision/decide.py, this turns the graph's numbers into a status. tests/vectors/answers.json tests both.
+// As fieldkey/decision/decide.py and values.py, this turns the graph's numbers into a status. tests/vectors tests both.
 const COPY_COSINE = 0.97;
 const MIN_DANGER = 0.25; // for a key of format 1, which states none
 const ODDS_OF_UNLISTED = 0.01; // a local list makes other labels unlikely, never impossible
+const DIGITS = 4; // significant ones, of a value
 const UNREADABLE = "The browser cannot read this file. Take the photo again, or save it as JPEG.";
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
@@ -20,8 +21,20 @@ export function listedIn(classes, { region, month } = {}) {
   return region || month ? classes.map((each) => allows(each.regions, region) && allows(each.months, month)) : null;
 }
 
+/** The part of a region and a month that a key can apply. It may have changed since they were chosen. */
+export function usableList(classes, { region, month } = {}) {
+  region = classes.some((each) => each.regions?.includes(region)) ? region : null;
+  const isUsable = month && classes.some((each) => each.months?.length) && listedIn(classes, { region, month }).includes(true);
+  return { region, month: isUsable ? month : null };
+}
+
+/** Whether a photo's map explains the answer. */
+export const showsAnswer = (reading, answer, { labels, thresholds: rules }) =>
+  rules.quantity ? !beyond(reading.subjectDistance, rules.max_subject_distance) : labels[reading.mapped] === answer.best_match;
+
 /** One answer for the readable photos of one specimen. `about` describes the key, and `where` may give a region and a month. */
 export function decidePhotos(readings, about, where) {
+  if (about.thresholds.quantity) return decideValue(readings, about);
   const classes = about.profile.classes, listed = listedIn(classes, where);
   if (listed && !listed.includes(true)) throw new RangeError("The key expects no class in this region and month.");
   const judged = !readings.length ? unreadable() : readings.length > 1 ? together(readings, about, listed) : judgeLocally(readings[0], about, listed);
@@ -37,6 +50,29 @@ export function decidePhotos(readings, about, where) {
   const hazard = [...new Set(hazards.map((each) => each.hazard))].join("; ");
   const hazard_level = hazard && (likely && answer.status !== "unknown" ? "danger" : "caution");
   return { ...answer, hazard, hazard_level, hazard_labels, not_expected, reason };
+}
+
+/** The mean over a specimen's photos. Their errors go together, so the interval does not narrow. */
+function decideValue(readings, { thresholds: rules, reasons }) {
+  const significant = (number) => Number(number.toPrecision(DIGITS));
+  const answer = (ruled, [value, value_low, value_high] = [null, null, null]) => ({
+    ...unreadable().answer,
+    ...ruled,
+    ...{ hazard: "", hazard_level: "", hazard_labels: [], not_expected: [], value, value_low, value_high },
+    reason: reasons[ruled.reason_code] ?? UNREADABLE,
+  });
+  const known = readings.filter((reading) => !beyond(reading.subjectDistance, rules.max_subject_distance));
+  if (!known.length) return answer(readings.length ? ruling("unknown", "other_subject") : {});
+  const average = averageOver(known), { beats_guessing, lowest, highest } = rules.quantity;
+  const numbers = [0, 1, 2].map((index) => significant(average((reading) => reading.value[index]))), [value] = numbers;
+  const doubts = {
+    no_better_than_guessing: !beats_guessing,
+    out_of_range: !(significant(lowest) <= value && value <= significant(highest)),
+    other_conditions: beyond(average((reading) => reading.conditionsDistance), rules.max_conditions_distance),
+  };
+  const doubt = Object.keys(doubts).find((code) => doubts[code]);
+  const said = value.toLocaleString("en", { useGrouping: false, maximumSignificantDigits: DIGITS });
+  return answer(doubt ? ruling("unsure", doubt) : ruling("identified", "measured", said, "value"), numbers);
 }
 
 /** The labels that the list lacks. The reason names only those that the photo itself points to. */
@@ -152,15 +188,20 @@ function fromLogits(logits, { taxa, profile }) {
   };
 }
 
-/** Logits are averaged, never added, and all copies of a photo count as one. */
-function pooled(readings, about) {
+/** Gives a function that averages some number of the readings, where all copies of a photo count as one. */
+function averageOver(readings) {
   const groups = [];
   for (const reading of readings) {
     const group = groups.find((members) => members.some((other) => areCopies(reading, other)));
     if (group) group.push(reading);
     else groups.push([reading]);
   }
-  const average = (value) => mean(groups.map((members) => mean(members.map(value))));
+  return (value) => mean(groups.map((members) => mean(members.map(value))));
+}
+
+/** Logits are averaged, never added. */
+function pooled(readings, about) {
+  const average = averageOver(readings);
   const logits = readings[0].logits.map((_, index) => average((reading) => reading.logits[index]));
   return {
     ...fromLogits(logits, about),

@@ -6,6 +6,9 @@ const FORMAT_VERSION = 2;
 const TEXTS = ["label", "scientific_name", "common_name", "genus", "family", "group", "hazard", "advice", "notes"];
 const LIMITS = ["min_confidence", "min_margin", "min_taxon_confidence", "min_candidate", "min_hazard"];
 
+const isQuantity = ({ name, unit, lowest, highest }) =>
+  [name, unit].every((text) => typeof text === "string") && [lowest, highest].every(Number.isFinite);
+
 function isWhole({ profile, thresholds, taxa, checks, looks = [] }) {
   const isClass = (each) =>
     TEXTS.every((name) => typeof each[name] === "string") &&
@@ -15,6 +18,7 @@ function isWhole({ profile, thresholds, taxa, checks, looks = [] }) {
     [profile.id, profile.name, profile.created, profile.notice].every((text) => typeof text === "string") &&
     Object.values(profile.notice_translations ?? {}).every((text) => typeof text === "string") &&
     profile.classes.every(isClass) &&
+    [profile.quantity, thresholds.quantity].every(thresholds.quantity ? isQuantity : (each) => !each) &&
     LIMITS.every((name) => Number.isFinite(thresholds[name])) &&
     Array.isArray(taxa) &&
     looks.every(({ view, size, max_area }) => ["whole", "subject"].includes(view) && size > 0 && max_area >= 0) &&

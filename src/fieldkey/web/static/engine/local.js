@@ -1,5 +1,5 @@
 // Identify in this browser. The model runs in a worker, so that the page stays alive.
-import { decidePhotos } from "./decide.js";
+import { decidePhotos, showsAnswer, usableList } from "./decide.js";
 import { download } from "./download.js";
 import { EngineError } from "./errors.js";
 import { readKeyFile } from "./key-file.js";
@@ -50,14 +50,16 @@ export function openLocal({ blob, about, read, imported }) {
       if (!addresses.has(path)) addresses.set(path, URL.createObjectURL(new Blob([await read(path)], { type: "image/jpeg" })));
       return addresses.get(path);
     },
-    async identify(photos, { region, month } = {}) {
+    async identify(photos, options) {
       await ready;
       const found = [];
       for (const photo of photos) found.push(await readPhoto(photo));
-      const answer = { file: photos[0].blob.name ?? "", ...decidePhotos(found.filter(Boolean), about, { region, month }) };
+      const where = usableList(about.profile.classes, options);
+      const answer = { file: photos[0].blob.name ?? "", ...decidePhotos(found.filter(Boolean), about, where) };
       return {
         answer,
-        maps: found.map((each) => (each && about.labels[each.mapped] === answer.best_match ? each.map : null)),
+        where,
+        maps: found.map((each) => (each && showsAnswer(each, answer, about) ? each.map : null)),
         unreadable: found.flatMap((each, index) => (each ? [] : [{ index }])),
       };
     },

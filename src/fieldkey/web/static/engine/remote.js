@@ -1,5 +1,6 @@
 // Identify through the API of `fieldkey serve`, or of the Lambda function.
 import { call, recall, remember, setToken } from "./connection.js";
+import { usableList } from "./decide.js";
 import { EngineError } from "./errors.js";
 import { isBusy, retry } from "./retry.js";
 import { toSend } from "./sending.js";
@@ -68,12 +69,13 @@ export async function openRemote() {
     if (isOutdated()) return null;
     for (const { blob } of sent) body.append("images", blob, "photo.jpg"); // a file's own name may give its place
     const crops = JSON.stringify(sent.map(({ crop }) => crop && [crop.left, crop.top, crop.right, crop.bottom]));
-    const fields = { maps: true, specimen, crops, region, month, ...sighting({ place, time }) };
+    const where = usableList(key.classes, { region, month });
+    const fields = { maps: true, specimen, crops, ...where, ...sighting({ place, time }) };
     for (const [name, value] of Object.entries(fields)) if ((value ?? "") !== "") body.append(name, value);
     const { maps, unreadable, ...answer } = await json("v1/identify", { method: "POST", body });
     // The server may have a newer key by now, whose hazards need their own advice.
     if (key.id !== answer.key && (await refreshKey()).id !== answer.key) throw new EngineError("busy");
-    return { answer, maps, unreadable };
+    return { answer, maps, unreadable, where };
   }
 
   async function amend(specimen, changes) {

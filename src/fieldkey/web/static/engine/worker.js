@@ -46,7 +46,7 @@ async function load(blob, threads = 1) {
 }
 
 function passes(check, { logits, subject }) {
-  if (logits.length !== about.profile.classes.length) return false;
+  if (logits.length !== (about.thresholds.quantity ? 1 : about.profile.classes.length)) return false;
   if (check.subject) return check.subject.reduce((sum, value, i) => sum + value * subject?.[i], 0) >= LOWEST_COSINE;
   const allowed = LOGIT_TOLERANCE * Math.max(Math.max(...check.logits) - Math.min(...check.logits), 4);
   return check.logits.every((value, i) => Math.abs(value - logits[i]) <= allowed);
@@ -77,6 +77,7 @@ async function run(model, photo, steps) {
     subjectDistance: list("subject_distance")?.[0] ?? 0,
     conditionsDistance: list("conditions_distance")?.[0] ?? 0,
     matchDistances: list("match_distances"),
+    value: list("value"),
     subject: list("subject"),
     subjectBox: { left, top, right, bottom },
     map: outputs.maps && steps.kind !== "crops" ? firstMap(outputs.maps) : null,

@@ -35,22 +35,29 @@ const COLUMNS = {
   reason: ({ answer }) => answer.reason,
   reason_code: ({ answer }) => answer.reason_code,
   rank: ({ answer }) => answer.rank,
-  correction: ({ correction }) => correction?.label,
+  correction: ({ correction }) => correction?.value ?? correction?.label,
   latitude: ({ place }) => place?.latitude.toFixed(6),
   longitude: ({ place }) => place?.longitude.toFixed(6),
   place_accuracy_m: ({ place }) => place?.accuracy?.toFixed(0),
   key: ({ key }) => key.name,
   key_id: ({ key }) => key.id,
   hazard_level: ({ answer }) => answer.hazard_level,
-  final_name: ({ correction, answer }) => correction?.label ?? answer.answer,
+  final_name: ({ correction, answer }) => correction?.value ?? correction?.label ?? answer.answer,
   final_hazard: ({ correction, answer }) => (correction ? correction.hazard : answer.hazard),
+};
+
+const VALUE_COLUMNS = {
+  value: ({ answer }) => answer.value,
+  value_low: ({ answer }) => answer.value_low,
+  value_high: ({ answer }) => answer.value_high,
 };
 
 const NO_ANSWER = { status: "waiting", candidates: [] };
 
 export function historyCsv(entries, names) {
+  const columns = { ...COLUMNS, ...(entries.some(({ key }) => key.quantity) && VALUE_COLUMNS) };
   const rows = entries
     .map((entry) => ({ ...entry, answer: entry.answer ?? NO_ANSWER, place: exportedPlace(entry, names) }))
-    .map((entry) => Object.values(COLUMNS).map((read) => read(entry)));
-  return csvFile([Object.keys(COLUMNS), ...rows]);
+    .map((entry) => Object.values(columns).map((read) => read(entry)));
+  return csvFile([Object.keys(columns), ...rows]);
 }

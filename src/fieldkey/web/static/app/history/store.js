@@ -1,6 +1,7 @@
 // An entry is {id, time, place, correction, key, files, photos: [{id, copy, crop, map}], thumbnail}, and a finding once
-// it has an answer. It may also have:
+// it has an answer. A correction is a class, or a number: {label, unit, value}. An entry may also have:
 //   waiting: {keyName, where}  its photos are yet to be identified, so any answer is an earlier one
+//   lostRegion                 the region that it waited with, which the key no longer had
 //   undated                    `time` is only when it was added
 //   unsent                     the server lacks its latest place or time
 

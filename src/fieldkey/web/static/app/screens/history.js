@@ -1,3 +1,4 @@
+import { inWords } from "../class-texts.js";
 import { el, fill, heading, isolated } from "../dom.js";
 import { download } from "../files.js";
 import { corrected, correctionsZip } from "../history/corrections.js";
@@ -30,7 +31,10 @@ function entryList(entries) {
   return [list, more];
 }
 
+const hasSpecies = (entries) => entries.some(({ key }) => !key.quantity);
+
 function counts(entries) {
+  if (!hasSpecies(entries)) return null;
   const row = ({ name, count }) => el("tr", el("th", { scope: "row" }, isolated(name)), el("td", number(count)));
   return el(
     "details",
@@ -41,10 +45,12 @@ function counts(entries) {
 
 function actions(app, entries, names) {
   const outlet = el("div");
-  const corrections = corrected(entries);
   const today = localDate(Date.now());
-  const exportCorrections = async () =>
-    download(await correctionsZip(corrections), `fieldkey-corrections-${today}.zip`);
+  const exportButton = ([name, corrections]) =>
+    button(
+      t(name ? "value.export_corrections" : "history.export_corrections", { name: inWords(name), count: number(corrections.length) }),
+      reporting(outlet, async () => download(await correctionsZip(corrections), `fieldkey-corrections-${today}.zip`)),
+    );
   const deleteShown = async () => {
     if (!(await confirmDeletion(number(entries.length)))) return;
     await app.deleteEntries(entries.map(({ id }) => id));
@@ -55,11 +61,7 @@ function actions(app, entries, names) {
     "section.stack",
     el("h2", t("history.these")),
     button(t("history.export_csv"), () => download(historyCsv(entries, names), `fieldkey-history-${today}.csv`)),
-    corrections.length > 0 &&
-      button(
-        t("history.export_corrections", { count: number(corrections.length) }),
-        reporting(outlet, exportCorrections),
-      ),
+    [...corrected(entries)].map(exportButton),
     button(t("history.delete"), reporting(outlet, deleteShown), ".danger"),
     outlet,
   );
@@ -67,7 +69,7 @@ function actions(app, entries, names) {
 
 function filterFields(entries, onChange) {
   const species = countBySpecies(entries).map((each) => [each.species, each.name]);
-  if (!species.some(([value]) => value === filters.species)) filters.species = null;
+  if (!hasSpecies(entries) || !species.some(([value]) => value === filters.species)) filters.species = null;
   const set = (name, value) => {
     filters[name] = value;
     onChange();
@@ -79,10 +81,7 @@ function filterFields(entries, onChange) {
     );
   const choices = [[null, t("history.all")], ...species];
   return [
-    field(
-      t("history.species"),
-      select("species", choices, filters.species, (value) => set("species", value)),
-    ),
+    hasSpecies(entries) && field(t("history.species"), select("species", choices, filters.species, (value) => set("species", value))),
     el("div.row", date("from"), date("to")),
   ];
 }

@@ -1,10 +1,11 @@
 import { mode } from "../../engine/index.js";
-import { keyNotice } from "../class-texts.js";
+import { inWords, keyNotice } from "../class-texts.js";
 import { el, facts, fill, heading, quoted } from "../dom.js";
 import { dateAndTime, errorText, language, LANGUAGES, number, percent, t } from "../i18n.js";
 import { requestPlace } from "../place.js";
 import { prefer, preferences } from "../preferences.js";
 import { applyTheme, THEMES } from "../theme.js";
+import { amount } from "../values.js";
 import { field, problem, select } from "../views/controls.js";
 import { keyFileControls } from "../views/key-file.js";
 import { installAdvice, storageWarning } from "../views/storage.js";
@@ -74,8 +75,19 @@ function serverCounts(engine) {
   return outlet;
 }
 
+function quantityFacts({ quantity: { name, unit, lowest, highest }, mean_error, mean_error_of_median, interval_coverage }) {
+  const shown = (value) => typeof value === "number" && amount(value, unit, { maximumSignificantDigits: 3 });
+  return [
+    [t("value.gives"), inWords(name)],
+    [t("value.range"), t("value.from_to", { low: shown(lowest), high: shown(highest) })],
+    [t("value.error"), shown(mean_error)],
+    [t("value.error_of_guessing"), shown(mean_error_of_median)],
+    [t("value.coverage"), typeof interval_coverage === "number" && percent(interval_coverage)],
+  ];
+}
+
 function keySection(engine) {
-  const { name, created, classes, accuracy, accuracy_new_conditions, knows_other_subjects } = engine.key;
+  const { name, created, classes, accuracy, accuracy_new_conditions, knows_other_subjects, quantity } = engine.key;
   const score = (fraction) => typeof fraction === "number" && percent(fraction);
   return el(
     "section.stack",
@@ -83,11 +95,11 @@ function keySection(engine) {
     facts([
       [t("key.name"), name],
       [t("key.created"), !Number.isNaN(Date.parse(created)) && dateAndTime(created)],
-      [t("tab.classes"), number(classes.length)],
+      ...(quantity ? quantityFacts(engine.key) : [[t("tab.classes"), number(classes.length)]]),
       [t("key.accuracy"), score(accuracy)],
       [t("key.accuracy_new"), score(accuracy_new_conditions)],
     ]),
-    score(accuracy) && el("p.small", t("key.accuracy_scope")),
+    (quantity || score(accuracy)) && el("p.small", t("key.accuracy_scope")),
     quoted(keyNotice(engine.key)),
     !knows_other_subjects && el("p", t("notice.no_novelty")),
     engine.imported && el("p", t("key.imported")),

@@ -1,7 +1,8 @@
-import { className, classOrLabel, findClass, monthName, secondName } from "../class-texts.js";
+import { className, classOrLabel, findClass, inWords, monthName, secondName } from "../class-texts.js";
 import { el, isolated } from "../dom.js";
-import { headline, identifiedClass, isCaution, isDangerous } from "../finding.js";
+import { correctionName, headline, identifiedClass, isCaution, isDangerous } from "../finding.js";
 import { hasText, percent, phrase, t } from "../i18n.js";
+import { estimateOf, hasValue } from "../values.js";
 import { classRow } from "./class-row.js";
 import { compare } from "./compare.js";
 import { cautionPanel, hazardPanel, hazardTexts, notExpectedTag, noWarningPanel, warningTexts } from "./hazard.js";
@@ -33,12 +34,14 @@ function warningOf(finding, correction) {
   };
 }
 
-function reasonOf({ status, reason, reason_code }) {
+function reasonOf({ status, reason, reason_code, value }) {
+  if (hasValue({ value })) return t(`value.${reason_code}`);
   if (hasText(`reason.${reason_code}`)) return t(`reason.${reason_code}`);
   return status === "unreadable" ? t("reason.unreadable") : reason;
 }
 
-function statusOf({ status, rank }) {
+function statusOf({ status, rank, value }) {
+  if (hasValue({ value })) return t(status === "identified" ? "value.status" : "status.unsure");
   if (status === "identified") return t("status.identified");
   return status === "higher_taxon" && hasText(`status.${rank}`) ? t(`status.${rank}`) : "";
 }
@@ -46,20 +49,22 @@ function statusOf({ status, rank }) {
 /** The photo with its name and status. The person's name for it comes before the key's. */
 function verdict(finding, correction, photo) {
   const { answer, key } = finding;
-  const info = correction ?? identifiedClass(finding);
-  const name = info ? className(info) : headline(finding);
+  const info = hasValue(correction) ? null : (correction ?? identifiedClass(finding));
+  const name = correction ? correctionName(correction) : headline(finding);
+  const quantity = hasValue(correction ?? answer) && inWords(correction?.label ?? key.quantity.name);
   const status = correction ? t("status.corrected") : statusOf(answer);
   return el(
-    "section.verdict",
+    quantity ? `section.verdict.valued${!correction && answer.status === "unsure" ? ".doubted" : ""}` : "section.verdict",
     { "data-status": answer.status },
     photo && ownPhoto(photo),
     el(
       name.length > LONG_NAME ? "div.naming.long" : "div.naming",
       status && el("p.eyebrow", status),
-      el("h2", isolated(name)),
+      el("h2", quantity && [el("span.quantity", isolated(quantity)), " "], isolated(name)),
       info && secondName(info) && el("p", el("i", isolated(secondName(info)))),
       info && isNotExpected(finding, info) && notExpectedTag(),
     ),
+    !correction && quantity && el("p.interval", phrase("value.interval", estimateOf(finding))),
     correction
       ? el("p.correction.small", phrase("answer.of_key", { name: headline(finding) }))
       : el("p.reason", reasonOf(answer)),
@@ -109,6 +114,7 @@ export function answerView(finding, correction, classes, { photos = [], engine =
     warning?.calm && cautionPanel(warning),
     finding.answer.reason_code === "not_on_list" && finding.answer.not_expected?.length > 0 && !findClass(finding.answer.candidates, finding.answer.not_expected[0]) &&
       el("p.unexpected", phrase("region.unexpected", { name: className(classOrLabel(guide, finding.answer.not_expected[0])) })),
+    finding.lostRegion && el("p.lost-region", phrase("region.lost", { region: finding.lostRegion })),
     localListLine(finding),
     !warning && noWarningPanel(finding.key),
     candidates(finding, guide, readable, engine),
@@ -119,7 +125,8 @@ export function spokenAnswer(finding, correction = null) {
   const warning = warningOf(finding, correction);
   const sentences = [
     warning && !warning.calm && `${warning.lead}: ${warning.texts.join("; ")}.`,
-    `${correction ? className(correction) : headline(finding)}.`,
+    `${correction ? correctionName(correction) : headline(finding)}.`,
+    !correction && hasValue(finding.answer) && `${statusOf(finding.answer)}. ${t("value.interval", estimateOf(finding))}`,
     warning?.calm && `${warning.lead}. ${t("hazard.not_ruled_out")}`,
     correction ? `${t("status.corrected")}.` : reasonOf(finding.answer),
     !warning && finding.key.has_hazards && t("hazard.not_safe"),

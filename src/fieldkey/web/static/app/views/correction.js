@@ -1,9 +1,10 @@
-import { className, matchesSearch } from "../class-texts.js";
+import { className, inWords, matchesSearch } from "../class-texts.js";
 import { el, fill } from "../dom.js";
 import { portable } from "../finding.js";
 import { isPortableName, labelKey, MAX_NAME_LENGTH, normalLabel } from "../history/folder-names.js";
 import { namesOf } from "../history/names.js";
 import { alphabetically, phrase, t } from "../i18n.js";
+import { hasValue, parseValue } from "../values.js";
 import { classNames } from "./class-row.js";
 import { button, field, problem } from "./controls.js";
 import { ask, cancelButton } from "./dialog.js";
@@ -17,13 +18,37 @@ function distinct(classes, taken) {
   return classes.filter(({ label }) => !seen.has(labelKey(label)) && seen.add(labelKey(label)));
 }
 
+function askForValue({ name, unit, lowest }, current) {
+  // An iPhone's keypad for decimals has no minus.
+  const input = el("input", { id: "correction", type: "text", inputmode: lowest >= 0 && "decimal", dir: "ltr", autocomplete: "off" });
+  const outlet = el("div");
+  return ask(t("correct.title"), (finish) => {
+    const onsubmit = (event) => {
+      event.preventDefault();
+      const { value, fault } = parseValue(input.value, unit);
+      if (fault) fill(outlet, problem(t(fault)));
+      else finish({ label: name, unit, value });
+    };
+    return el(
+      "form.stack",
+      { onsubmit },
+      field(phrase("value.true", { name: inWords(name) + (name.includes(unit) ? "" : ` (${unit})`) }), input),
+      outlet,
+      el("div.row", cancelButton(finish), el("button.button.primary", t("entry.save"))),
+      current && button(t("correct.undo"), () => finish(null)),
+    );
+  });
+}
+
 /**
  * Offers the classes of the entry's own key and the names given to earlier `entries`. A search also finds the classes
- * of other keys. Gives a class, null to take the correction back, or undefined when dismissed.
+ * of other keys. Gives a class, or a typed number where the key gives one; null to take the correction back, or
+ * undefined when dismissed.
  */
 export function askForCorrection(entry, names, entries) {
+  if (entry.key.quantity) return askForValue(entry.key.quantity, entry.correction);
   const current = entry.correction, own = names.classesOf(entry);
-  const given = distinct(entries.map(({ correction }) => correction).filter(Boolean).reverse(), own);
+  const given = distinct(entries.map(({ correction }) => correction).filter((each) => each && !hasValue(each)).reverse(), own);
   const sort = (classes) => classes.map((info) => names.warned(info)).sort((a, b) => alphabetically(className(a), className(b)));
   const offered = sort([...own, ...given]), classes = [...offered, ...sort(distinct(names.classes, offered))];
   return ask(t("correct.title"), (finish) => {

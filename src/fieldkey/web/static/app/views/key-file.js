@@ -1,6 +1,6 @@
 // The keys on this phone: switching between them, and passing them from phone to phone as files.
 import { exportedAt, fileOf, listKeys, mode, newerCopy, openKeyFile, removeKey, supersedes, useKey } from "../../engine/index.js";
-import { keyNotice } from "../class-texts.js";
+import { inWords, keyNotice } from "../class-texts.js";
 import { el, fill, isolated, quoted } from "../dom.js";
 import { shareOrDownload } from "../files.js";
 import { dateAndTime, number, phrase, t } from "../i18n.js";
@@ -9,6 +9,8 @@ import { button, filePicker, reporting } from "./controls.js";
 import { ask, cancelButton } from "./dialog.js";
 
 const nameOf = ({ about }) => about.profile.name;
+const scopeOf = ({ quantity, classes }) =>
+  quantity ? isolated(inWords(quantity.name)) : t("keys.classes", { count: number(classes.length) });
 
 /** Starting afresh leaves nothing of the last key on any screen. */
 async function restart() {
@@ -73,7 +75,7 @@ function keyRow(key, { keys, inUse }, act, redraw) {
       { type: "button", "aria-current": isInUse && "true", onclick: act(use) },
       el("strong", isolated(nameOf(key))),
       isInUse && el("span.key-mark", t("keys.in_use")),
-      el("span.small", t(key.imported ? "keys.from_file" : "keys.own"), " · ", t("keys.classes", { count: number(key.about.profile.classes.length) })),
+      el("span.small", t(key.imported ? "keys.from_file" : "keys.own"), " · ", scopeOf(key.about.profile)),
       el("span.small", isolated(dateAndTime(exportedAt(key.about)))),
       newer && el("span.key-older", t(supersedes(newer.about, key.about) ? "keys.older" : "keys.maybe_older")),
     ),

@@ -65,12 +65,12 @@ function pictures({ copy, crop, map }, position) {
   return pair;
 }
 
-export function photoList(photos, actions = () => null) {
+export function photoList(photos, actions, { quantity }) {
   const item = (photo, index) => {
     const position = { number: number(index + 1) };
     const shown = photo.unreadable ? problem(t("photo.unreadable", position)) : pictures(photo, position);
     return el("li.stack", { "aria-label": t("photo.number", position) }, shown, actions(photo));
   };
-  const legend = el("p.legend.small", el("span.ramp"), t("photo.legend"));
+  const legend = el("p.legend.small", el("span.ramp"), t(quantity ? "value.legend" : "photo.legend"));
   return el("div.stack", el("ol.photos", photos.map(item)), photos.some((photo) => photo.map) && legend);
 }

@@ -3,6 +3,7 @@
 import { el, facts, fill } from "../dom.js";
 import { localTime } from "../history/local-time.js";
 import { dateAndTime, number, phrase, t } from "../i18n.js";
+import { plainDigits } from "../values.js";
 import { field, problem } from "./controls.js";
 import { ask, cancelButton } from "./dialog.js";
 
@@ -23,7 +24,7 @@ export function sightingFacts({ time, undated, place, key }) {
 
 /** Reads decimal degrees as people type them. Gives null for no text, and undefined for text that is no place. */
 export function parsePlace(text) {
-  const plain = text.trim().replace(/[٠-٩]/g, (digit) => digit.charCodeAt(0) - 0x660).replaceAll("−", "-").replaceAll("٫", ".");
+  const plain = plainDigits(text);
   if (!plain) return null;
   const spaced = plain.split(/\s*[;،]\s*|,?\s+/);
   const parts = spaced.length === 1 && plain.includes(".") ? plain.split(",") : spaced;

@@ -32,7 +32,7 @@ export function waitingNote(app, { entry, error, unsaved }) {
   return el(
     "div.waiting.stack",
     el("p", { role: "alert" }, errorText(error)),
-    !unsaved && el("p.small", t(willRetry(error) ? "waiting.kept" : "waiting.saved")),
+    !unsaved && el("p.small", t(willRetry(error) && !app.engine.key.quantity ? "waiting.kept" : "waiting.saved")),
     error.code === "unauthorised" ? tokenForm(retry) : button(t("retry"), retry),
   );
 }
@@ -146,7 +146,7 @@ export function specimenView(app, specimen, { onDeleted, footer = null }) {
   function draw() {
     drawResult();
     drawRecord();
-    fill(photos, photoList(specimen.shownPhotos(), photoActions));
+    fill(photos, photoList(specimen.shownPhotos(), photoActions, entry.key));
     adding.hidden = specimen.photos.length >= MAX_PHOTOS;
     correcting.hidden = !entry.answer || specimen.isUnreadable;
   }

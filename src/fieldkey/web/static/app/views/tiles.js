@@ -5,6 +5,7 @@ import { blobImage, el, isolated } from "../dom.js";
 import { isCaution, isDangerous } from "../finding.js";
 import { entryName } from "../history/filters.js";
 import { dateAndTime, t } from "../i18n.js";
+import { hasValue } from "../values.js";
 import { hazardBadge, warningTexts } from "./hazard.js";
 import { icon } from "./icons.js";
 
@@ -20,7 +21,8 @@ function badgeOf(entry) {
 export function tile(entry) {
   const { id, answer, waiting, thumbnail, correction, undated, time } = entry;
   const isEntry = answer?.status !== "unreadable";
-  const details = [undated ? t("entry.undated") : dateAndTime(time), correction && t("history.corrected")];
+  const isDoubted = !correction && hasValue(answer) && answer.status === "unsure";
+  const details = [isDoubted && t("status.unsure"), undated ? t("entry.undated") : dateAndTime(time), correction && t("history.corrected")];
   const content = [
     el("span.tile-photo", thumbnail ? blobImage(thumbnail) : icon("gallery")),
     el(

@@ -5,9 +5,10 @@ import records from "./records.js";
 import regions from "./regions.js";
 import server from "./server.js";
 import setup from "./setup.js";
+import values from "./values.js";
 
 export default {
   name: "English",
   direction: "ltr",
-  texts: { ...answer, ...crop, ...keys, ...records, ...regions, ...server, ...setup },
+  texts: { ...answer, ...crop, ...keys, ...records, ...regions, ...server, ...setup, ...values },
 };
