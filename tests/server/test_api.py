@@ -16,7 +16,8 @@ import pytest
 from PIL import Image
 from support import LABELS, LOBED, OVATE, RED, environment
 
-from fieldkey.decision.answer import FIELDS
+from fieldkey.decision.answer import FIELDS, VALUE_FIELDS
+from fieldkey.key.key import Key
 from fieldkey.key.profile import profile
 from fieldkey.web.bundle import served_app
 
@@ -41,7 +42,24 @@ def test_the_answer_is_that_of_identify_together(server, key, photo, species):
     (expected,) = key.identify([content for _, (_, content) in files], together=True)
     assert {name: body[name] for name in FIELDS} == expected.as_dict() | {"file": "0.jpg"}
     assert (body["unreadable"], body["images"]) == ([], len(species))
-    assert "maps" not in body
+    assert not {"maps", *VALUE_FIELDS} & body.keys()
+
+
+def test_a_key_that_gives_a_number_answers_with_it_and_says_how_well(start, value_key):
+    client, device = start(key=value_key.path).client, new_device()
+    leaf = (value_key.photos / "leaves" / "03.jpg").read_bytes()
+    (expected,) = Key.load(value_key.path).identify([leaf])
+    body = client.post("/v1/identify", files={"images": leaf}, data={"maps": "true"}, headers=device).json()
+    assert body.items() >= (expected.as_dict() | {"file": body["file"]}).items()
+    assert body["value_low"] < body["value"] < body["value_high"]
+    assert np.ptp(body.pop("maps")[0]) > 0
+    unread = client.post("/v1/identify", files={"images": b"words"}, headers=device).json()
+    assert [unread[name] for name in ("status", *VALUE_FIELDS)] == ["unreadable", None, None, None]
+    assert client.get("/v1/history", headers=device).json()["entries"] == [unread, body]
+    shown = client.get("/v1/key").json()
+    assert (shown["quantity"]["name"], shown["quantity"]["unit"], shown["classes"]) == ("severity", "%", [])
+    assert 0 < shown["mean_error"] < shown["mean_error_of_median"]
+    assert "value_low" in client.get("/openapi.json").json()["components"]["schemas"]["Entry"]["properties"]
 
 
 def test_the_classes_behind_a_hazard_are_named_though_one_photo_alone_shows_them(server, key, photo):

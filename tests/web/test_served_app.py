@@ -35,6 +35,11 @@ AMEND = """async ({openEngine}, [specimen, changes]) => {
   const reply = await fetch("v1/history", {headers: {Authorization: `Bearer ${token}`, "X-Device-Key": device}});
   return (await reply.json()).entries;
 }"""
+WAIT_IN_REGION = """async ({readEntries, updateEntry}) => {
+  const [{id, waiting}] = await readEntries();
+  await updateEntry(id, (entry) => ({...entry, waiting: {...waiting, where: {region: "Coast", month: 3}}}));
+  return id;
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -183,3 +188,16 @@ def test_a_busy_server_is_waited_for_and_one_that_hangs_in_the_middle_is_not(mem
     member.page.route("**/health", lambda _: None)
     member.page.clock.run_for(17_000)
     member.page.locator("main").get_by_text("The server is not answering").wait_for()
+
+
+def test_a_photo_that_waited_with_a_region_that_the_key_has_lost_is_identified_without(member):
+    member.page.route("**/v1/identify", lambda route: route.abort())
+    member.choose(RED)
+    member.page.wait_for_selector(".waiting [role=alert]")
+    member.call("specimen.js", "({allSaved}) => allSaved()")
+    entry = member.call("history/store.js", WAIT_IN_REGION)
+    member.page.goto("about:blank")
+    member.page.unroute("**/v1/identify")
+    member.page.goto(f"{member.url}#/history/{entry}")
+    assert member.status() == "identified"
+    assert "no longer has the region Coast" in member.text(".lost-region")
