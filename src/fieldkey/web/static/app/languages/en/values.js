@@ -1,6 +1,6 @@
 export default {
   "value.status": "Estimated",
-  "value.interval": "Likely between {low} and {high}. Such a range holds the true value 9 times in 10.",
+  "value.interval": "Likely between {low} and {high}. Such a range holds the true value about 9 times in 10.",
   "value.measured": "The photo is like those that the key learnt from.",
   "value.out_of_range": "The value lies outside the range that the key learnt, so the true one may be far from it.",
   "value.no_better_than_guessing": "This key does no better than giving every photo the same value.",

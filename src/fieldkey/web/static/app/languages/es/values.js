@@ -1,6 +1,6 @@
 export default {
   "value.status": "Estimado",
-  "value.interval": "Probablemente entre {low} y {high}. Un intervalo así contiene el valor real 9 de cada 10 veces.",
+  "value.interval": "Probablemente entre {low} y {high}. Un intervalo así contiene el valor real unas 9 de cada 10 veces.",
   "value.measured": "La foto se parece a aquellas con las que aprendió la clave.",
   "value.out_of_range": "El valor queda fuera del rango que aprendió la clave, así que el real puede estar lejos.",
   "value.no_better_than_guessing": "Esta clave no acierta más que dar el mismo valor a todas las fotos.",

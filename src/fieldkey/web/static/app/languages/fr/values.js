@@ -1,6 +1,6 @@
 export default {
   "value.status": "Estimation",
-  "value.interval": "Probablement entre {low} et {high}. Un tel intervalle contient la vraie valeur 9 fois sur 10.",
+  "value.interval": "Probablement entre {low} et {high}. Un tel intervalle contient la vraie valeur environ 9 fois sur 10.",
   "value.measured": "La photo ressemble à celles sur lesquelles la clé a appris.",
   "value.out_of_range": "La valeur sort de la plage que la clé a apprise : la vraie peut en être éloignée.",
   "value.no_better_than_guessing": "Cette clé ne fait pas mieux que de donner la même valeur à toutes les photos.",
