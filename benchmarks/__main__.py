@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchmarks import (
     app,
+    bark,
     counting,
     default_key,
     explaining,
@@ -49,6 +50,7 @@ SECTIONS = {
     "fmgoa": studies.fmgoa,
     "thorough": studies.thorough,
     "studies": studies.studies,
+    "masked-bark": bark.masked,
     "counting": counting.counting,
     "labelling": labelling.labelling,
     "server": server.server,

@@ -7,7 +7,10 @@ from PIL import Image
 from support import LOBED, OVATE, PLAIN, RED, SPOTTED, TOOTHED, json_of, rows_of, save, snapshot
 
 from fieldkey import FieldkeyError, evaluate, train
+from fieldkey.decision.taxonomy import Taxonomy
 from fieldkey.images.drawings import write_classes_table
+from fieldkey.tables.classes import ClassInfo
+from fieldkey.training.assessment import Tally, in_right_taxon
 
 
 def test_the_score_equals_that_of_training_and_robustness_is_added(run, trained, drawn, tmp_path):
@@ -71,3 +74,10 @@ def test_untrained_species_land_in_their_genus_though_the_key_had_no_table(drawn
     assert outcome.metrics["accuracy"] is None
     assert 0.6 < untrained["right_genus"] == in_genus / 12 <= untrained["right_family"]
     assert untrained["hazard_misses"] == {"count": 8, "of": 8}
+
+
+def test_an_untrained_species_counts_even_if_its_genus_was_not_trained():
+    taxonomy = Taxonomy([ClassInfo("oak", genus="Quercus"), ClassInfo("fir", genus="Abies")])
+    true = [ClassInfo("holm", genus="quercus"), ClassInfo("elm", genus="Ulmus"), ClassInfo("unnamed")]
+    assert in_right_taxon(true, [0, 0, 1], taxonomy, "genus") == Tally(1, 2)
+    assert in_right_taxon(true, [0, 0, 1], taxonomy, "family").share is None

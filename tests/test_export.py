@@ -40,12 +40,12 @@ def test_the_onnx_example_answers_as_the_key_does(run, trained, tmp_path, monkey
 
 
 def test_the_onnx_example_cuts_the_crops_that_the_key_does(tmp_path):
-    steps = Crops(size=64)
+    steps = Crops(size=64, trimmed=True)
     (tmp_path / "about.json").write_text(json.dumps({"preprocessing": steps.model_dump()}))
     example = shutil.copy(Path(fieldkey.__file__).parent / "exporting" / "onnx_files" / "example.py", tmp_path)
     functions = runpy.run_path(str(example))
     for size in ((192, 128), (128, 192), (128, 640)):
-        photo = save(draw_specimen(RED, 1).resize(size), tmp_path / "photo.png")
+        photo = save(draw_specimen(RED, 1).resize(size).crop((-30, 0, size[0] + 50, size[1])), tmp_path / "photo.png")
         pixels = functions["prepare"](functions["read_photo"](photo), steps.model_dump())
         np.testing.assert_array_equal(pixels, steps.prepare(decode(photo, steps.decode_size)))
 

@@ -11,7 +11,8 @@ import pytest
 from PIL import Image
 from support import LABELS, OVATE, RED
 
-from fieldkey.backbones.preprocessing import Crops, View, Views, Whole
+from fieldkey.backbones.preprocessing import Crops, View, Views
+from fieldkey.backbones.steps import Whole
 from fieldkey.decision.evidence import evidence_of
 from fieldkey.embedding.extraction import Extracted
 from fieldkey.exporting.web_app import describe
@@ -185,6 +186,8 @@ def awkward_photos():
         Image.linear_gradient("L").resize(image.size).point(lambda value: min(255, max(0, 9 * (value - 90))))
     )
     yield "see-through", encoded(see_through, "PNG")
+    leaning = image.resize((200, 480)).transform((500, 520), Image.Transform.AFFINE, (1, 0.1, -180, 0, 1, -30))
+    yield "masked trunk", encoded(leaning, "PNG")
     yield "grey", encoded(image.convert("L"))
     yield "tiny", encoded(image.resize((40, 90)), "PNG")
 
@@ -196,8 +199,13 @@ def awkward():
 
 @pytest.mark.parametrize(
     "steps",
-    [Whole(size=154), Views(views=(View(size=70, share=0.7), View(size=98, mirrored=True))), Crops(size=64)],
-    ids=lambda steps: steps.kind,
+    [
+        Whole(size=154),
+        Views(views=(View(size=70, share=0.7), View(size=98, mirrored=True))),
+        Crops(size=64),
+        Crops(size=64, trimmed=True),
+    ],
+    ids=["whole", "views", "crops", "trimmed crops"],
 )
 def test_the_browser_prepares_the_pixels_that_python_does(page, awkward, steps):
     script = """async ([text, steps]) => {

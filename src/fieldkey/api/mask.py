@@ -5,6 +5,7 @@ from pathlib import Path
 
 from PIL import ExifTags, Image
 
+from fieldkey.backbones.preprocessing import on_black
 from fieldkey.backbones.trunk import TrunkFinder
 from fieldkey.dataset.plan import optional_path
 from fieldkey.errors import FieldkeyError, UnreadablePhotoError
@@ -51,7 +52,7 @@ def mask(
             trunk = finder.find(photo.image)
             copy = staged / f"{path.relative_to(source) if source.is_dir() else path.name}.png"
             copy.parent.mkdir(parents=True, exist_ok=True)
-            masked = Image.composite(photo.image, Image.new("RGB", photo.image.size), Image.fromarray(trunk))
+            masked = on_black(photo.image, Image.fromarray(trunk))
             masked.save(copy, compress_level=1, exif=_time_and_camera(photo.facts))
             return float(trunk.mean())
 

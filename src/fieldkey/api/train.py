@@ -267,7 +267,9 @@ def _write_key(
     _refuse_loss(destination, [dataset.describe(label) for label in dataset.class_labels], earlier, dataset)
     for note in dataset.notes:
         progress.note(note)
-    budget = Budget(deadline, len(dataset.test or ()) + passes_for_sheets(len(dataset.class_labels)))
+    budget = Budget(
+        deadline, len(dataset.test or ()) + passes_for_sheets(len(dataset.class_labels), method.preprocessing)
+    )
     trained = method.train(TrainingSet.of(dataset, features.values), seed, progress, budget)
     for note in trained.model.record.notes:
         progress.note(note)

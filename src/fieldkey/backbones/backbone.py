@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from fieldkey.arrays import Array, Floats
 from fieldkey.backbones.locating import add_subject_box
-from fieldkey.backbones.preprocessing import Whole
+from fieldkey.backbones.steps import Whole
 from fieldkey.dataset.dataset import Dataset, read_photos
 from fieldkey.dataset.survey import Reader
 from fieldkey.embedding.extraction import SUBJECT_BOX, Extraction, OpenGraph, kept_features

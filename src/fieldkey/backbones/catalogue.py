@@ -8,7 +8,7 @@ import numpy as np
 from fieldkey.backbones.backbone import Backbone, Option, Tap
 from fieldkey.backbones.dinov2 import BLOCKS, DINOV2, PATCH, SMALL, Dinov2
 from fieldkey.backbones.onnx_models import onnx_backbone
-from fieldkey.backbones.preprocessing import LARGEST_SIZE
+from fieldkey.backbones.steps import LARGEST_SIZE
 from fieldkey.backbones.weights import find_weights
 from fieldkey.embedding.features import Origin
 from fieldkey.errors import FieldkeyError

@@ -14,7 +14,7 @@ from safetensors import safe_open
 
 from fieldkey.arrays import Floats
 from fieldkey.backbones.backbone import Tap
-from fieldkey.backbones.preprocessing import IMAGENET_MEAN, IMAGENET_STD
+from fieldkey.backbones.steps import IMAGENET_MEAN, IMAGENET_STD
 from fieldkey.backbones.weights import PinnedWeights
 from fieldkey.runtime.graph import Graph, Operand, int64s
 

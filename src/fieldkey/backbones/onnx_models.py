@@ -15,7 +15,7 @@ import onnx.version_converter
 
 from fieldkey.arrays import Array
 from fieldkey.backbones.backbone import Backbone, Tap
-from fieldkey.backbones.preprocessing import IMAGENET_MEAN, IMAGENET_STD, Whole
+from fieldkey.backbones.steps import IMAGENET_MEAN, IMAGENET_STD, Whole
 from fieldkey.embedding.features import Origin
 from fieldkey.errors import FieldkeyError
 from fieldkey.images.decode import Photo

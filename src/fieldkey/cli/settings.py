@@ -23,6 +23,7 @@ _OPTIONS = {
     "learning_rate": (float, _network(metavar="X", help="Its highest value.")),
     "hidden": (int, _network(metavar="N", help="The hidden units of shallow-net.")),
     "crops": (bool, _network("--crops/--no-crops", help="Learn from square crops, and vote over them.")),
+    "mask": (bool, _network("--mask/--no-mask", help="With --crops: find the trunk, and black out the rest.")),
     "augment": (bool, _network("--augment/--no-augment", help="Change the training photos at random.")),
     "augment_to": (int, _network(metavar="N", help="Fill each class up to N photos with changed copies.")),
     "pretrained": (bool, _network("--pretrained/--no-pretrained", help="Start from ImageNet weights.")),

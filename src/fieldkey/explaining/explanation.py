@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fieldkey.arrays import Floats
-from fieldkey.backbones.preprocessing import Crops
 from fieldkey.decision.answer import Answer
-from fieldkey.explaining.maps import WINDOW, aggregated_maps, maps_of, two_likeliest
+from fieldkey.explaining.maps import WINDOW, aggregated_maps, maps_of, needs_windows, two_likeliest
 from fieldkey.explaining.pictures import stretched
 from fieldkey.images.decode import Photo, decode
 from fieldkey.key.gallery import Exemplar, Gallery
@@ -41,8 +40,7 @@ class Explainer:
 
     def __init__(self, key: Key, *, windows: bool = False, label: str | None = None) -> None:
         self.key, self.gallery = key, Gallery.load(key.folder, key.manifest)
-        crops = isinstance(key.manifest.preprocessing, Crops)
-        self.windows = windows or (crops and key.manifest.map != "occlusion")
+        self.windows = windows or needs_windows(key)
         self._first = None if label is None else key.index_of(label, "--label")
 
     def __call__(self, source: Source) -> Explanation:

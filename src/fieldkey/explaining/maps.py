@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from PIL import Image
 
 from fieldkey.arrays import Floats
-from fieldkey.backbones.preprocessing import Crops
+from fieldkey.backbones.preprocessing import Crops, on_black
 from fieldkey.decision.calibration import ABSENT
 from fieldkey.explaining.pictures import resized
 from fieldkey.images.decode import Photo
 from fieldkey.key.key import Key
 from fieldkey.key.manifest import MAP_BIAS
 
-WINDOW = 0.4  # of the photo's width
+WINDOW = 0.4  # of the photo's width, or of a masked trunk's
 
 _FAR_AHEAD = 1e12  # of any logit, that of an absent class included
 _OCCLUSION_CELLS = 8  # a side; a hidden square covers two by two
@@ -38,6 +37,11 @@ def maps_of(key: Key, photo: Photo, classes: Sequence[int], cells: int = _OCCLUS
     return key.run(prepared, **{MAP_BIAS: bias})["maps"][0]
 
 
+def needs_windows(key: Key) -> bool:
+    """Say whether a key's graph maps one crop at a time, so that a whole photo's map must be aggregated."""
+    return isinstance(key.manifest.preprocessing, Crops) and key.manifest.map != "occlusion"
+
+
 def two_likeliest(logits: Floats, first: int | None = None) -> tuple[int, int]:
     """Return `first`, or else the likeliest class, and the likeliest of the others."""
     order = np.argsort(-logits, kind="stable").tolist()
@@ -51,11 +55,11 @@ def aggregated_maps(key: Key, photo: Photo, classes: Sequence[int]) -> Floats:
     Windows slide by half their size over a black margin, so each pixel lies in exactly four. Unlike in the study,
     each window's map is first scaled to a maximum of 1.
     """
-    image = photo.image
-    if photo.opacity:
-        image = Image.composite(image, Image.new("RGB", image.size), photo.opacity)
+    steps = key.manifest.preprocessing
+    image = steps.masked(photo) if isinstance(steps, Crops) else on_black(photo.image, photo.opacity)
     width, height = image.size
-    step = max(1, round(max(min(WINDOW * width, height), max(image.size) / _MOST_WINDOWS_LONG) / 2))
+    first, _, end, _ = steps.trunk_box(image) if isinstance(steps, Crops) else (0, 0, width, height)
+    step = max(1, round(max(min(WINDOW * (end - first), height), max(image.size) / _MOST_WINDOWS_LONG) / 2))
     across, down = math.ceil(width / step), math.ceil(height / step)
     sums = np.zeros((len(classes), (down + 2) * _STEP_CELLS, (across + 2) * _STEP_CELLS), np.float32)
     side, least_peak = 2 * _STEP_CELLS, _CLEAR_PEAK if key.manifest.map == "patches" else 0

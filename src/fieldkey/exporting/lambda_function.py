@@ -31,8 +31,9 @@ def write_lambda(key: Key, folder: Path, notice: Notice, with_photos: bool) -> l
     """Write the SAM project and the key's archive, and return what to tell the user."""
     if libraries := key.manifest.preprocessing.libraries:
         raise FieldkeyError(
-            f"{key.name} ({key.manifest.provenance.method}) reads descriptors from {libraries[-1]}, which "
-            "does not fit in Lambda's 250 MB. Use `fieldkey serve`, or train with another method."
+            f"{key.name} ({key.manifest.provenance.method}) reads {key.manifest.preprocessing.computed} from "
+            f"{libraries[-1]}, which does not fit in Lambda's 250 MB. "
+            "Use `fieldkey serve`, or train with another method."
         )
     files = _key_files(key, notice, with_photos)
     archive = _write_archive(files, folder)

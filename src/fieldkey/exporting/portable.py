@@ -75,8 +75,9 @@ def require_portable(key: Key) -> None:
     """Refuse a key that cannot run without fieldkey."""
     if libraries := key.manifest.preprocessing.libraries:
         raise FieldkeyError(
-            f"{key.name} ({key.manifest.provenance.method}) reads descriptors from {libraries[-1]}, which ONNX "
-            "cannot compute, so it cannot be exported this way. Use `fieldkey serve`, or train with another method."
+            f"{key.name} ({key.manifest.provenance.method}) reads {key.manifest.preprocessing.computed} from "
+            f"{libraries[-1]}, which ONNX cannot compute, so it cannot be exported this way. "
+            "Use `fieldkey serve`, or train with another method."
         )
 
 

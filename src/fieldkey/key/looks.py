@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from fieldkey.arrays import Array, Floats
-from fieldkey.backbones.preprocessing import Whole
+from fieldkey.backbones.steps import Whole
 from fieldkey.decision.decide import decide
 from fieldkey.decision.taxonomy import Taxonomy
 from fieldkey.embedding.extraction import SUBJECT_BOX, Extracted, Extraction, OpenGraph, area_of

@@ -12,7 +12,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, JsonValue, ValidationError
 from pydantic_core import to_json
 
-from fieldkey.backbones.preprocessing import LARGEST_SIZE, Preprocessing
+from fieldkey.backbones.preprocessing import Preprocessing
+from fieldkey.backbones.steps import LARGEST_SIZE
 from fieldkey.decision.rules import Rules
 from fieldkey.errors import FieldkeyError
 from fieldkey.images.crop_frames import Frame

@@ -8,8 +8,9 @@ from PIL import Image
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from fieldkey.arrays import Floats, Ints, rows_by_value
+from fieldkey.backbones.preprocessing import Crops, Preprocessing
 from fieldkey.dataset.dataset import Dataset
-from fieldkey.explaining.maps import maps_of, two_likeliest
+from fieldkey.explaining.maps import aggregated_maps, maps_of, needs_windows, two_likeliest
 from fieldkey.explaining.pictures import fitted, hottest_patch
 from fieldkey.images.decode import decode
 from fieldkey.key.gallery import GALLERY, SIZE, Exemplar, Gallery, comparable
@@ -25,12 +26,14 @@ SHEETS = "sheets"
 _MOST_A_CLASS, _FEWEST_A_CLASS, _PHOTOS_IN_ALL = 10, 3, 600
 _MOST_CLUSTERED = 400
 _PATCHES_A_CLASS = 3
-_OCCLUSION_PATCHES, _OCCLUSION_CELLS = 1, 4
+_COSTLY_PATCHES = 1  # a class, where a map takes many passes: by occlusion, or over windows
+_OCCLUSION_CELLS = 4
+_PHOTOS_AN_AGGREGATED_MAP = 10  # it has some fifty windows, and a photo has six crops
 
 
-def passes_for_sheets(classes: int) -> int:
+def passes_for_sheets(classes: int, steps: Preprocessing) -> int:
     """Estimate how many photos' worth of time the sheets take."""
-    return classes * _PATCHES_A_CLASS
+    return classes * (_PHOTOS_AN_AGGREGATED_MAP if isinstance(steps, Crops) else _PATCHES_A_CLASS)
 
 
 def write_sheets(folder: Path, key: Key, fit: Trained, dataset: Dataset, confusion: Ints, progress: Progress) -> None:
@@ -39,7 +42,8 @@ def write_sheets(folder: Path, key: Key, fit: Trained, dataset: Dataset, confusi
     embeddings = comparable(outputs.embeddings[fit.rows])
     logits = outputs.logits[fit.rows]
     most = int(np.clip(_PHOTOS_IN_ALL // len(key.labels), _FEWEST_A_CLASS, _MOST_A_CLASS))
-    with_patches = _OCCLUSION_PATCHES if key.manifest.map == "occlusion" else _PATCHES_A_CLASS
+    windows = needs_windows(key)
+    with_patches = _COSTLY_PATCHES if windows or key.manifest.map == "occlusion" else _PATCHES_A_CLASS
     jobs = []
     credits = [credit_of(photos[row]) if photos[row].survey.sample else None for row in fit.rows]
     for own in rows_by_value(classes[fit.rows]):
@@ -56,7 +60,8 @@ def write_sheets(folder: Path, key: Key, fit: Trained, dataset: Dataset, confusi
         photo = decode(source.survey.sample)
         _save(photo.image, folder / f"{name}.jpg")
         if rank < with_patches:
-            heat = maps_of(key, photo, two_likeliest(logits[row], index), _OCCLUSION_CELLS)[0]
+            pair = two_likeliest(logits[row], index)
+            heat = (aggregated_maps(key, photo, pair) if windows else maps_of(key, photo, pair, _OCCLUSION_CELLS))[0]
             if np.ptp(heat) > 0:
                 _save(hottest_patch(photo.image, heat), folder / f"{name}-patch.jpg")
                 patches[index].append(f"{name}-patch.jpg")

@@ -315,7 +315,7 @@ def _untrained(untrained: Untrained) -> str:
     for rank in ("genus", "family"):
         if (landed := untrained.lands_in(rank)).of:
             text += (
-                f" Of the {landed.of:,} whose {rank} the key has, the best match is in that {rank} for "
+                f" Of the {landed.of:,} whose {rank} is named, the best match is in that {rank} for "
                 f"{percent(landed.share)}."
             )
     return text

@@ -36,6 +36,7 @@ class Settings:
         head: `linear`, `mlp`, `flatten` or `own`.
         hidden: The units of `shallow-net`.
         crops: Learn from square crops, and vote over them.
+        mask: With `crops`, find the trunk in every photo and black out the rest, also when identifying.
         augment: False turns augmentation off.
         augment_to: Fill each class up to this many photos with a fixed set of changed copies.
         pretrained: False starts from random weights.
@@ -62,6 +63,7 @@ class Settings:
     components: int | None = None
     neighbours: int | None = None
     descriptor: str | None = None
+    mask: bool | None = None
 
     def given(self) -> dict[str, object]:
         """Return the settings that are not left to the method, by name."""

@@ -46,6 +46,16 @@ def tally(hits: Sequence[bool] | Bools) -> Tally:
     return Tally(int(np.sum(hits)), len(hits))
 
 
+def in_right_taxon(true: Sequence[ClassInfo], matches: Sequence[int], taxonomy: Taxonomy, rank: str) -> Tally:
+    """Count the photos of untrained species whose best match has their genus or family.
+
+    As in Kim, Hong and Ryu 2022, a photo counts whether or not its taxon was trained. It must be named, though.
+    """
+    taxa = [getattr(info, rank).casefold() for info in taxonomy.classes]
+    names = (getattr(info, rank).casefold() for info in true)
+    return tally([taxa[match] == name for name, match in zip(names, matches, strict=True) if name and any(taxa)])
+
+
 @dataclass(frozen=True)
 class Assessment:
     """Sums up answers on at least one photo, whose labels the key all has.
@@ -250,12 +260,10 @@ class Untrained:
         return tally([not answer.hazard for photo, answer in pairs if self.classes[photo.label].hazard])
 
     def lands_in(self, rank: str) -> Tally:
-        """Count how often the best match has the right genus or family, of the photos for which the key has it."""
-        taxon_of = {info.label: getattr(info, rank).casefold() for info in self.taxonomy.classes}
-        known = set(taxon_of.values()) - {""}
-        pairs = zip(self.photos, self.answers, strict=True)
-        taxa = ((getattr(self.classes[p.label], rank).casefold(), taxon_of[a.best_match]) for p, a in pairs)
-        return tally([true == said for true, said in taxa if true in known])
+        """Count how often the best match has the right genus or family."""
+        true = [self.classes[photo.label] for photo in self.photos]
+        matches = [self.taxonomy.labels.index(answer.best_match) for answer in self.answers]
+        return in_right_taxon(true, matches, self.taxonomy, rank)
 
     @cached_property
     def landings(self) -> dict[str, Counter[str]]:

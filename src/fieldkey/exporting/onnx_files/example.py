@@ -29,6 +29,8 @@ def read_photo(path: str) -> Image.Image:
 
 def prepare(photo: Image.Image, steps: dict[str, Any]) -> Any:
     """Turn a photo into a graph's input: uint8 RGB of shape [views, size, size, 3]."""
+    if steps.get("trimmed"):  # cut off a masked trunk's black margins
+        photo = photo.crop(photo.point(lambda value: 255 * (value > 2)).getbbox())
     width, height = photo.size
     if steps["kind"] == "crops":  # squares of half the width, side by side
         side = min(width // 2, height)

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from fieldkey.arrays import Floats, Ints
-from fieldkey.backbones.preprocessing import Whole
+from fieldkey.backbones.steps import Whole
 from fieldkey.errors import FieldkeyError
 from fieldkey.runtime.graph import Graph
 from fieldkey.studies.classical import classifiers, reductions

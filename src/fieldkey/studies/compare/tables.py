@@ -10,6 +10,7 @@ import numpy as np
 from fieldkey.studies.classical.names import COMPONENTS, NEIGHBOURS, TOLERANCES
 from fieldkey.studies.compare.results import Comparison, Fit, Grid, Result
 from fieldkey.tables.classes import ClassInfo
+from fieldkey.training.assessment import in_right_taxon
 from fieldkey.training.metrics import class_scores
 
 
@@ -165,14 +166,10 @@ def _untrained(comparison: Comparison) -> Table:
     for result in (result for result in comparison.scored if result.untrained_matches):
         rows.append([result.name])
         for rank in ("genus", "family"):
-            taxa = [getattr(info, rank).casefold() for info in comparison.benchmark.taxonomy.classes]
-            true = (getattr(info, rank).casefold() for info in untrained)
-            hits = [
-                taxa[m] == name for name, m in zip(true, result.untrained_matches, strict=True) if name and name in taxa
-            ]
-            rows[-1] += [Percent(mean(hits)) if hits else None, len(hits)]
+            right = in_right_taxon(untrained, result.untrained_matches, comparison.benchmark.taxonomy, rank)
+            rows[-1] += [None if right.share is None else Percent(right.share), right.of]
     header = ["Method", "Right genus", "Of photos", "Right family", "Of photos"]
-    return Table("untrained", "Species that were not trained", header, rows, "Of those whose genus or family was.")
+    return Table("untrained", "Species that were not trained", header, rows, "Whether or not their taxon was.")
 
 
 def _grid_summary(grid: Grid) -> Table:

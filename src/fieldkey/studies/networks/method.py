@@ -12,7 +12,8 @@ import torch
 from pydantic import JsonValue
 
 from fieldkey.arrays import Array, Bools, Ints
-from fieldkey.backbones.preprocessing import Crops, Whole
+from fieldkey.backbones.preprocessing import Crops
+from fieldkey.backbones.steps import Whole
 from fieldkey.backbones.timm_models import check_name
 from fieldkey.cache import cache_folder
 from fieldkey.dataset.splits import set_aside
@@ -52,7 +53,9 @@ class NetworkMethod(SlowMethod):
 
     def __init__(self, name: str, recipe: Recipe, options: MethodOptions, progress: Progress) -> None:
         self.name, self._recipe, self._options, self._progress = name, recipe, options, progress
-        self.preprocessing = Crops(size=recipe.size) if recipe.crops else Whole(size=recipe.size)
+        crops = Crops(size=recipe.size, trimmed=True, masks=recipe.mask)
+        self.preprocessing = crops if recipe.crops else Whole(size=recipe.size)
+        self.preprocessing.require_libraries()
         self.description = describe_recipe(name, recipe, options.settings)
         self._device = choose_device()
         self.runtime = str(self._device)

@@ -65,6 +65,7 @@ class Recipe:
     hidden: int | None = MOST_HIDDEN
     validation: float = 0.1
     crops: bool = False
+    mask: bool = False
     frozen: float = 0.35
     fitted_head: bool = True
     optimiser: Literal["adam", "sgd"] = "adam"
@@ -192,7 +193,7 @@ def recipe_for(method: str, settings: Settings) -> Recipe:
     """Return a method's recipe with the user's settings applied, or refuse those that do not fit it."""
     recipe = NETWORKS.get(method) or Recipe(method.removeprefix(TIMM_PREFIX), size=224, learning_rate=1e-4)
     own = {SHALLOW_NET: ["hidden"], SMALL_CNN: []}.get(method, ["cut", "head", "trials"])
-    settings.check(method, [*_FOR_ALL, *own])
+    settings.check(method, [*_FOR_ALL, "mask", *own])
     if settings.head not in (None, *HEADS):
         raise FieldkeyError(f"There is no head {settings.head!r}. The heads are: {', '.join(HEADS)}.")
     if settings.head == "own" and not recipe.has_dense_layers:
@@ -224,6 +225,8 @@ def recipe_for(method: str, settings: Settings) -> Recipe:
     if settings.head == "own":
         changes.setdefault("size", max(recipe.size, _OWN_HEAD_SIZE))
     recipe = recipe.changed(**changes)
+    if recipe.mask and not recipe.crops:
+        raise FieldkeyError("--mask finds the trunk that crops are cut from. Add --crops, or leave it out.")
     if recipe.head == "own" and recipe.size < _OWN_HEAD_SIZE:
         raise FieldkeyError(f"VGG's own head needs {_OWN_HEAD_SIZE} px. Leave out --size, or use another --head.")
     return recipe if recipe.pretrained else replace(recipe, frozen=0, fitted_head=False)
