@@ -1,5 +1,7 @@
 """The methods by name."""
 
+from dataclasses import replace
+
 from fieldkey.dataset.plan import Plan
 from fieldkey.errors import FieldkeyError
 from fieldkey.extras import require_extra
@@ -57,6 +59,8 @@ def create_method(options: MethodOptions, plan: Plan, scheduler: str | None, pro
         return LeafMethod(name, options)
 
     recipe = recipe_for(name, settings)
+    if options.keep_framing:
+        recipe = recipe.changed(augmentation=replace(recipe.augmentation, shift=0, zoom=0))
     require_extra("networks", f"The method {name}")
     from fieldkey.studies.networks.method import NetworkMethod
 

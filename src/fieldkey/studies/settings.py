@@ -109,6 +109,7 @@ class MethodOptions:
     settings: Settings = DEFAULTS
     minutes: float | None = None
     backbone: str | None = None
+    keep_framing: bool = False  # train without shifts and zooms, because a study scores robustness to them
 
 
 def deadline_for(minutes: float | None) -> float | None:

@@ -33,7 +33,7 @@ from fieldkey.training.method import Budget, Method, Model, TrainingSet
 
 Saved = TypeVar("Saved", bound=BaseModel)
 
-_CHANGED_PHOTOS = 60
+_CHANGED_PHOTOS = 300
 _TIMED_PHOTOS = 3
 _GRACE = 0.3  # of the time that reading took
 _SECONDS_TO_MEASURE = 3  # of the first fit's time, for building and timing its graph
@@ -69,6 +69,7 @@ class Experiment:
         start, rounds = time.monotonic(), self.benchmark.rounds(variant.scheme)
         seed = self.benchmark.seed
         options = MethodOptions(variant.method, variant.effort, weights, seed, variant.settings, self._minutes)
+        options = replace(options, keep_framing=bool(self.study.changes))
         if larger := EFFORTS[variant.effort].larger:  # a comparison has no thresholds to say where it is needed
             options = replace(options, effort="standard", backbone=larger)
         fresh = Result(title=variant.title, scheme=variant.scheme.name, planned=len(rounds), budget_seconds=seconds)
@@ -154,8 +155,8 @@ class Experiment:
         if first:
             self._measure(method, model, result)
             if self.study.changes:
-                unchanged = float((predicted == truth)[np.isin(held, changed)].mean())
-                result.changed_accuracy = {"unchanged": unchanged, **self._under_changes(method, model, changed)}
+                unchanged = Fit(repeat=0, rows=changed.tolist(), predicted=predicted[np.isin(held, changed)].tolist())
+                result.changed = {"unchanged": unchanged, **self._under_changes(method, model, changed)}
         result.fits.append(
             Fit(
                 repeat=each.repeat,
@@ -175,13 +176,13 @@ class Experiment:
             )
         )
 
-    def _under_changes(self, method: Method, model: Model, rows: Ints) -> dict[str, float]:
-        def accuracy(name: str) -> float:
+    def _under_changes(self, method: Method, model: Model, rows: Ints) -> dict[str, Fit]:
+        def answers(name: str) -> Fit:
             photos, change = [self.benchmark.photos[row] for row in rows], STUDY_CHANGES[name]
             inputs = self.read(method, photos, lambda photo: replace(photo, image=change(photo.image)))
-            return float((model.outputs(inputs).logits.argmax(axis=1) == self.benchmark.data.classes[rows]).mean())
+            return Fit(repeat=0, rows=rows.tolist(), predicted=model.outputs(inputs).logits.argmax(axis=1).tolist())
 
-        return {name: accuracy(name) for name in self.study.changes}
+        return {name: answers(name) for name in self.study.changes}
 
     def _measure(self, method: Method, model: Model, result: Result) -> None:
         """The size and speed of the graph that a key would ship, and what only the first fit is asked."""

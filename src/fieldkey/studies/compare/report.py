@@ -65,6 +65,8 @@ def write_comparison(folder: Path, comparison: Comparison, command: str) -> tupl
         for number, result in enumerate(comparison.scored, 1):
             name = f"{number}-{_slug(result.title)}"
             own = [tables.class_table(comparison, result, name)]
+            if result.changed:
+                own.append(tables.robustness_table(comparison, result, name))
             own += [tables.landings_table(comparison, result, name)] if result.untrained_matches else []
             confusion = confusion_figure(comparison.confusion(result.fits)[:-1, :-1], comparison.labels)
             details.append(_Details(result, own, drawn(name, result.curves), saved(f"{name} confusion", confusion)))

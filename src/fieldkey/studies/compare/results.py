@@ -48,7 +48,7 @@ class Result(BaseModel):
     milliseconds: float | None = None
     notes: list[str] = []
     curves: list[Curve] = []
-    changed_accuracy: dict[str, float] = {}
+    changed: dict[str, Fit] = {}
     untrained_matches: list[int] = []
 
     @property

@@ -78,12 +78,15 @@ def study_tables(comparison: Comparison) -> Iterator[Table]:
     if names := list(dict.fromkeys(name for result in scored for name in result.fits[0].figures)):
         rows = [[r.name, *(_figure(r, name) for name in names)] for r in scored if r.fits[0].figures]
         yield Table("fitting", "How fitting went", ["Method", *map(str.capitalize, names)], rows, "Means over splits.")
-    if names := list(dict.fromkeys(name for result in scored for name in result.changed_accuracy)):
-        rows = [[r.name, *(Percent(r.changed_accuracy[n]) for n in names)] for r in scored if r.changed_accuracy]
-        caption = "Accuracy on up to 60 held-out photos of the first split."
-        yield Table("robustness", "Robustness", ["Method", *map(str.capitalize, names)], rows, caption)
     if any(result.fits[0].by_units for result in scored):
         yield _units(comparison)
+    if changed := [result for result in scored if result.changed]:
+        rows = [[r.name, *(Percent(comparison.accuracy([fit]).value) for fit in r.changed.values())] for r in changed]
+        caption = (
+            "Accuracy on up to 300 held-out photos of the first split. No method was trained on shifted or zoomed "
+            "photos. Each method's part below has the F1 of every class."
+        )
+        yield Table("robustness", "Robustness", ["Method", *map(str.capitalize, changed[0].changed)], rows, caption)
     if comparison.benchmark.taxonomy.has_hazards:
         yield _hazards(comparison)
     if comparison.benchmark.untrained:
@@ -203,6 +206,14 @@ def class_table(comparison: Comparison, result: Result, name: str) -> Table:
     rows = [[c.label, *[c.hazard] * with_hazards, int(photos), *map(Percent, values)] for c, photos, *values in each]
     header = ["Label", *["Hazard"] * with_hazards, "Photos", "Precision", "Recall", "F1"]
     return Table(f"{name}-classes", "", header, rows)
+
+
+def robustness_table(comparison: Comparison, result: Result, name: str) -> Table:
+    """Tabulate one method's F1 for each class, under each change to the photos."""
+    scores = [class_scores(comparison.confusion([fit])) for fit in result.changed.values()]
+    each = zip(comparison.labels, scores[0].photos, *(score.f1 for score in scores), strict=False)
+    rows = [[label, int(photos), *map(Percent, values)] for label, photos, *values in each if photos]
+    return Table(f"{name}-robustness", "", ["Label", "Photos", *(f"F1, {change}" for change in result.changed)], rows)
 
 
 def landings_table(comparison: Comparison, result: Result, name: str) -> Table:
