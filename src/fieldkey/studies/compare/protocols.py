@@ -146,6 +146,7 @@ STUDIES = {
             *(Variant(name, name, _TENTH) for name in PALM_NETWORKS),
             *(Variant(f"{n}, no augmentation", n, _TENTH, Settings(augment=False)) for n in ("dpxception", "resnet50")),
             Variant("xception, cut after block 6", "xception", _TENTH, Settings(cut=6)),
+            *(Variant(f"{n}, no ImageNet", n, _TENTH, Settings(pretrained=False)) for n in ("dpxception", "xception")),
         ),
         "DPXception, doi:10.3389/fpls.2023.1281724",
         "92.9% for DPXception (89% without augmentation), and 88.2% to 92.4% for its rivals, on 4 varieties",
