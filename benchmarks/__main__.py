@@ -46,6 +46,7 @@ SECTIONS = {
     "five-keys": default_key.five_keys,
     "fast": default_key.fast,
     "networks": networks.accuracy,
+    "against-frozen": networks.against_frozen,
     "network-size": networks.size,
     "fmgoa": studies.fmgoa,
     "thorough": studies.thorough,

@@ -16,6 +16,7 @@ _TARGETS = (
     ("small-cnn", 3, "rice", 0.93),
     ("shallow-net", 3, "rice", 0.85),
 )
+_MOBILENET = "mobilenetv2_100.ra_in1k"
 _LARGEST = ("vgg16", "densenet201", "efficientnet-b4", "xception")
 
 
@@ -35,11 +36,22 @@ def accuracy(bench: Bench) -> Iterator[Row]:
             f"`{method} --minutes {minutes}` on {name}", f"{target:.0%}", f"{score:.1%} in {seconds / 60:.1f} min", met
         )
     ours = _settings(bench.key("dates", ["--method", "mobilenetv2", "--minutes", 10]))["photos_a_second"]
-    theirs = bench.peer("fine_tune", "mobilenetv2_100.ra_in1k", bench.photos / "dates", 160, 1, 15)[1]["rate"]
+    theirs = bench.peer("fine_tune", _MOBILENET, bench.photos / "dates", 224, 1, 15)[1]["rate"]
     wanted = 1.5 if cpu_has_bf16() else 1
     measured = f"{ours / theirs:.1f} times ({ours:.0f} against {theirs:.0f})"
-    title = "Photos a second, MobileNetV2 at 160 px, against a plain loop that trains every layer"
+    title = "Photos a second, MobileNetV2 at 224 px, against a plain loop that trains every layer"
     yield Row(title, f"{wanted} times", measured, ours / theirs >= wanted)
+
+
+def against_frozen(bench: Bench) -> Iterator[Row]:
+    """Minutes of training must buy more than a linear head on the same network, which takes seconds."""
+    options = ["--method", "mobilenetv2", "--minutes", 10]
+    for name in ("snakes", "birds"):
+        ours, seconds = bench.metrics(name, options)["accuracy_test"], bench.runs[bench.key(name, options).name].seconds
+        frozen = bench.peer("linear_head", _MOBILENET, bench.photos / name, 224)[1]["accuracy"]
+        title = f"`mobilenetv2 --minutes 10` on {name}, against a linear head on its frozen features at 224 px"
+        measured = f"{ours:.1%} in {seconds / 60:.1f} min, against {frozen:.1%}"
+        yield Row(title, "better", measured, ours > frozen and seconds <= 600)
 
 
 def size(bench: Bench) -> Iterator[Row]:

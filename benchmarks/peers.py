@@ -44,6 +44,24 @@ def fine_tune(model_name: str, folder: str, size: str, epochs: str, most_steps: 
     return {"accuracy": right / len(test.dataset), "test_seconds": time.perf_counter() - ends[-1]}
 
 
+def linear_head(model_name: str, folder: str, size: str) -> dict[str, float]:
+    """Logistic regression on frozen features of all the training photos, with its penalty chosen in five folds."""
+    # Imported here, since the other peers are timed from their start.
+    from sklearn.linear_model import LogisticRegressionCV
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    model = timm.create_model(model_name, pretrained=True, num_classes=0).eval()
+
+    def embedded(part: str) -> tuple[torch.Tensor, list[int]]:
+        loader = _loader(f"{folder}/{part}", int(size), training=False)
+        with torch.inference_mode():
+            return torch.cat([model(images) for images, _ in loader]), loader.dataset.targets
+
+    head = make_pipeline(StandardScaler(), LogisticRegressionCV(Cs=[0.001, 0.01, 0.1, 1], max_iter=500))
+    return {"accuracy": head.fit(*embedded("train")).score(*embedded("test"))}
+
+
 def forward() -> dict[str, float]:
     """Photos a second of DINOv2-small's bare forward pass, at the better of two batch sizes."""
     model = timm.create_model("vit_small_patch14_dinov2", img_size=224).eval()
@@ -60,4 +78,6 @@ def forward() -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    print(json.dumps({"fine_tune": fine_tune, "forward": forward}[sys.argv[1]](*sys.argv[2:])))
+    print(
+        json.dumps({"fine_tune": fine_tune, "linear_head": linear_head, "forward": forward}[sys.argv[1]](*sys.argv[2:]))
+    )

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,12 +13,13 @@ from PIL import Image
 from safetensors.torch import save_file
 from support import LOBED, OVATE, RED, Recorder, environment, json_of, rows_of, save
 
-from fieldkey import FieldkeyError, Key, Progress, Settings, mask, train
+from fieldkey import FieldkeyError, Key, Progress, Settings, compare, mask, train
 from fieldkey.backbones.preprocessing import Crops, masked_share
 from fieldkey.exporting.portable import require_portable
 from fieldkey.images.decode import Photo, decode
 from fieldkey.images.drawings import draw_collection, draw_specimen
-from fieldkey.studies.networks import export, loop
+from fieldkey.studies.compare import protocols
+from fieldkey.studies.networks import export, loop, pictures
 from fieldkey.studies.networks.architectures import build_network
 from fieldkey.studies.networks.examples import Examples
 from fieldkey.studies.networks.pictures import random_crop
@@ -55,7 +57,7 @@ def test_every_method_trains_exports_and_identifies(method, tiny, tmp_path):
     outcome = train(tiny, tmp_path / "a.key", method=method, settings=settings)
     key, held_out = Key.load(outcome.path), rows_of(outcome.path / "predictions.csv")
     assert len(held_out) >= 2
-    for row in held_out:  # the key must give what the network gave when it was scored
+    for row in [] if method in DOWNLOADED else held_out:  # unless its head learnt them, the key must answer as scored
         [answer] = key.identify(tiny / row["file"])
         shown = {each.label: each.probability for each in answer.candidates}
         assert shown[row["best_match"]] == pytest.approx(float(row["confidence"]), abs=0.001)
@@ -85,6 +87,31 @@ def test_a_network_learns_and_its_key_needs_no_pytorch(run, drawn, tmp_path):
     refused = call("train", drawn, *options, "-o", tmp_path / "b.key")
     assert refused.returncode == 2
     assert 'pip install ".[networks]"' in refused.stderr
+
+
+def test_the_head_learns_the_held_out_photos_but_is_scored_without_them(two, tmp_path):
+    photos = sorted((two / "train").glob("*/*"))
+    for photo, label in zip(photos, np.random.default_rng(0).permutation(["a", "b"] * 24), strict=True):
+        save(Image.open(photo), tmp_path / "random" / label / f"{photo.parent.name} {photo.name}")
+    outcome = train(tmp_path / "random", tmp_path / "a.key", method="mobilenetv2", settings=Settings(epochs=1, size=48))
+    key, held_out = Key.load(outcome.path), rows_of(outcome.path / "predictions.csv")
+    shipped = [key.identify(tmp_path / "random" / row["file"])[0].best_match == row["label"] for row in held_out]
+    assert np.mean(shipped) > 0.85
+    assert np.mean([row["best_match"] == row["label"] for row in held_out]) < 0.75
+
+
+def test_a_study_of_robustness_trains_on_no_shift_or_zoom_and_scores_each_class(two, tmp_path, monkeypatch):
+    amounts, augment = set(), pictures.augment
+    monkeypatch.setattr(pictures, "augment", lambda *a: amounts.add((a[1].shift, a[1].zoom)) or augment(*a))
+    variant = protocols.Variant("cnn", "small-cnn", protocols.Scheme("80/20"), Settings(epochs=1, size=24))
+    monkeypatch.setitem(
+        protocols.STUDIES, "snakes", replace(protocols.STUDIES["snakes"], variants=(variant,), grid=None)
+    )
+    tables = compare(two / "train", tmp_path / "out", study="snakes").path / "tables"
+    assert amounts == {(0, 0)}
+    classes, changed = (rows_of(tables / f"1-cnn-{name}.csv") for name in ("classes", "robustness"))
+    assert [row["F1, unchanged"] for row in changed] == [row["F1"] for row in classes]
+    assert all(0 <= float(row["F1, flipped and zoomed"]) <= 1 for row in changed)
 
 
 def counts(method, classes, **settings):

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from fieldkey.arrays import Bools, Ints, rows_by_value
+from fieldkey.arrays import Bools, Floats, Ints, rows_by_value
 from fieldkey.dataset.splits import Split, holding_out, set_aside, share_of_each_class, splits_of
 from fieldkey.decision.calibration import ABSENT
 from fieldkey.decision.holdout import HeldOut
 from fieldkey.errors import FieldkeyError
 from fieldkey.progress import Progress
-from fieldkey.training.method import UNLIMITED, Budget, Method, Trained, TrainingSet, Trial
+from fieldkey.training.method import UNLIMITED, Budget, Method, Model, Trained, TrainingSet, Trial
 
 _FAMILIAR_SHARE = 0.125
 _NEW_SHARE = 0.08
@@ -21,7 +21,7 @@ _EXEMPLAR_PHOTOS, _EXEMPLAR_PHOTOS_A_CLASS = 150, 8
 
 
 class SlowMethod(Method):
-    """Fits its model only once. Its key never learns from the photos that measure it."""
+    """Fits its model only once. No photo is scored by anything that learnt from it."""
 
     refits = False
 
@@ -29,15 +29,24 @@ class SlowMethod(Method):
         """Set specimens and conditions aside, and fit one model to the rest."""
         return _FittedOnce(self, data, seed, budget)
 
+    def fit_beside(
+        self, data: TrainingSet, rows: Ints, parts: Sequence[Ints], budget: Budget
+    ) -> tuple[Model, list[Floats]]:
+        """Fit to `rows`. A method whose head then learns the held-out `parts` gives each one's logits without it."""
+        return self.fit(data, rows, budget=budget), []
+
 
 class _FittedOnce(Trained):
-    def __init__(self, method: Method, data: TrainingSet, seed: int, budget: Budget) -> None:
+    def __init__(self, method: SlowMethod, data: TrainingSet, seed: int, budget: Budget) -> None:
         (fit, familiar), new = _single_split(data, seed)
         share = max(_EXEMPLAR_PHOTOS, _EXEMPLAR_PHOTOS_A_CLASS * len(data.labels)) / len(fit)
         rows = fit[share_of_each_class(data.look_alikes[fit], fit, share, seed=0)]
         known = np.union1d(rows, np.r_[familiar, new])
-        model = method.fit(data, fit, budget=replace(budget, photos_after=budget.photos_after + len(known)))
+        budget = replace(budget, photos_after=budget.photos_after + len(known))
+        model, unseen = method.fit_beside(data, fit, (familiar, new), budget)
         super().__init__(method, data, model, rows, known)
+        for part, logits in zip((familiar, new), unseen, strict=False):
+            self.outputs.logits[part] = logits
         self.familiar, self.new = self._trial(familiar), self._trial(new)
 
     def without(self, left_out: Sequence[Bools]) -> list[HeldOut]:

@@ -36,7 +36,7 @@ def settings_of(recipe: Recipe, network: nn.Module, state: State) -> dict[str, J
     }
 
 
-def record_of(state: State, recipe: Recipe, trained: int, validated: int, search: Record) -> Record:
+def record_of(state: State, recipe: Recipe, trained: int, validated: int, refitted: int, search: Record) -> Record:
     """Return the notes, curves and figures of a finished training, with those of its search."""
     epochs = round(state.validation[-1][0], 1)
     ending = f"It ran all {epochs:g} epochs."
@@ -48,6 +48,11 @@ def record_of(state: State, recipe: Recipe, trained: int, validated: int, search
         f"The network trained on {trained:,} photos, with {validated:,} more for validation. {ending} "
         f"The weights are those of epoch {round(state.best_epoch, 1):g}."
     )
+    if refitted:
+        note += (
+            f" Its last layer was then fitted afresh to all {refitted:,} photos. Each photo that measures the network "
+            "was scored by a last layer that was fitted without it."
+        )
     parts = {"Training": state.training, "Validation": state.validation}
     curves = [
         Curve("Loss", "Epoch", "Cross-entropy", {name: [(e, v) for e, v, _ in part] for name, part in parts.items()}),

@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -12,7 +12,8 @@ import torch
 from torch import Tensor, nn
 
 from fieldkey import files
-from fieldkey.arrays import Ints, group_means, rows_by_value
+from fieldkey.arrays import Floats, Ints, group_means, rows_by_value
+from fieldkey.decision.calibration import fit_scale
 from fieldkey.errors import FieldkeyError
 from fieldkey.heads.head import fit_discriminant
 from fieldkey.runtime.runners import cpu_has_bf16
@@ -154,6 +155,26 @@ class Trainer:
         self.network.load_state_dict(self._best)
         self.network.cpu().eval()
 
+    def refit_head(self, head: nn.Linear, rows: Ints, parts: Sequence[Ints]) -> list[Floats]:
+        """Fit the head to these rows and all the parts. Returns each part's logits from a head that lacked that part.
+
+        The layers below the head never met the parts, so those logits are as good as a new photo's.
+        """
+        every, network = np.concatenate([rows, *parts]), self.network.to(self._device.kind)
+        with torch.no_grad():
+            features = np.concatenate([self._embed(pixels) for pixels, _ in self.examples.plain(every, 1)])
+        network.cpu()
+        classes, unseen = self._classes[every], []
+        for part in parts:
+            held = np.isin(every, part)
+            weights, bias = _discriminant(features[~held], classes[~held], head.out_features)
+            unseen.append(features[held] @ weights + bias)
+        _set(head, *_discriminant(features, classes, head.out_features))
+        return unseen
+
+    def _embed(self, pixels: Tensor) -> Floats:
+        return self.network.embed(self.network.features(pixels.to(self._device.kind))).float().cpu().numpy()
+
     def _loss(self) -> nn.Module:
         weights = None
         if self._recipe.balanced:
@@ -185,11 +206,15 @@ class Trainer:
 
     def _validate(self) -> None:
         state, network = self.state, self.network.eval()
-        totals = np.zeros(3)
+        found, seen = [], []
         with torch.no_grad(), self._device.autocast():
             for pixels, rows in self.examples.plain(self._validation, _VALIDATION_CROPS):
-                logits = group_means(network(pixels.to(self._device.kind)).float().cpu().numpy(), rows)
-                totals += _sums(torch.from_numpy(logits), torch.from_numpy(self._classes[np.unique(rows)]).long())
+                found.append(group_means(network(pixels.to(self._device.kind)).float().cpu().numpy(), rows))
+                seen.append(np.unique(rows))
+        logits, truth = np.concatenate(found), self._classes[np.concatenate(seen)]
+        if self._recipe.refitted_head:  # or a boldness that calibration removes would decide against the frozen layers
+            logits = logits * fit_scale(logits, truth)
+        totals = np.array(_sums(torch.from_numpy(logits), torch.from_numpy(truth).long()))
         epoch = state.step / self.examples.steps_an_epoch
         loss, accuracy = (totals[:2] / totals[2]).tolist()
         state.validation.append((epoch, loss, accuracy))
@@ -208,25 +233,17 @@ class Trainer:
         for members in rows_by_value(self._classes[rows]):
             turns[members] = random.permutation(len(members))
         order = np.argsort(turns, kind="stable")[: (turns < _HEAD_PHOTOS_A_CLASS).sum()]
-        start, network = time.monotonic(), self.network.eval()
+        start = time.monotonic()
+        self.network.eval()
         embeddings, seen = [], []
         with torch.no_grad(), self._device.autocast():
             for pixels, batch_rows in self.examples.plain(rows[order], _VALIDATION_CROPS):
-                embeddings.append(network.embed(network.features(pixels.to(self._device.kind))).float().cpu().numpy())
+                embeddings.append(self._embed(pixels))
                 seen += batch_rows.tolist()
                 late = deadline and time.monotonic() - start > _HEAD_TIME_SHARE * (deadline - start)
                 if late and len(set(seen)) >= (turns < 2).sum():
                     break
-        features = np.concatenate(embeddings)
-        centre = features.mean(axis=0)
-        features -= centre
-        present, classes = np.unique(self._classes[seen], return_inverse=True)
-        weights, bias = fit_discriminant(features, classes, _HEAD_RIDGE * float(features.var()) + 1e-12)
-        top = np.sort(features @ weights + bias, axis=1)
-        factor = _HEAD_MARGIN / max(float(np.mean(top[:, -1] - top[:, -2])), 1e-6)
-        with torch.no_grad():
-            head.weight[present] = torch.from_numpy(factor * weights.T).to(head.weight)
-            head.bias[present] = torch.from_numpy(factor * (bias - centre @ weights)).to(head.bias)
+        _set(head, *_discriminant(np.concatenate(embeddings), self._classes[seen], head.out_features))
 
     def _is_time_to_save(self, ends_epoch: bool) -> bool:
         pause = _SAVE_AFTER_EPOCH if ends_epoch else _SAVE_WITHIN_EPOCH
@@ -244,6 +261,23 @@ class Trainer:
             torch.save(stored, staged)
         self._saved = time.monotonic()
         self._save_seconds = self._saved - start
+
+
+def _discriminant(features: Floats, classes: Ints, count: int) -> tuple[Floats, Floats]:
+    """Return a head's weights and bias. All such heads are on one scale, so thresholds set on one suit another."""
+    centre = features.mean(axis=0)
+    features = features - centre
+    present, classes = np.unique(classes, return_inverse=True)
+    weights, bias = fit_discriminant(features, classes, _HEAD_RIDGE * float(features.var()) + 1e-12)
+    top = np.sort(features @ weights + bias, axis=1)
+    factor = _HEAD_MARGIN / max(float(np.mean(top[:, -1] - top[:, -2])), 1e-6)
+    all_weights, all_bias = np.zeros((len(centre), count), np.float32), np.zeros(count, np.float32)
+    all_weights[:, present], all_bias[present] = factor * weights, factor * (bias - centre @ weights)
+    return all_weights, all_bias
+
+
+def _set(head: nn.Linear, weights: Floats, bias: Floats) -> None:
+    head.load_state_dict({"weight": torch.from_numpy(weights.T), "bias": torch.from_numpy(bias)})
 
 
 def _sums(logits: Tensor, classes: Tensor) -> list[float]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import onnx
 import torch
 from pydantic import JsonValue
 
-from fieldkey.arrays import Array, Bools, Ints
+from fieldkey.arrays import Array, Bools, Floats, Ints
 from fieldkey.backbones.preprocessing import Crops
 from fieldkey.backbones.steps import Whole
 from fieldkey.backbones.timm_models import check_name
@@ -45,6 +45,7 @@ _PHOTOS_CHECKED = 6
 _LEAST_TRAINING_SECONDS = 2
 _SEARCH_TIME_SHARE = 0.6
 _UNITS_TIME_SHARE = 0.85
+_REFIT_TIME_SHARE = 0.4
 _EXPORT_SECONDS, _EXPORT_SECONDS_A_TENSOR, _EXPORT_SECONDS_A_PARAMETER = 0.3, 0.008, 1.2e-7
 
 
@@ -81,6 +82,12 @@ class NetworkMethod(SlowMethod):
         self, data: TrainingSet, rows: Ints, like: Model | None = None, budget: Budget = UNLIMITED
     ) -> "NetworkModel":
         """Search if asked, then train within the budget. A checkpoint of the same run is resumed."""
+        return self.fit_beside(data, rows, (), budget)[0]
+
+    def fit_beside(
+        self, data: TrainingSet, rows: Ints, parts: Sequence[Ints], budget: Budget
+    ) -> tuple["NetworkModel", list[Floats]]:
+        """Fit as `fit` does. A recipe that refits its head lets it learn from the parts too, if there is time."""
         recipe, seed = self._recipe, self._options.seed
         if budget.deadline is None and recipe.minutes and not self._options.settings.trials:
             budget = replace(budget, deadline=time.monotonic() + 60 * recipe.minutes)
@@ -114,20 +121,25 @@ class NetworkMethod(SlowMethod):
         checkpoint = self._keep(f"{run}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:8]}.pt")
         if trainer.resume(checkpoint):
             self._progress.note(f"Resuming {self.name} from epoch {trainer.state.step / examples.steps_an_epoch:.1f}.")
-        deadline = budget.deadline
+        deadline, head = budget.deadline, trainer.network.head
+        refitted = len(rows) + sum(map(len, parts)) if recipe.refitted_head and isinstance(head, torch.nn.Linear) else 0
         if deadline is not None:
             photos = budget.photos_after + 2 * len(split.held) + 3 * _PHOTOS_CHECKED
-            deadline -= photos * examples.views_a_photo() * trainer.seconds_a_view() + _export_seconds(trainer.network)
+            seconds = examples.views_a_photo() * trainer.seconds_a_view()
+            if refitted * seconds > _REFIT_TIME_SHARE * (deadline - time.monotonic()):
+                refitted = 0
+            deadline -= (photos + refitted) * seconds + _export_seconds(trainer.network)
             deadline = max(deadline, time.monotonic() + _LEAST_TRAINING_SECONDS)
         with self._progress.task(f"Training {self.name}", 100) as advance:
             trainer.run(deadline, checkpoint, _following(advance))
+            unseen = trainer.refit_head(head, rows, parts) if refitted and isinstance(head, torch.nn.Linear) else []
 
         checked = split.held[:: -(-len(split.held) // _PHOTOS_CHECKED)]
         graph, runner = export.export(trainer.network, [self._pictures.views(data.inputs[row]) for row in checked])
-        record = record_of(trainer.state, recipe, len(split.fit), len(split.held), searched)
+        record = record_of(trainer.state, recipe, len(split.fit), len(split.held), refitted, searched)
         settings = settings_of(recipe, trainer.network, trainer.state)
         learnt = np.isin(np.arange(len(data.labels)), data.classes[split.fit])
-        return NetworkModel(self._pictures, recipe, graph, runner, learnt, settings, record)
+        return NetworkModel(self._pictures, recipe, graph, runner, learnt, settings, record), unseen
 
     def forget(self) -> None:
         """Delete the checkpoints and the search's journal."""

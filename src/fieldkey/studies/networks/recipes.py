@@ -51,6 +51,8 @@ class Recipe:
         hidden: The shallow net's units. None tries every number up to `MOST_HIDDEN`, and keeps the best.
         frozen: The share of a pretrained backbone's layers, from the input, that is not trained.
         fitted_head: Start the head at a discriminant of the pretrained features, so that a short run is useful.
+        refitted_head: Fit a linear head afresh after training, on the validation and held-out photos too. That takes
+            one more pass over all photos, which a light network can spare.
         annealed: The learning rate warms up and then falls to zero as the epochs or the minutes run out.
         minutes: The budget where the user gives neither minutes nor epochs.
         patience: The epochs without a better validation score after which training stops.
@@ -68,6 +70,7 @@ class Recipe:
     mask: bool = False
     frozen: float = 0.35
     fitted_head: bool = True
+    refitted_head: bool = False
     optimiser: Literal["adam", "sgd"] = "adam"
     learning_rate: float = 5e-4
     momentum: float = 0
@@ -114,8 +117,8 @@ def _from_scratch(architecture: str, size: int, epochs: int, learning_rate: floa
 
 NETWORKS = {
     "vgg16": Recipe("vgg16.tv_in1k", size=128, frozen=0.75, learning_rate=5e-5),
-    "efficientnet-b0": Recipe("efficientnet_b0.ra_in1k"),
-    "mobilenetv2": Recipe("mobilenetv2_100.ra_in1k"),
+    "efficientnet-b0": Recipe("efficientnet_b0.ra_in1k", refitted_head=True),
+    "mobilenetv2": Recipe("mobilenetv2_100.ra_in1k", size=224, refitted_head=True),
     "dpxception": Recipe(DPXCEPTION, learning_rate=2e-4),
     "xception": Recipe(XCEPTION, learning_rate=2e-4),
     "resnet50": Recipe("resnet50.a1_in1k", frozen=0.5),
@@ -141,6 +144,7 @@ PALM_NETWORKS = (
 _PLAIN: dict[str, Any] = {
     "frozen": 0,
     "fitted_head": False,
+    "refitted_head": False,
     "annealed": False,
     "minutes": None,
     "label_smoothing": 0,
@@ -229,4 +233,6 @@ def recipe_for(method: str, settings: Settings) -> Recipe:
         raise FieldkeyError("--mask finds the trunk that crops are cut from. Add --crops, or leave it out.")
     if recipe.head == "own" and recipe.size < _OWN_HEAD_SIZE:
         raise FieldkeyError(f"VGG's own head needs {_OWN_HEAD_SIZE} px. Leave out --size, or use another --head.")
+    if recipe.crops or not recipe.pretrained:
+        recipe = replace(recipe, refitted_head=False)
     return recipe if recipe.pretrained else replace(recipe, frozen=0, fitted_head=False)
