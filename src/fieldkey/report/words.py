@@ -261,7 +261,7 @@ def how_scored(findings: Findings) -> str:
     """Write the sentences of the methods paragraph that say how the key was scored."""
     lines = []
     if training := findings.training:
-        how = "on a part of the photos that was never trained on"
+        how = "on a part of the photos, before anything had learnt from it"
         if not training.fitted_once:
             how = f"by cross-validation in up to {FOLDS} folds"
         apart = "Photos of one specimen, and copies of a photo, were kept on one side of each split."

@@ -35,7 +35,7 @@ class Training:
         new: On held-out conditions.
         held_out_column: What the conditions were; empty for clusters of look-alikes.
         optimistic: Specimens were too few to split by.
-        fitted_once: The key itself was scored, on photos that it is never trained on.
+        fitted_once: The model was trained once, and scored on photos that it had not learnt from.
         unknown_hazards: For each hazardous genus, its photos without a warning when it is not trained on.
         learning_curve: Photos fitted on, and the accuracy reached.
         lacking_identified: Photos called `identified` while their class was left out. `of` is 0 where the classes
