@@ -96,6 +96,8 @@ def count(
             _check_folder(Path(place), option)
     corrections_of = {} if corrections is None else read_corrections(Path(corrections))
     opened = Key.load(key) if isinstance(key, str | Path) else key
+    if opened:
+        opened.require_classes("Counting")
     samples = samples_of(opened) if opened else None
     folder = None if crops is None else CropFolder(Path(crops), true_colours, progress)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fieldkey.api.outcome import Outcome, command_line
+from fieldkey.api.train_values import read_value_tables, write_value_evaluation
 from fieldkey.dataset.dataset import read_plan, reading
 from fieldkey.dataset.plan import Plan, Sources, as_list, collect, optional_path, spelt_as, warn_of_other_labels
 from fieldkey.dataset.specimens import compile_pattern
@@ -24,7 +25,7 @@ from fieldkey.progress import QUIET, Progress
 from fieldkey.report.findings import Findings, PhotoMap
 from fieldkey.report.key_report import REPORT, write_report
 from fieldkey.report.words import verdict
-from fieldkey.sources.labelled import LabelledPhoto
+from fieldkey.sources.labelled import Collection, LabelledPhoto, with_unique_names
 from fieldkey.tables.classes import join_classes
 from fieldkey.training.assessment import Assessment
 from fieldkey.training.testing import score
@@ -48,7 +49,8 @@ def evaluate(
     """Score a key and write a report, by default to `NAME-evaluation` in this folder. The key is not changed.
 
     Args:
-        photos: Labelled photos. Where they are split, the test part is scored.
+        photos: Labelled photos. Where they are split, the test part is scored. A key that gives a number takes tables
+            with that number's column.
         classes: A table with the genus and family of labels that the key lacks. A fetched folder brings its own.
         trained_on: The key's training photos, to find resized or cropped copies of them. Exact copies
             are found without.
@@ -61,11 +63,23 @@ def evaluate(
     target = Path(output or f"{loaded.title}-evaluation")
     destination = OutputFolder(target, "evaluation", force, progress)
     destination.check()
-    collection = collect(photos, progress, loaded.labels)
+    quantity = loaded.manifest.thresholds.quantity
+    if classes:
+        loaded.require_classes("--classes")
+
+    def read(sources: Sources) -> Collection:
+        if not quantity:
+            return collect(sources, progress, loaded.labels)
+        parts = read_value_tables(as_list(sources), quantity.name, {folder: loaded.manifest}, progress)[0]
+        train = [photo for part in parts for photo in part.train]
+        named = with_unique_names(train + [photo for part in parts for photo in part.test])
+        return Collection(named[: len(train)], named[len(train) :], [])
+
+    collection = read(photos)
     given = spelt_as(collection.test or collection.train, loaded.labels)
     training = collection.train if collection.test else []
     if as_list(trained_on):
-        training = collect(trained_on, progress, loaded.labels).train
+        training = read(trained_on).train
     if not fingerprints and not as_list(trained_on):
         progress.warn(
             f"{name} does not record its training photos, so any of them among these will raise the score. "
@@ -87,11 +101,6 @@ def evaluate(
             "Nothing is left to score: every photo is unreadable, or one that the key was trained on. "
             "Give photos of other specimens."
         )
-    crops = [each.crop_matches for each in readings if each.crop_matches is not None]
-    tests = score(dataset.test, list(map(loaded.decide, readings)), crops, loaded.taxonomy, dataset.leaks, progress)
-    if robustness and tests.scored:
-        tests = replace(tests, robustness=_robustness(loaded, tests.scored, progress))
-
     options = {
         "--classes": optional_path(classes),
         "--trained-on": [Path(source) for source in as_list(trained_on)],
@@ -99,6 +108,13 @@ def evaluate(
         "--no-robustness": not robustness,
     }
     command = command_line("evaluate", [folder, *as_list(photos)], options)
+    if quantity:
+        return write_value_evaluation(loaded, dataset, readings, command, destination)
+
+    crops = [each.crop_matches for each in readings if each.crop_matches is not None]
+    tests = score(dataset.test, list(map(loaded.decide, readings)), crops, loaded.taxonomy, dataset.leaks, progress)
+    if robustness and tests.scored:
+        tests = replace(tests, robustness=_robustness(loaded, tests.scored, progress))
     photo_map = PhotoMap(np.stack([each.embedding for each in readings]), dataset.test.labels.tolist())
     findings = Findings(name, loaded.manifest, command, None, tests, photo_map, dataset.unreadable)
     with progress.task("Writing the report", 1), destination.writing() as staged:

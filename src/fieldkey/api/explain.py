@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fieldkey.backbones.patches import PatchFeatures
 from fieldkey.dataset.plan import Sources, as_list, optional_path
-from fieldkey.decision.answer import FIELDS, Answer
+from fieldkey.decision.answer import FIELDS, VALUE_FIELDS, Answer
 from fieldkey.errors import FieldkeyError, UnreadablePhotoError
 from fieldkey.explaining.background import without_background
 from fieldkey.explaining.explanation import Explainer
@@ -122,7 +122,7 @@ def explain(
                 return str(error)
             picture = painters[0].figure(photo.image, str(number))
             bare_picture = painters[0].figure(bare, f"{number}-bare") if bare else ""
-            return _Shown(file, stem, _true_label(request, explainers[0].key.labels), picture, bare_picture, panels)
+            return _Shown(file, stem, _true_label(request, explainers[0].key), picture, bare_picture, panels)
 
         results = map_in_order(show, enumerate(zip(requests, _stems(names), strict=True), 1))
         for result, name in zip(progress.track(results, "Explaining", len(names)), names, strict=True):
@@ -134,6 +134,7 @@ def explain(
         if not shown:
             raise FieldkeyError(f"No photo could be read, so nothing was written to {target}.")
         header = [*FIELDS[:-1], "map", FIELDS[-1]]  # `map` is older than `hazard_level`, and keeps its place
+        header += VALUE_FIELDS * bool(shown[0].answer.quantity)
         rows = (as_row(each.answer) | {"map": f"{each.stem}.npy"} for each in shown)
         write_csv(folder / "answers.csv", header, ([row[name] for name in header] for row in rows))
         write_page(folder / PAGE, PAGE, painters=painters, shown=shown, unreadable=unreadable)
@@ -166,7 +167,8 @@ def _stems(files: Sequence[str]) -> Iterator[str]:
         yield name
 
 
-def _true_label(request: Request, labels: Sequence[str]) -> str:
+def _true_label(request: Request, key: Key) -> str:
+    labels = () if key.manifest.thresholds.quantity else key.labels
     stated = [cell for name, cell in request.columns.items() if name.lower() == "label"]
     names = stated or [Path(request.names[0]).absolute().parent.name]
     return next(filter(None, (match_label(name, labels) for name in names)), "")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fieldkey.api.embed import choose_backbone
 from fieldkey.api.outcome import Outcome, check_seed, command_line
-from fieldkey.api.train_values import column_to_predict, plan_values, write_value_key
+from fieldkey.api.train_values import column_to_predict, join_values, plan_values, point_to_predict, write_value_key
 from fieldkey.auditing.checks import examine
 from fieldkey.auditing.finding import summarise, write_findings
 from fieldkey.backbones.backbone import Backbone
@@ -120,22 +120,23 @@ def train(
     command = command_line("search" if settings.trials else "train", sources, given)
     if column := column_to_predict(predict, earlier):
         _refuse_for_values(options, classes, hold_out)
-        plan, unit = plan_values(others, test, column, specimen_pattern, earlier, progress)
+        tables = {place: source for place, source in enumerate(sources) if place not in keys}
+        plan, unit, places = plan_values(tables, test, column, specimen_pattern, earlier, progress)
         _refuse_loss(destination, [ClassInfo(column)], earlier)
         frozen = _method_to_grow(earlier, options, None, progress) if earlier else _method_for_values(options, progress)
         features = Features.read(plan, frozen.backbone.reader(scheduler, progress), frozen.origin, progress)
-        if earlier:
-            ranks = [place for place, key in keys.items() for _ in range(len(key.features))]
-            ranks += [max(set(range(len(sources))) - keys.keys(), default=0)] * len(features)
-            features = Features.join([*(key.features for key in earlier), features], ranks)
-            features = replace(features, dataset=replace(features.dataset, grown=True))
+        features = join_values(keys, features, places) if earlier else features
         _refuse_loss(destination, [ClassInfo(column)], earlier, features.dataset)
         return write_value_key(frozen, features, unit, destination, command, seed, earlier)
 
     grower = _method_to_grow(earlier, options, hold_out, progress) if earlier else None
     inherited = [(key.path, key.manifest.classes) for key in earlier]
     frame = earlier[0].manifest.crop_frame if earlier else None
-    plan = make_plan(others, test, classes, hold_out, specimen_pattern, progress, inherited, frame)
+    try:
+        plan = make_plan(others, test, classes, hold_out, specimen_pattern, progress, inherited, frame)
+    except FieldkeyError:
+        point_to_predict(() if earlier else others)
+        raise
     _refuse_loss(destination, [plan.classes[label] for label in plan.labels], earlier)
 
     learner = grower or create_method(options, plan, scheduler, progress)
@@ -175,6 +176,8 @@ def build_key(
     check_seed(seed)
     destination, origin = _destination(Path(output), force, progress), features.origin
     labels = features.dataset.class_labels
+    if any(photo.value is not None for photo in features.dataset.photos):
+        raise FieldkeyError("These features have numbers, and build_key learns classes. Give their key to train.")
     if origin is None or "" in labels or len(labels) < 2:
         raise FieldkeyError("A key needs a backbone's features, with a label for each row and two labels at least.")
     backbone = backbone or load_backbone(origin.backbone, origin.size, progress=progress)

@@ -1,29 +1,36 @@
-"""Make a key that gives a number, which is what `train` does with `predict`."""
+"""Make and score keys that give a number, which is what `train` and `evaluate` do with a table of numbers."""
 
-from collections.abc import Sequence
+import shlex
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from fieldkey.api.outcome import Outcome
+from fieldkey.dataset.dataset import Dataset
 from fieldkey.dataset.plan import Plan, Sources, as_list, common_frame
 from fieldkey.dataset.specimens import compile_pattern
 from fieldkey.embedding.features import Features
 from fieldkey.errors import FieldkeyError
+from fieldkey.key.key import Key
+from fieldkey.key.manifest import Manifest
+from fieldkey.key.reading import Reading
 from fieldkey.key.stored import FOLDS_TABLE, KEPT_FEATURES
+from fieldkey.listing import list_some
 from fieldkey.outputs import OutputFolder
 from fieldkey.progress import Progress
 from fieldkey.report.key_report import REPORT
 from fieldkey.report.value_report import ValueFindings, verdict, write_value_report
-from fieldkey.sources.labelled import LabelledPhoto, with_unique_names
-from fieldkey.sources.value_tables import read_value_table
+from fieldkey.sources.labelled import Collection, with_unique_names
+from fieldkey.sources.value_tables import number_columns, read_value_table
 from fieldkey.spreadsheet import write_csv
 from fieldkey.tables.reading import normalise_column
 from fieldkey.training.frozen import FrozenMethod
 from fieldkey.training.growing import EarlierKey, crop_frame, features_to_keep
 from fieldkey.training.value_key import new_value_key
-from fieldkey.training.values import FEWEST_SPECIMENS, ValueModel, test_part
+from fieldkey.training.values import FEWEST_SPECIMENS, Estimates, ValueModel, test_part
 
 
 def column_to_predict(predict: str | None, earlier: Sequence[EarlierKey]) -> str | None:
@@ -39,34 +46,75 @@ def column_to_predict(predict: str | None, earlier: Sequence[EarlierKey]) -> str
     return wanted
 
 
+def point_to_predict(sources: Sequence[str | Path]) -> None:
+    """Refuse a table that has numbers in place of labels, with the option that learns them."""
+    for source in sources:
+        if columns := number_columns(Path(source)):
+            raise FieldkeyError(
+                f"{source} has no 'label' column, but it has numbers under {list_some(columns)}. To learn a number, "
+                f"add {shlex.join(['--predict', columns[0]])}. To learn classes, name their column 'label'."
+            ) from None
+
+
+def read_value_tables(
+    tables: Sequence[str | Path], column: str, keys: Mapping[Path, Manifest], progress: Progress
+) -> tuple[list[Collection], str]:
+    """Read tables of one number, and return them with the unit that they and the keys share."""
+    parts, scales = [], {}
+    for path, manifest in keys.items():
+        assert manifest.thresholds.quantity
+        scales[path] = manifest.thresholds.quantity.unit, manifest.thresholds.quantity.highest
+    for path in map(Path, tables):
+        read, unit = read_value_table(path, column)
+        for warning in read.warnings:
+            progress.warn(warning)
+        parts.append(read)
+        scales[path] = unit, max(photo.value or 0 for photo in read.everything)
+    in_percent = [path for path, (unit, _) in scales.items() if unit]
+    in_shares = [path for path, (unit, highest) in scales.items() if not unit and 0 < highest <= 1]
+    if in_percent and in_shares:
+        raise FieldkeyError(
+            f"{in_percent[0]} has {column} in %, but {in_shares[0]} has no % and no number above 1, so those could "
+            "be shares or percentages. Write all in one way."
+        )
+    return parts, "%" * bool(in_percent)
+
+
 def plan_values(
-    tables: Sequence[str | Path],
+    tables: Mapping[int, str | Path],
     test: Sources,
     column: str,
     specimen_pattern: str | None,
     earlier: Sequence[EarlierKey],
     progress: Progress,
-) -> tuple[Plan, str]:
-    """List the photos that have a number, and return them with its unit."""
-    trained, tested = list[LabelledPhoto](), list[LabelledPhoto]()
-    units = {key.manifest.thresholds.quantity.unit for key in earlier if key.manifest.thresholds.quantity}
-    for place, table in enumerate([*tables, *as_list(test)]):
-        read, unit = read_value_table(Path(table), column)
-        for warning in read.warnings:
-            progress.warn(warning)
-        units.add(unit)
-        trained += read.train if place < len(tables) else []
-        tested += read.test if place < len(tables) else read.test or read.train
+) -> tuple[Plan, str, dict[Path, int]]:
+    """List the photos that have a number. Return also its unit, and the place of the last table that has each file."""
+    keys = {key.path: key.manifest for key in earlier}
+    parts, unit = read_value_tables([*tables.values(), *as_list(test)], column, keys, progress)
+    own = dict(zip(tables, parts, strict=False))
+    latest = {photo.path.resolve(): (photo, place) for place, part in own.items() for photo in part.train}
+    trained = [photo for photo, _ in latest.values()]
+    for_test = [*(part.test for part in own.values()), *(part.test or part.train for part in parts[len(own) :])]
+    tested = list({photo.path.resolve(): photo for some in for_test for photo in some}.values())
     if not earlier and len(trained) < FEWEST_SPECIMENS:
         raise FieldkeyError(
-            f"To learn a number takes {FEWEST_SPECIMENS} photos at least, and better a hundred. Here {len(trained)} "
-            f"training photos have a {column}. Add more."
+            f"To learn a number takes {FEWEST_SPECIMENS} photos at least, and better a hundred. The training photos "
+            f"with a number under {column!r} are {len(trained)}. Add more."
         )
     named = with_unique_names(trained + tested)
     pattern = None if specimen_pattern is None else compile_pattern(specimen_pattern, trained)
     plan = Plan(named[: len(trained)], named[len(trained) :], [column], pattern=pattern)
     frame = earlier[0].manifest.crop_frame if earlier else None
-    return plan.at_frame(common_frame(plan.train, frame, progress)), max(units)
+    places = {photo.path: place for photo, place in latest.values()}
+    return plan.at_frame(common_frame(plan.train, frame, progress)), unit, places
+
+
+def join_values(keys: Mapping[int, EarlierKey], new: Features, places: Mapping[Path, int]) -> Features:
+    """Join the keys, by their places among the sources, with the tables' photos. A later source's number stands."""
+    ranks = [place for place, key in keys.items() for _ in range(len(key.features))]
+    ranks += [places[photo.path] for photo in new.dataset.photos]
+    joined = Features.join([*(key.features for key in keys.values()), new], ranks)
+    return replace(joined, dataset=replace(joined.dataset, grown=True))
 
 
 def write_value_key(
@@ -88,7 +136,7 @@ def write_value_key(
         parts = {"held_out": (dataset, model.held_out)}
         if test := test_part(features):
             parts["test"] = test.dataset, model.estimate(test)
-        findings = ValueFindings(destination.path.resolve().name, key.manifest, command, parts)
+        findings = ValueFindings(destination.path.resolve().name, key.manifest, command, dataset, parts)
         if earlier:
             old = {photo.survey.digest for photo in earlier[0].features.dataset.photos}
             is_old = np.array([photo.survey.digest in old for photo in dataset.photos])
@@ -101,5 +149,24 @@ def write_value_key(
             rows = zip(dataset.photos, dataset.specimens + 1, model.folds + 1, strict=True)
             folds = ([photo.name, specimen, fold, photo.survey.fingerprint] for photo, specimen, fold in rows)
             write_csv(folder / FOLDS_TABLE, ["file", "specimen", "fold", "fingerprint"], folds)
+    return _outcome(destination, findings)
+
+
+def write_value_evaluation(
+    key: Key, dataset: Dataset, readings: Sequence[Reading], command: str, destination: OutputFolder
+) -> Outcome:
+    """Score a key on the test photos of `dataset`, and write the report."""
+    assert dataset.test
+    truth, said = dataset.test.numbers, np.array([each.evidence.value for each in readings])
+    value, low, high = said.T
+    estimates = Estimates(truth, value, low, high, np.full(len(truth), np.median(truth)), dataset.test.specimens)
+    codes = Counter(key.decide(each).reason_code for each in readings)
+    findings = ValueFindings(key.name, key.manifest, command, dataset, {"test": (dataset.test, estimates)}, None, codes)
+    with destination.progress.task("Writing the report", 1), destination.writing() as folder:
+        write_value_report(folder, findings)
+    return _outcome(destination, findings)
+
+
+def _outcome(destination: OutputFolder, findings: ValueFindings) -> Outcome:
     path = destination.path
-    return Outcome(path, path / REPORT, verdict(findings), findings.metrics(), dict(dataset.unreadable))
+    return Outcome(path, path / REPORT, verdict(findings), findings.metrics(), dict(findings.dataset.unreadable))

@@ -26,12 +26,15 @@ _CLEAR_PEAK = 8  # times the mean. A default key's map is never empty, and a fla
 def maps_of(key: Key, photo: Photo, classes: Sequence[int], cells: int = _OCCLUSION_CELLS) -> Floats:
     """Return two coarse maps of the whole photo: for the first class, and for it against the second.
 
-    Only the second has a sign. `cells` sets how fine occlusion is.
+    Only the second has a sign. A number's maps are for a higher value, and for that against a lower one. `cells`
+    sets how fine occlusion is.
     """
     if key.manifest.map == "occlusion":
         return _occlusion_maps(key, photo, classes, cells)
     steps = key.manifest.preprocessing
     prepared = steps.resize(np.asarray(photo.image))[None] if isinstance(steps, Crops) else steps.prepare(photo)
+    if key.manifest.thresholds.quantity:
+        return key.run(prepared)["maps"][0]
     bias = np.zeros((1, len(key.labels)), np.float32)
     bias[0, list(classes)] = 2 * _FAR_AHEAD, _FAR_AHEAD
     return key.run(prepared, **{MAP_BIAS: bias})["maps"][0]
@@ -43,10 +46,10 @@ def needs_windows(key: Key) -> bool:
 
 
 def two_likeliest(logits: Floats, first: int | None = None) -> tuple[int, int]:
-    """Return `first`, or else the likeliest class, and the likeliest of the others."""
+    """Return `first`, or else the likeliest class, and the likeliest of the others, if there are any."""
     order = np.argsort(-logits, kind="stable").tolist()
     first = order[0] if first is None else first
-    return first, next(index for index in order if index != first)
+    return first, next((index for index in order if index != first), first)
 
 
 def aggregated_maps(key: Key, photo: Photo, classes: Sequence[int]) -> Floats:
@@ -97,5 +100,7 @@ def _occlusion_maps(key: Key, photo: Photo, classes: Sequence[int], cells: int) 
 def _log_odds(key: Key, photo: Photo, classes: Sequence[int]) -> Floats:
     """Return the first class's log odds against all others and against the second. These never saturate."""
     logits = np.maximum(key.outputs(photo)["logits"][0].astype(float), ABSENT)
+    if key.manifest.thresholds.quantity:  # its one logit is the number's score
+        return logits.repeat(2)
     first, second = classes
     return logits[first] - np.array([np.logaddexp.reduce(np.delete(logits, first)), logits[second]])

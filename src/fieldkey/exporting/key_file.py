@@ -33,12 +33,13 @@ def write_key_file(key: Key, destination: OutputZip, with_photos: bool) -> list[
     with destination.writing() as staged:
         write_zip(staged, files)
         Key.load(staged)
+    more = "photos" if key.manifest.thresholds.quantity else "classes"
     return [
         f"It has {destination.path.stat().st_size / 1e6:.1f} MB, "
         + ("with training photos and their names." if with_photos else "and no training photo or photo's name."),
         *(withheld_photos(key) if with_photos else []),
         "Every command takes it in place of the key's folder, so it need not be unpacked.",
-        "To add classes to it, give it to `fieldkey train` with the new photos."
+        f"To add {more} to it, give it to `fieldkey train` with the new photos."
         if can_grow
         else f"It cannot grow, as {key.name} keeps no features of its photos.",
     ]

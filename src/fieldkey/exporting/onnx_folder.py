@@ -39,5 +39,6 @@ def _check_example(key: Key, folder: Path) -> None:
     ran = subprocess.run([sys.executable, "example.py", check.file], cwd=folder, capture_output=True, check=False)
     # A drawing may lie between two labels, so either of the likeliest two will do.
     likeliest = [label for _, label in sorted(zip(check.logits, key.labels, strict=True))[-2:]]
-    if ran.returncode or json.loads(ran.stdout)["best_match"] not in likeliest:
+    said = {} if ran.returncode else json.loads(ran.stdout)
+    if not ("value" in said if key.manifest.thresholds.quantity else said.get("best_match") in likeliest):
         raise FieldkeyError(f"The example does not give what {key.name} stored for {check.file}, and was not kept.")

@@ -68,7 +68,7 @@ def withheld_photos(key: Key) -> list[str]:
         f"These classes have no photo to show: {list_some(bare)}. A key that grew from a zip without photos has none, "
         "and a fetched photo is shown only if the key knows its open licence. To show some, train again with photos "
         "of these classes among the sources."
-    ] * bool(bare)
+    ] * bool(bare and not key.manifest.thresholds.quantity)
 
 
 def require_portable(key: Key) -> None:

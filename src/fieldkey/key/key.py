@@ -156,10 +156,18 @@ class Key:
         self, only: Sequence[str] = (), region: str | None = None, month: int | str | None = None
     ) -> Bools | None:
         """Mark the labels that pass all of `only`, `region` and `month`, or return None if none is given."""
+        if only or region is not None or month is not None:
+            self.require_classes("--only" if only else "--month" if region is None else "--region")
         return local_list(self.taxonomy.classes, self.name, only, region, month)
+
+    def require_classes(self, asker: str) -> None:
+        """Refuse a key that gives a number. `asker` names what needs classes."""
+        if quantity := self.manifest.thresholds.quantity:
+            raise FieldkeyError(f"{asker} needs a key that names classes. {self.name} gives a number, {quantity.name}.")
 
     def index_of(self, name: str, asker: str) -> int:
         """Find the place of a label, however it is typed. `asker` names the option in the error."""
+        self.require_classes(asker)
         label = match_label(name, self.labels)
         if label is None:
             near = nearest_spelling(name, self.labels)

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 
 from fieldkey.decision.answer import Answer
-from fieldkey.errors import FieldkeyError
 from fieldkey.files import fingerprint
 from fieldkey.images.formats import PHOTO_SUFFIXES, RAW_SUFFIXES
 from fieldkey.images.geotags import Place, read_geotag
@@ -98,9 +97,8 @@ def write_darwin_core(
         force: Replace a file that fieldkey did not write, or that was changed since.
         progress: Is told how many records have an exact place, no date, or a label that is no scientific name.
     """
+    key.require_classes("Darwin Core")
     check_file_name(target, "dwc")
-    if key.manifest.thresholds.quantity:
-        raise FieldkeyError(f"The key {key.name} gives a number, and Darwin Core records need a name. Write a CSV.")
     rounding = Rounding(key, round_place, sensitive, key.local_list(only, region, month), progress, classes)
     records = _records(answers, key, rounding, classes, person)
     write_table(_summarised(records, progress), target, TERMS, force, progress)

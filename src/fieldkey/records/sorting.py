@@ -31,8 +31,7 @@ class PhotoSorter:
     """
 
     def __init__(self, key: Key, folder: str | Path, more_labels: Iterable[str] = ()) -> None:
-        if key.manifest.thresholds.quantity:
-            raise FieldkeyError(f"The key {key.name} gives a number, so it has no names to sort photos by.")
+        key.require_classes("--sort-into")
         self.folder = Path(folder)
         self._real = Path(os.path.realpath(folder))
         if self._real.is_relative_to(key.folder.resolve()):

@@ -1,16 +1,28 @@
-"""The report of a key that gives a number."""
+"""Put into words, and write, the report of a key that gives a number."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from matplotlib.figure import Figure
+
+from fieldkey.arrays import Floats
 from fieldkey.dataset.dataset import Dataset
 from fieldkey.decision.rules import Quantity
 from fieldkey.key.manifest import Manifest
 from fieldkey.key.stored import METRICS
+from fieldkey.listing import list_some
+from fieldkey.report import drawing
+from fieldkey.report.key_report import REPORT
+from fieldkey.report.page import write_page
 from fieldkey.spreadsheet import write_csv
 from fieldkey.training.values import Estimates
+
+_TITLES = {"test": "Test photos", "held_out": "Held-out specimens"}
+_WORST_SHOWN, _MOST_POINTS, _FEW_SPECIMENS, _LOW_COVERAGE = 12, 2000, 30, 0.8
 
 
 @dataclass(frozen=True)
@@ -18,15 +30,19 @@ class ValueFindings:
     """Holds what a run found.
 
     Attributes:
+        dataset: All that was read, with its notes, leaks and unreadable files.
         parts: The photos and their estimates, under `held_out` for training photos and `test` for separate ones.
         before: Where a key grew, the held-out values of heads that had only its photos.
+        reason_codes: For an evaluation, how many photos the key gave each reason.
     """
 
     name: str
     manifest: Manifest
     command: str
-    parts: dict[str, tuple[Dataset, Estimates]]
-    before: Any = None
+    dataset: Dataset
+    parts: Mapping[str, tuple[Dataset, Estimates]]
+    before: Floats | None = None
+    reason_codes: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def quantity(self) -> Quantity:
@@ -34,25 +50,136 @@ class ValueFindings:
         assert self.manifest.thresholds.quantity
         return self.manifest.thresholds.quantity
 
+    @property
+    def quote(self) -> str:
+        """Name the part whose figures to quote: the test photos, if there are any."""
+        return "test" if "test" in self.parts else "held_out"
+
     def metrics(self) -> dict[str, Any]:
-        """Return the content of `metrics.json`. Its headline is that of the test photos, if there are any."""
-        parts = {name: estimates.metrics() for name, (_, estimates) in self.parts.items()}
-        quote = "test" if "test" in parts else "held_out"
-        return {"predicts": self.quantity.name, "unit": self.quantity.unit, "quote": quote, **parts[quote], **parts}
+        """Return the content of `metrics.json`, whose headline is the part to quote."""
+        parts: dict[str, Any] = {name: estimates.metrics() for name, (_, estimates) in self.parts.items()}
+        found = {"predicts": self.quantity.name, "unit": self.quantity.unit, "quote": self.quote}
+        if self.before is not None:
+            now = self.parts["held_out"][1]
+            earlier = replace(now, value=self.before)
+            change = "better" if now.beats(self.before) else "worse" if earlier.beats(now.value) else "unclear"
+            before, after = (float(each.errors.mean()) for each in (earlier, now))
+            parts["growth"] = {"mean_error_before": before, "mean_error_after": after, "change": change}
+        left_out = {"left_out": dict(self.dataset.leaks), "unreadable": dict(self.dataset.unreadable)}
+        return found | parts[self.quote] | parts | left_out
+
+    def value(self, number: float) -> str:
+        """Write a value with its unit."""
+        return _digits(number) + self.quantity.unit
+
+    def gap(self, number: float) -> str:
+        """Write a difference between values."""
+        return _digits(number) + " percentage points" * (self.quantity.unit == "%")
 
 
 def verdict(findings: ValueFindings) -> list[str]:
-    """Say in plain sentences how good the key is."""
-    found = findings.metrics()
-    return [f"The mean error is {found['mean_error']:.3g}, against {found['mean_error_of_median']:.3g} by guessing."]
+    """Say in plain sentences how good the key is, the figure to quote first."""
+    return list(_sentences(findings, findings.metrics()))
+
+
+def _sentences(findings: ValueFindings, found: dict[str, Any]) -> Iterator[str]:
+    quantity, gap, is_test = findings.quantity, findings.gap, findings.quote == "test"
+    specimens = len(set(findings.parts[findings.quote][1].specimens))
+    if not quantity.beats_guessing:
+        yield (
+            f"This key is no better than guessing the median {quantity.name}, so do not use its values. Check that "
+            "each number belongs to its photo and can be seen in it, or add many more photos."
+        )
+    where = "test photos" if is_test else "photos, each held out with its whole specimen"
+    yield (
+        f"The key's {quantity.name} is off by {gap(found['mean_error'])} on average, on {found['photos']:,} {where}. "
+        f"Giving every photo the median is off by {gap(found['mean_error_of_median'])}."
+    )
+    if quantity.beats_guessing and not found["beats_guessing"]:
+        yield (
+            "On these photos it is no better than guessing."
+            if found["mean_error"] >= found["mean_error_of_median"]
+            else "On these photos the gain over guessing could be chance."
+        )
+    if found["r"] is not None:
+        yield f"Predicted and true values have a correlation of r = {found['r']:.2f}."
+    yield (
+        f"The 90% interval holds the true value for {found['interval_coverage']:.0%} of them, and is "
+        f"{gap(found['interval_width'])} wide on average."
+        + " That is too seldom to rely on the interval for such photos."
+        * (found["interval_coverage"] < _LOW_COVERAGE)
+    )
+    if specimens < _FEW_SPECIMENS:
+        yield f"These figures are rough, since the number of specimens behind them is only {specimens}."
+    if is_test and (own := found.get("held_out")):
+        yield (
+            f"Among its {own['photos']:,} training photos, each held out in turn, it is off by "
+            f"{gap(own['mean_error'])}, against {gap(own['mean_error_of_median'])} for the median."
+        )
+    if "held_out" in found and findings.dataset.by_photo:
+        yield "Some photos of one specimen were split apart, so the error on held-out photos is optimistic."
+    if growth := found.get("growth"):
+        ends = {"better": "The key has improved.", "worse": "The key got worse: check the new numbers."}
+        yield (
+            f"With the earlier key's photos alone, the held-out error is {gap(growth['mean_error_before'])}; with all "
+            f"photos it is {gap(growth['mean_error_after'])}. {ends.get(growth['change'], 'That could be chance.')}"
+        )
+    if unknown := findings.reason_codes.get("other_subject"):
+        yield f"Photos that `identify` calls unknown and gives no value, but that are scored here: {unknown:,}."
+    if leaks := findings.dataset.leaks:
+        yield f"Test photos that repeat a training photo or its specimen are left out: {list_some(leaks, str)}."
+    yield (
+        f"It learnt from values of {findings.value(quantity.lowest)} to {findings.value(quantity.highest)}. It cannot "
+        "measure beyond them, and photos from another place or camera need a test of their own."
+    )
 
 
 def write_value_report(folder: Path, findings: ValueFindings) -> None:
-    """Write the figures, and each photo's estimate."""
-    (folder / METRICS).write_text(json.dumps(findings.metrics(), indent=1), encoding="utf-8")
+    """Write the page, `metrics.json`, each photo's estimate and the figure."""
+    found = findings.metrics()
+    (folder / METRICS).write_text(json.dumps(found, indent=1, allow_nan=False) + "\n", encoding="utf-8")
     rows = (
         [photo.name, part, *map(float, numbers)]
         for part, (dataset, each) in findings.parts.items()
         for photo, *numbers in zip(dataset.photos, each.truth, each.value, each.low, each.high, strict=True)
     )
     write_csv(folder / "predictions.csv", ["file", "part", "true", "value", "value_low", "value_high"], rows)
+    parts = {name: title for name, title in _TITLES.items() if name in findings.parts}
+    with drawing.style():
+        panels = [(title, findings.parts[name][1]) for name, title in parts.items()]
+        figure = drawing.save(_against_truth(panels, findings.quantity), folder / "figures" / "predicted.svg")
+    dataset, estimates = findings.parts[findings.quote]
+    write_page(
+        folder / REPORT,
+        "value_report.html",
+        findings=findings,
+        found=found,
+        verdict=list(_sentences(findings, found)),
+        parts=parts,
+        figure=figure,
+        photos=dataset.photos,
+        estimates=estimates,
+        worst=np.argsort(-estimates.errors, kind="stable")[:_WORST_SHOWN],
+    )
+
+
+def _against_truth(panels: Sequence[tuple[str, Estimates]], quantity: Quantity) -> Figure:
+    """Draw predicted against true values, and mark those whose interval missed."""
+    figure = Figure(figsize=(3.7 * len(panels), 4), layout="constrained")
+    name = drawing.short(quantity.name) + f", {quantity.unit}" * bool(quantity.unit and "%" not in quantity.name)
+    everything = np.concatenate([np.r_[each.truth, each.value] for _, each in panels])
+    ends = [everything.min(), everything.max()]
+    for axes, (title, each) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+        shown = np.random.default_rng(0).permutation(len(each.truth))[:_MOST_POINTS]
+        axes.plot(ends, ends, color="#777777", lw=0.8, label="No error")
+        for held, marker, label in ((True, "o", "Interval holds the truth"), (False, "^", "Interval misses it")):
+            rows = shown[each.is_held[shown] == held]
+            axes.scatter(each.truth[rows], each.value[rows], s=14, alpha=0.7, lw=0, marker=marker, label=label)
+        axes.set(title=title, xlabel=f"True {name}", ylabel=f"Predicted {name}", aspect="equal")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=len(panels) + 1)
+    return figure
+
+
+def _digits(number: float) -> str:
+    """Write three significant digits, but a whole number in full."""
+    return f"{number:,.0f}" if abs(number) >= 100 else np.format_float_positional(number, 3, fractional=False, trim="-")

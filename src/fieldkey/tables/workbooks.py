@@ -16,6 +16,7 @@ MAX_CELLS = 6_000_000
 
 # Programs that write formulas without working them out ask Excel to do so. XlsxWriter saves 0 meanwhile.
 _NOT_WORKED_OUT = re.compile(rb'fullCalcOnLoad="(1|true)"')
+_LITERALS = re.compile(r'"[^"]*"|[\\_*].')  # in a number format
 
 
 @dataclass(frozen=True)
@@ -80,15 +81,18 @@ def _cells(path: Path, sheet: Any) -> Iterator[Any]:
 
 def _rows(sheet: Any) -> Iterator[list[str]]:
     merged_down = {
-        (row, area.min_col): sheet.cell(area.min_row, area.min_col).value
+        (row, area.min_col): sheet.cell(area.min_row, area.min_col)
         for area in sheet.merged_cells.ranges
         for row in range(area.min_row + 1, area.max_row + 1)
     }
-    for row, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        yield [_as_text(merged_down.get((row, column), value)) for column, value in enumerate(values, 1)]
+    for row, cells in enumerate(sheet.iter_rows(), 1):
+        yield [_as_text(merged_down.get((row, column), cell)) for column, cell in enumerate(cells, 1)]
 
 
-def _as_text(value: object) -> str:
+def _as_text(cell: Any) -> str:
+    value = cell.value
+    if type(value) in (int, float) and "%" in _LITERALS.sub("", cell.number_format):  # 12.5% is stored as 0.125
+        return f"{100 * value:.12g}%"
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     if isinstance(value, datetime.datetime):

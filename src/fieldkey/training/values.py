@@ -36,6 +36,11 @@ class Estimates:
         """Return how far off each value is."""
         return np.abs(self.value - self.truth)
 
+    @property
+    def is_held(self) -> Bools:
+        """Say of each photo whether its interval holds the true number."""
+        return (self.low <= self.truth) & (self.truth <= self.high)
+
     def beats(self, others: Floats) -> bool:
         """Say whether the values err less than those others, by more than chance among specimens would give."""
         gains = np.abs(others - self.truth) - self.errors
@@ -49,7 +54,7 @@ class Estimates:
             "mean_error": float(self.errors.mean()),
             "mean_error_of_median": float(np.abs(self.guess - self.truth).mean()),
             "r": float(np.corrcoef(self.value, self.truth)[0, 1]) if varies else None,
-            "interval_coverage": float(((self.low <= self.truth) & (self.truth <= self.high)).mean()),
+            "interval_coverage": float(self.is_held.mean()),
             "interval_width": float((self.high - self.low).mean()),
             "beats_guessing": self.beats(self.guess),
         }
@@ -68,6 +73,11 @@ class ValueModel:
         self.backbone, self.dataset, self.unit, self._seed = backbone, features.dataset, unit, seed
         self.truth, self._vectors = self.dataset.numbers, self.vectors(features.values)
         specimens, everything = self.dataset.specimens, np.arange(len(self.truth))
+        if self.dataset.by_photo and not self.dataset.grown:
+            raise FieldkeyError(
+                f"To learn a number takes {FEWEST_SPECIMENS} specimens at least, and better a hundred. These photos "
+                "show too few. Photograph more, or check what the table or --specimen-pattern calls a specimen."
+            )
         if (count := len(set(specimens))) < FEWEST_SPECIMENS or not np.ptp(self.truth):
             raise FieldkeyError(
                 f"To learn a number takes {FEWEST_SPECIMENS} specimens at least, and better a hundred, whose numbers "

@@ -105,9 +105,32 @@ def rule(outputs: dict[str, Any], best: int) -> tuple[str, str, str, str]:
     return "unsure", "weak_match" if confident else "low_confidence", "", ""
 
 
+def measure(outputs: dict[str, Any] | None) -> dict[str, Any]:
+    """Answer for a key that gives a number."""
+    quantity, numbers = ABOUT["thresholds"]["quantity"], list[Any]([None] * 3)
+    if not outputs:
+        status, code = "unreadable", "cut_off_or_damaged"
+    elif is_far(outputs, "max_subject_distance", "subject_distance"):
+        status, code = "unknown", "other_subject"
+    else:
+        ends = quantity["lowest"], quantity["highest"]
+        lowest, highest, *numbers = (float(f"{each:.4g}") for each in (*ends, *outputs["value"]))
+        doubts = {
+            "no_better_than_guessing": not quantity["beats_guessing"],
+            "out_of_range": not lowest <= numbers[0] <= highest,
+            "other_conditions": is_far(outputs, "max_conditions_distance", "conditions_distance"),
+        }
+        code = next((code for code, applies in doubts.items() if applies), "measured")
+        status = "identified" if code == "measured" else "unsure"
+    values = dict(zip(("value", "value_low", "value_high"), numbers, strict=True))
+    return {"status": status, **values, "reason_code": code, "notice": ABOUT["profile"]["notice"]}
+
+
 def answer(outputs: dict[str, Any] | None) -> dict[str, Any]:
     """Answer as fieldkey does, from the graph's outputs for one photo. None stands for a file that cannot be read."""
     rules, classes = ABOUT["thresholds"], ABOUT["profile"]["classes"]
+    if rules.get("quantity"):
+        return measure(outputs)
     suspects = hazardous = sorted((c for c in classes if c["hazard"]), key=lambda c: -c.get("hazard_grade", 0))
     status, reason_code, name, rank = "unreadable", "cut_off_or_damaged", "", ""
     candidates, level = {}, "caution"
