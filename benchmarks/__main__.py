@@ -19,6 +19,7 @@ from benchmarks import (
     studies,
     studio,
     trust,
+    values,
 )
 from benchmarks.bench import SETS, Bench
 from fieldkey.embedding.store import LIMIT_VARIABLE
@@ -36,6 +37,7 @@ SECTIONS = {
     "training": default_key.training_speed,
     "honesty": trust.honesty,
     "cost": trust.cost,
+    "numbers": values.numbers,
     "explaining": explaining.explaining,
     "app": app.app,
     "large-photos": app.large_photos,

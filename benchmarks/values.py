@@ -32,4 +32,6 @@ def numbers(bench: Bench) -> Iterator[Row]:
     said = bench.fieldkey("train", table, "--predict", "severity", "-o", key, env=with_cache).output
     found, is_called = metrics_of(key), "no better than guessing" in said
     errors = f"{found['mean_error']:.2f} points, against {found['mean_error_of_median']:.2f} for the median"
-    yield Row("Shuffled values", "no better than guessing", f"{'' if is_called else 'not '}called so; {errors}", is_called)
+    yield Row(
+        "Shuffled values", "no better than guessing", f"{'' if is_called else 'not '}called so; {errors}", is_called
+    )

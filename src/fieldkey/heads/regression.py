@@ -11,7 +11,7 @@ from fieldkey.dataset.splits import Split
 from fieldkey.heads.head import solve_with_ridge, standardise
 
 COVERAGE = 0.9
-_RIDGES = (0.01, 0.04, 0.16, 0.64, 2.56, 10)  # for each column, once they are standardised
+_RIDGES = (0.01, 0.04, 0.16, 0.64, 2.56, 10)  # for each standardised column; less than the first changes nothing
 
 
 @dataclass(frozen=True)

@@ -110,7 +110,7 @@ def _sentences(findings: ValueFindings, found: dict[str, Any]) -> Iterator[str]:
         * (found["interval_coverage"] < _LOW_COVERAGE)
     )
     if specimens < _FEW_SPECIMENS:
-        yield f"These figures are rough, since the number of specimens behind them is only {specimens}."
+        yield f"These figures are rough, since they rest on few specimens: {specimens}."
     if is_test and (own := found.get("held_out")):
         yield (
             f"Among its {own['photos']:,} training photos, each held out in turn, it is off by "
@@ -175,7 +175,7 @@ def _against_truth(panels: Sequence[tuple[str, Estimates]], quantity: Quantity) 
         for held, marker, label in ((True, "o", "Interval holds the truth"), (False, "^", "Interval misses it")):
             rows = shown[each.is_held[shown] == held]
             axes.scatter(each.truth[rows], each.value[rows], s=14, alpha=0.7, lw=0, marker=marker, label=label)
-        axes.set(title=title, xlabel=f"True {name}", ylabel=f"Predicted {name}", aspect="equal")
+        axes.set(title=title, xlabel=f"True {name}", ylabel=f"Predicted {name}")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=len(panels) + 1)
     return figure
 

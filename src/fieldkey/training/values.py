@@ -175,6 +175,7 @@ class ValueModel:
         some = rows[np.argsort(shuffled[specimens[rows]], kind="stable")][:_MOST_CHOICE_PHOTOS]
         splits = _splits(assign_folds(self._bands[some], specimens[some], _CHOICE_FOLDS, self._seed))
         options = [tuple(map(taps.index, option)) for option in self.backbone.options]
+        options.append(tuple(range(len(taps))))  # an amount shows a little at every depth
         choice = choose(self._vectors[some], self.truth[some], splits, options)
         return ValueHead.fit(self._vectors[rows], self.truth[rows], choice)
 
