@@ -17,6 +17,7 @@ from fieldkey.key.stored import METRICS
 from fieldkey.listing import list_some
 from fieldkey.report import drawing
 from fieldkey.report.key_report import REPORT
+from fieldkey.report.methods import write_methods
 from fieldkey.report.page import write_page
 from fieldkey.spreadsheet import write_csv
 from fieldkey.training.values import Estimates
@@ -135,7 +136,7 @@ def _sentences(findings: ValueFindings, found: dict[str, Any]) -> Iterator[str]:
 
 
 def write_value_report(folder: Path, findings: ValueFindings) -> None:
-    """Write the page, `metrics.json`, each photo's estimate and the figure."""
+    """Write the page, `metrics.json`, each photo's estimate, the figure and the methods."""
     found = findings.metrics()
     (folder / METRICS).write_text(json.dumps(found, indent=1, allow_nan=False) + "\n", encoding="utf-8")
     rows = (
@@ -149,6 +150,7 @@ def write_value_report(folder: Path, findings: ValueFindings) -> None:
         panels = [(title, findings.parts[name][1]) for name, title in parts.items()]
         figure = drawing.save(_against_truth(panels, findings.quantity), folder / "figures" / "predicted.svg")
     dataset, estimates = findings.parts[findings.quote]
+    scoring = f"It was scored on {len(dataset):,} separate test photos." * (findings.quote == "test")
     write_page(
         folder / REPORT,
         "value_report.html",
@@ -157,6 +159,7 @@ def write_value_report(folder: Path, findings: ValueFindings) -> None:
         verdict=list(_sentences(findings, found)),
         parts=parts,
         figure=figure,
+        methods=write_methods(folder, findings.manifest, scoring, made_now="held_out" in parts),
         photos=dataset.photos,
         estimates=estimates,
         worst=np.argsort(-estimates.errors, kind="stable")[:_WORST_SHOWN],
