@@ -46,6 +46,7 @@ class ValueHead:
         features, scores = _columns(vectors, choice.vectors), choice.scaled(values)
         centre, scale = standardise(features)
         ridge, centred = choice.ridge * features.shape[1], (scores - scores.mean()).astype(np.float32)
+        weights: Floats
         if len(features) <= features.shape[1]:
             weights = features.T @ solve_with_ridge(features @ features.T, ridge, centred)
         else:
@@ -59,12 +60,12 @@ class ValueHead:
 
 def choose(vectors: Array, values: Floats, splits: Sequence[Split], options: Sequence[tuple[int, ...]]) -> ValueChoice:
     """Choose what errs least on the held-out rows. Shares and sizes are often best learnt by their roots."""
-    grams, errors = {}, {}
+    grams, errors = dict[int, Floats](), dict[ValueChoice, float]()
     for vector in {vector for option in options for vector in option}:
         standardise(features := _columns(vectors, (vector,)))
         grams[vector] = (features @ features.T).astype(float) / features.shape[1]
     for option, (fit, held) in product(options, splits):
-        gram = sum(grams[vector] for vector in option) / len(option)
+        gram = np.mean([grams[vector] for vector in option], axis=0)
         gram = gram - gram[fit].mean(axis=0) - gram[:, fit].mean(axis=1, keepdims=True) + gram[np.ix_(fit, fit)].mean()
         strengths, axes = np.linalg.eigh(gram[np.ix_(fit, fit)])
         across = gram[np.ix_(held, fit)] @ axes
