@@ -35,7 +35,7 @@ from fieldkey.training.values import FEWEST_SPECIMENS, Estimates, ValueModel, te
 
 def column_to_predict(predict: str | None, earlier: Sequence[EarlierKey]) -> str | None:
     """Return the number that a run is to learn, which keys among its sources name too; or None for classes."""
-    names = [key.manifest.thresholds.quantity and key.manifest.labels[0] for key in earlier]
+    names = [key.manifest.labels[0] if key.manifest.thresholds.quantity else None for key in earlier]
     wanted = next(filter(None, names), predict)
     if wanted is not None and not normalise_column(wanted):
         raise FieldkeyError("--predict needs the name of a column that holds numbers.")
