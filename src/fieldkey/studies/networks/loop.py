@@ -22,6 +22,7 @@ from fieldkey.studies.networks.examples import Examples
 from fieldkey.studies.networks.recipes import Recipe
 
 DEVICE_VARIABLE = "FIELDKEY_DEVICE"
+_NORM_MOMENTUM = 0.1
 _WARM_UP = 0.1
 _LARGEST_GRADIENT = 5.0
 _VALIDATION_CROPS = 2
@@ -192,6 +193,9 @@ class Trainer:
             self.network.train()
             for layer in self._still:
                 layer.eval()
+        if not recipe.pretrained:  # a short run would end before the made-up starting statistics had faded
+            for norm in (layer for layer in self.network.modules() if isinstance(layer, nn.BatchNorm2d)):
+                norm.momentum = max(_NORM_MOMENTUM, 1 / (state.step + 1))
         pixels, classes = (tensor.to(self._device.kind) for tensor in self.examples.batch(state.step))
         with self._device.autocast():
             logits = self.network(pixels).float()
