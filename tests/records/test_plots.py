@@ -89,3 +89,10 @@ def test_what_needs_names_refuses_a_key_that_gives_a_number(measuring, tmp_path)
         fieldkey.PhotoSorter(measuring, tmp_path)
     with pytest.raises(FieldkeyError, match="gives a number"):
         fieldkey.write_darwin_core([], measuring, io.StringIO())
+
+
+def test_plot_one_of_two_sites_is_two_plots(value_key, measuring, tmp_path):
+    leaves, cells = sorted((value_key.photos / "leaves").iterdir()), [("East", 1), ("West", 1), ("west", 1)]
+    rows = [["file", "Site", "Plot"], *([leaf, *row] for leaf, row in zip(leaves, cells, strict=False))]
+    plots = fieldkey.identify_plots(measuring, write_table(tmp_path / "survey.csv", rows), "plot")
+    assert [(plot.name, plot.out_of) for plot in plots] == [("East / 1", 1), ("West / 1", 2)]

@@ -33,7 +33,8 @@ def identify_plots(
     Args:
         photos: Tables, or folders and photos. A table's rows with one `specimen` in one plot get one answer.
         by: The tables' column that names the plot, or `subfolder`. The plots are then the subfolders of the one
-            folder that is given, or else the given folders themselves.
+            folder that is given, or else the given folders themselves. Where sites repeat the names in a plot
+            column, each plot is named `SITE / PLOT`.
         together: The photos that lie in one folder show one specimen.
 
     Example:
@@ -68,11 +69,15 @@ def _in_table(table: Path, by: str, together: bool, progress: Progress) -> Itera
     naming = [
         name for name in headings if name != wanted and (name in ("specimen", "label") or PLACE_COLUMN.search(name))
     ]
-    for request in requests:
-        typed = {name: request.columns[heading] for name, heading in headings.items()}
-        cells = {name: "" if cell in MISSING_WORDS else cell for name, cell in typed.items()}
+    typed = ({name: request.columns[heading] for name, heading in headings.items()} for request in requests)
+    rows = [{name: "" if cell in MISSING_WORDS else cell for name, cell in cells.items()} for cells in typed]
+    # Nor is plot 1 of one site plot 1 of another.
+    site = next((name for name in naming if "site" in name and "plot" in wanted), wanted)
+    places = {(plot_key(cells[site]), plot_key(cells[wanted])) for cells in rows if cells[site] and cells[wanted]}
+    repeats = len(places) > len({plot for _, plot in places})
+    for request, cells in zip(requests, rows, strict=True):
         specimen = cells.get("specimen") and (table, *(label_key(cells[name]) for name in naming))
-        yield cells[wanted], specimen, request
+        yield " / ".join(filter(None, (cells[site] * repeats, cells[wanted]))), specimen, request
 
 
 def _in_folders(given: Sequence[Path], by: str, together: bool, progress: Progress) -> Iterator[_Placed]:

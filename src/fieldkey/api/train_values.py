@@ -138,10 +138,10 @@ def write_value_key(
             parts["test"] = test.dataset, model.estimate(test)
         findings = ValueFindings(destination.path.resolve().name, key.manifest, command, dataset, parts)
         if earlier:
-            old = {photo.survey.digest for photo in earlier[0].features.dataset.photos}
-            is_old = np.array([photo.survey.digest in old for photo in dataset.photos])
-            if len(set(model.folds[is_old])) > 1:
-                findings = replace(findings, before=model.held_out_with(is_old))
+            old = {photo.survey.digest: photo.value for photo in earlier[0].features.dataset.photos}
+            numbers = np.array([old.get(photo.survey.digest) for photo in dataset.photos], float)
+            if len(set(model.folds[np.isfinite(numbers)])) > 1:
+                findings = replace(findings, before=model.held_out_with(numbers))
         with destination.writing() as folder:
             key.write(folder)
             features_to_keep(features).save(folder / KEPT_FEATURES)

@@ -58,7 +58,9 @@ class ValueHead:
         return ((_columns(vectors, self.choice.vectors) - self.centre) @ self.weights).astype(float) + self.bias
 
 
-def choose(vectors: Array, values: Floats, splits: Sequence[Split], options: Sequence[tuple[int, ...]]) -> ValueChoice:
+def choose(
+    vectors: Array, values: Floats, splits: Sequence[Split], options: Sequence[tuple[int, ...]], may_root: bool
+) -> ValueChoice:
     """Choose what errs least on the held-out rows. Shares and sizes are often best learnt by their roots."""
     grams, errors = dict[int, Floats](), dict[ValueChoice, float]()
     for vector in {vector for option in options for vector in option}:
@@ -69,7 +71,7 @@ def choose(vectors: Array, values: Floats, splits: Sequence[Split], options: Seq
         gram = gram - gram[fit].mean(axis=0) - gram[:, fit].mean(axis=1, keepdims=True) + gram[np.ix_(fit, fit)].mean()
         strengths, axes = np.linalg.eigh(gram[np.ix_(fit, fit)])
         across = gram[np.ix_(held, fit)] @ axes
-        for ridge, is_rooted in product(_RIDGES, (False, True) if values.min() >= 0 else (False,)):
+        for ridge, is_rooted in product(_RIDGES, (False, True) if may_root else (False,)):
             choice = ValueChoice(option, ridge, is_rooted)
             scores = choice.scaled(values[fit])
             said = across @ (axes.T @ (scores - scores.mean()) / (strengths + ridge)) + scores.mean()
@@ -77,9 +79,12 @@ def choose(vectors: Array, values: Floats, splits: Sequence[Split], options: Seq
     return min(errors, key=errors.__getitem__, default=ValueChoice(options[0], _RIDGES[2], False))
 
 
-def reach(misses: Floats) -> float:
-    """Return the distance that `COVERAGE` of new photos' misses stay within, from held-out ones (conformal)."""
-    rank = min(int(np.ceil(COVERAGE * (len(misses) + 1))), len(misses))
+def reach(misses: Floats, specimens: int) -> float:
+    """Return the distance that `COVERAGE` of new photos' misses stay within, from held-out ones (conformal).
+
+    Photos of one specimen miss alike, so the allowance for a small sample goes by the number of specimens.
+    """
+    rank = min(int(np.ceil(COVERAGE * (specimens + 1) * len(misses) / specimens)), len(misses))
     return float(np.sort(np.abs(misses))[rank - 1])
 
 

@@ -43,7 +43,7 @@ _ITSELF = f"""@misc{{fieldkey,
   author = {{{{The fieldkey contributors}}}},
   title = {{fieldkey: turn labelled photos into a species identifier}},
   note = {{Software, version {__version__}}},
-  year = {{2026}}
+  year = {{2027}}
 }}"""
 
 

@@ -122,12 +122,12 @@ class ValueModel:
         guess = np.full(len(test), np.median(self.truth))
         return Estimates(test.dataset.numbers, value, low, high, guess, test.dataset.specimens)
 
-    def held_out_with(self, is_known: Bools) -> Floats:
-        """Give the held-out values of heads that have only the marked photos, such as an earlier key's."""
+    def held_out_with(self, numbers: Floats) -> Floats:
+        """Give the held-out values of heads that learn other numbers, such as an earlier key's. NaN is none."""
         parts = []
         for head, split in self._by_fold:
-            rows = split.fit[is_known[split.fit]]
-            own = ValueHead.fit(self._vectors[rows], self.truth[rows], head.choice)
+            rows = split.fit[np.isfinite(numbers[split.fit])]
+            own = ValueHead.fit(self._vectors[rows], numbers[rows], head.choice)
             parts.append(self._interval(own.choice, self._scores(own, split), 0)[:, 0])
         return self._held_out(parts)
 
@@ -176,7 +176,7 @@ class ValueModel:
         splits = _splits(assign_folds(self._bands[some], specimens[some], _CHOICE_FOLDS, self._seed))
         options = [tuple(map(taps.index, option)) for option in self.backbone.options]
         options.append(tuple(range(len(taps))))  # an amount shows a little at every depth
-        choice = choose(self._vectors[some], self.truth[some], splits, options)
+        choice = choose(self._vectors[some], self.truth[some], splits, options, may_root=self.bounds[0] == 0)
         return ValueHead.fit(self._vectors[rows], self.truth[rows], choice)
 
     def _scores(self, head: ValueHead, split: Split) -> Floats:
@@ -187,7 +187,8 @@ class ValueModel:
         return np.concatenate(by_fold)[np.argsort(np.concatenate([split.held for split in self._splits]))]
 
     def _reach(self, choice: ValueChoice, rows: Ints) -> float:
-        return reach(choice.scaled(self._values[rows].clip(*self.bounds)) - choice.scaled(self.truth[rows]))
+        misses = choice.scaled(self._values[rows].clip(*self.bounds)) - choice.scaled(self.truth[rows])
+        return reach(misses, len(set(self.dataset.specimens[rows])))
 
     def _interval(self, choice: ValueChoice, scores: Floats, half: float) -> Floats:
         """Return the value, the low end and the high end, as the key's graph computes them."""
