@@ -133,6 +133,7 @@ def test_another_models_weights_are_refused(weights):
 
 
 @pytest.mark.parametrize("kind", ["timm", "onnx"])
+@pytest.mark.slow
 def test_such_a_key_grows_and_exports_without_its_file_or_pytorch(kind, run, tiny, tmp_path):
     file, old, new = write_network(tmp_path / "net.onnx"), tmp_path / "old.key", tmp_path / "new.key"
     backbone = f"timm:{RESNET}" if kind == "timm" else file

@@ -73,6 +73,7 @@ def test_photos_given_as_bytes_leave_nothing_behind(key, tiny):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+@pytest.mark.slow
 def test_a_killed_run_resumes_beside_another_run(trained, key, drawn, monkeypatch):
     command = [*FIELDKEY, "identify", trained.path, drawn / "train", "--format", "csv"]
 

@@ -82,6 +82,7 @@ def test_an_svm_in_the_graph_gives_scikit_learns_margins(kind):
     np.testing.assert_allclose(found, expected, atol=0.02)
 
 
+@pytest.mark.slow
 def test_every_classical_method_scores_chance_on_shuffled_labels(three, tmp_path, monkeypatch):
     monkeypatch.setenv("FIELDKEY_CACHE", str(tmp_path / "cache"))
     files = sorted(three.glob("*/*/*.jpg"))
@@ -95,7 +96,9 @@ def test_every_classical_method_scores_chance_on_shuffled_labels(three, tmp_path
     assert np.mean([row["accuracy"] for row in results]) == pytest.approx(1 / 3, abs=0.1)
 
 
-@pytest.mark.parametrize("method", ["pca-knn", "lda-svm", "raw-logistic", "fmgoa"])
+@pytest.mark.parametrize(
+    "method", ["pca-knn", "lda-svm", pytest.param("raw-logistic", marks=pytest.mark.slow), "fmgoa"]
+)
 def test_a_classical_key_learns_and_holds_no_pickle(method, three, tmp_path):
     outcome = train(three, tmp_path / "a.key", method=method)
     assert outcome.metrics["accuracy_test"] >= (0.8 if method == "fmgoa" else 0.45)
@@ -114,6 +117,7 @@ def test_a_classical_key_learns_and_holds_no_pickle(method, three, tmp_path):
     assert "cannot tell other subjects" in Key.load(outcome.path).identify(three / "test" / RED)[0].reason
 
 
+@pytest.mark.slow
 def test_a_surf_key_names_its_extractor_and_identifies(run, three, tmp_path):
     outcome = train(three, tmp_path / "a.key", method="fosvm", settings=Settings(descriptor="surf"))
     manifest = json_of(outcome.path / "key.json")
@@ -211,6 +215,7 @@ def test_scaled_conjugate_gradient_finds_the_bottom_of_a_curved_valley():
     np.testing.assert_allclose(found, 1, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_the_thorough_effort_says_its_time_and_gives_an_ordinary_key(tiny, tmp_path, monkeypatch):
     monkeypatch.setattr("fieldkey.training.building._PHOTOS_SAMPLED", 2)
     monkeypatch.setattr("fieldkey.report.sheets._PATCHES_A_CLASS", 1)

@@ -29,6 +29,7 @@ def cluster():
         yield cluster
 
 
+@pytest.mark.slow
 def test_training_on_a_cluster_gives_the_same_key(run, cluster, tiny, tmp_path):
     here = fieldkey.train(tiny, tmp_path / "here.key", effort="fast").path
     there = tmp_path / "there.key"

@@ -93,6 +93,7 @@ def test_classes_alone_edit_a_key_and_fit_its_thresholds_again(old, drawn, tmp_p
     assert {answer.hazard for answer in edited.identify(drawn / "test" / LOBED)} == {"deadly"}
 
 
+@pytest.mark.slow
 def test_keys_join_only_if_they_share_a_backbone_and_a_size(old, added, tmp_path):
     for name, options in {"alike": {"effort": "fast"}, "small": {"settings": Settings(size=112)}}.items():
         fieldkey.train(added / "photos", tmp_path / f"{name}.key", classes=added / "added.csv", **options)

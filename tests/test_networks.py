@@ -50,7 +50,21 @@ def model_of(outcome):
     return json_of(outcome.path / "key.json")["model_sha256"]
 
 
-@pytest.mark.parametrize("method", [*NETWORKS, "timm:test_vit"])
+LARGE = (
+    "vgg16",
+    "xception",
+    "resnet50",
+    "resnet50v2",
+    "inceptionv3",
+    "densenet201",
+    "efficientnet-b4",
+    "efficientnetv2-s",
+)
+
+
+@pytest.mark.parametrize(
+    "method", [pytest.param(name, marks=[pytest.mark.slow] * (name in LARGE)) for name in (*NETWORKS, "timm:test_vit")]
+)
 def test_every_method_trains_exports_and_identifies(method, tiny, tmp_path):
     pretrained = None if method in (*DOWNLOADED, "small-cnn", "shallow-net") else False
     settings = Settings(epochs=1, size=80 if method == "inceptionv3" else 32, pretrained=pretrained)
@@ -299,6 +313,7 @@ def test_a_weights_file_is_really_loaded(method, name, tiny, tmp_path):
 
 
 @pytest.mark.parametrize("method", ["dpxception", "resnet50v2"], ids=["from a URL", "from the hub"])
+@pytest.mark.slow
 def test_missing_weights_are_refused_with_the_ways_out(method, run, tiny, tmp_path):
     offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": tmp_path, "HF_HUB_CACHE": tmp_path, "TORCH_HOME": tmp_path}
     said = run("train", tiny, "--method", method, "-o", tmp_path / "a.key", env=offline, code=2).stderr
@@ -341,6 +356,7 @@ def test_a_cut_leaves_the_snake_studys_vgg_a_linear_head():
     assert [recipe_for("vgg16", Settings("snakes", cut=cut)).head for cut in (None, 3)] == ["own", "linear"]
 
 
+@pytest.mark.slow
 def test_a_search_prunes_resumes_and_ends_with_a_key(two, tmp_path, monkeypatch):
     runs, run = [], loop.Trainer.run
 

@@ -46,6 +46,7 @@ def test_names_cannot_steer_the_terminal():
     assert plain("\x1b[2J[bold]é\n").plain == "?[2J[bold]é?"
 
 
+@pytest.mark.slow
 def test_the_demo_does_the_whole_job(run, weights, tmp_path):
     shown = run("demo", cwd=tmp_path).stdout
     assert re.search(r"a street\.jpg +unknown", shown)

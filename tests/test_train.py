@@ -240,6 +240,7 @@ def test_test_photos_of_a_trained_specimen_are_left_out_even_when_it_is_the_only
     assert metrics["optimistic"]
 
 
+@pytest.mark.slow
 def test_a_key_made_with_the_accelerator_accepts_its_own_photos_without_it(tmp_path, monkeypatch):
     pytest.importorskip("openvino")
     random = np.random.default_rng(0)

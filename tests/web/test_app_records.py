@@ -129,7 +129,7 @@ def test_neither_a_failed_reading_nor_another_key_takes_a_photo_or_its_warning(p
       const identify = async () => {
         Object.assign(key, name && {name});
         const answer = {status: name ? "unknown" : "unreadable", candidates: [], hazard_labels: []};
-        return {answer, maps: [null], unreadable: name ? [] : [{index: 0}]};
+        return {answer, where: {}, maps: [null], unreadable: name ? [] : [{index: 0}]};
       };
       const specimen = new Specimen({engine: {key, identify}, tell() {}}, entry, await store.readOriginals(id));
       specimen.wait();
