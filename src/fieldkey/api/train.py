@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fieldkey.api.embed import choose_backbone
 from fieldkey.api.outcome import Outcome, check_seed, command_line
-from fieldkey.api.train_values import column_to_predict, join_values, plan_values, point_to_predict, write_value_key
+from fieldkey.api.train_values import column_to_predict, plan_values, point_to_predict, write_value_key
 from fieldkey.auditing.checks import examine
 from fieldkey.auditing.finding import summarise, write_findings
 from fieldkey.backbones.backbone import Backbone
@@ -40,6 +40,7 @@ from fieldkey.training.growing import (
     EarlierKey,
     crop_frame,
     features_to_keep,
+    join_keys,
     join_sources,
     measure_growth,
     method_to_grow,
@@ -125,7 +126,8 @@ def train(
         _refuse_loss(destination, [ClassInfo(column)], earlier)
         frozen = _method_to_grow(earlier, options, None, progress) if earlier else _method_for_values(options, progress)
         features = Features.read(plan, frozen.backbone.reader(scheduler, progress), frozen.origin, progress)
-        features = join_values(keys, features, places) if earlier else features
+        if earlier:
+            features = join_keys(keys, features, [places[photo.path] for photo in features.dataset.photos])
         _refuse_loss(destination, [ClassInfo(column)], earlier, features.dataset)
         return write_value_key(frozen, features, unit, destination, command, seed, earlier)
 

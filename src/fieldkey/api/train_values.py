@@ -109,14 +109,6 @@ def plan_values(
     return plan.at_frame(common_frame(plan.train, frame, progress)), unit, places
 
 
-def join_values(keys: Mapping[int, EarlierKey], new: Features, places: Mapping[Path, int]) -> Features:
-    """Join the keys, by their places among the sources, with the tables' photos. A later source's number stands."""
-    ranks = [place for place, key in keys.items() for _ in range(len(key.features))]
-    ranks += [places[photo.path] for photo in new.dataset.photos]
-    joined = Features.join([*(key.features for key in keys.values()), new], ranks)
-    return replace(joined, dataset=replace(joined.dataset, grown=True))
-
-
 def write_value_key(
     method: FrozenMethod,
     features: Features,

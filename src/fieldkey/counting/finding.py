@@ -132,17 +132,16 @@ def _weigh(objects: list[Candidate], example: Candidate | None, pixels: Pixels) 
     side = min(pixels.shape[:2])
     if not objects:
         return np.zeros(0), None
-    tray = find_tray(pixels, objects, (_logits(objects) + _pooled(objects, _logits(objects))) / 2, example)
+    logits = _logits(objects)
+    tray = find_tray(pixels, objects, (logits + _pooled(objects, logits)) / 2, example)
     on = np.array([tray is None or tray.holds(each) for each in objects])
     if tray is None or (~on).sum() <= _FEW_STRAYS:
         return _margins(objects, example, side), tray
     beyond, margins = list(compress(objects, ~on)), np.ones(len(objects))
-    as_a_kind = _pooled(beyond, _logits(beyond)) - min(tray.clarity - _LESS_CLEAR, _ALWAYS_CLEAR)
+    as_a_kind = _pooled(beyond, logits[~on]) - min(tray.clarity - _LESS_CLEAR, _ALWAYS_CLEAR)
     seeds = [each for each in compress(objects, on) if each.score >= _SURE]
     is_alike = KDTree(_looks(seeds)).query(_looks(beyond))[0] < _ALIKE if seeds else False
-    margins[~on] = (
-        np.where(is_alike, np.maximum(as_a_kind, _logits(beyond) - tray.clarity + _LESS_CLEAR), as_a_kind) / 2
-    )
+    margins[~on] = np.where(is_alike, np.maximum(as_a_kind, logits[~on] - tray.clarity + _LESS_CLEAR), as_a_kind) / 2
     margins[margins >= 0] = _margins(list(compress(objects, margins >= 0)), example, side)
     # Clutter comes in all sizes. Where most of what would pass has the seeds' size, it may be seeds on a rough ground.
     sizes, would_pass = _looks(objects)[:, 0], ~on & (margins < 0) & (_margins(objects, example, side) >= 0)

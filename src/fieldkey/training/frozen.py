@@ -29,7 +29,7 @@ from fieldkey.images.decode import Photo
 from fieldkey.key.manifest import Layer
 from fieldkey.progress import QUIET, Progress
 from fieldkey.runtime.choice import choose_runtime
-from fieldkey.runtime.graph import int64s
+from fieldkey.runtime.graph import Graph, int64s
 from fieldkey.runtime.runners import FEATURES
 from fieldkey.training.cross_validation import QuickMethod
 from fieldkey.training.looks import CROP, LARGER, features_at, reader_of_looks
@@ -206,9 +206,7 @@ class HeadModel(Model):
             list(dict.fromkeys([*self.option, *self._embeddings])),
         )
         graph, grid = self.method.backbone.build(taps)
-
-        def columns(start: int, count: int = 1) -> str:
-            return graph.op("Slice", FEATURES, int64s(start * width), int64s((start + count) * width), int64s(1))
+        columns = partial(tap_columns, graph, width)
 
         weights, bias = np.zeros((len(head.centre_), len(self.exemplars))), np.full(len(self.exemplars), ABSENT)
         weights[:, head.classes_], bias[head.classes_] = head.weights_, head.bias_
@@ -241,6 +239,11 @@ class HeadModel(Model):
         return replace(
             body, maps=Maps("patches", partial(draw_patch_maps, graph, grid, by_tap)), layers=layers, locate=locate
         )
+
+
+def tap_columns(graph: Graph, width: int, start: int, count: int = 1) -> str:
+    """Add the features of `count` taps, from the one at `start`."""
+    return graph.op("Slice", FEATURES, int64s(start * width), int64s((start + count) * width), int64s(1))
 
 
 def _subject_of(option: Option) -> Tap:

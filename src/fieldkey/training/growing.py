@@ -98,6 +98,13 @@ def method_to_grow(
     return FrozenMethod(loaded, own_effort, seed, weights, progress)
 
 
+def join_keys(keys: Mapping[int, EarlierKey], new: Features, places: Sequence[int]) -> Features:
+    """Join keys with new photos. Each has its place among the sources, and what a later source says stands."""
+    ranks = [place for place, key in keys.items() for _ in range(len(key.features))]
+    joined = Features.join([*(key.features for key in keys.values()), new], [*ranks, *places])
+    return replace(joined, dataset=replace(joined.dataset, grown=True))
+
+
 def join_sources(
     sources: Sequence[str | Path], keys: Mapping[int, EarlierKey], plan: Plan, new: Features, progress: Progress
 ) -> Features:
@@ -106,9 +113,7 @@ def join_sources(
     place_of = {
         photo.path: place for place in places[1:] for photo in read_collection([sources[place]], plan.labels).train
     }
-    ranks = [place for place, key in keys.items() for _ in range(len(key.features))]
-    ranks += [place_of.get(photo.path, places[0]) for photo in new.dataset.photos]
-    joined = Features.join([*(key.features for key in keys.values()), new], ranks)
+    joined = join_keys(keys, new, [place_of.get(photo.path, places[0]) for photo in new.dataset.photos])
     dataset, labels = joined.dataset, joined.dataset.class_labels
     gone = [dataset.describe(label) for label in plan.labels if label not in labels]
     if len(labels) < 2:
@@ -121,7 +126,7 @@ def join_sources(
         progress.warn(f"The class {info.label}{hazard} goes, since later sources give all its photos other labels.")
     kept = sum(not isinstance(photo.survey, Survey) for photo in dataset.photos)
     progress.note(f"Training on {len(dataset):,} photos of {len(labels)} classes, {kept:,} of them as a key kept them.")
-    return replace(joined, dataset=replace(dataset, grown=True))
+    return joined
 
 
 def crop_frame(dataset: Dataset, keys: Sequence[EarlierKey]) -> Frame | None:

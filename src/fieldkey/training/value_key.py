@@ -2,6 +2,7 @@
 
 import hashlib
 from datetime import UTC, datetime
+from functools import partial
 
 import numpy as np
 
@@ -13,11 +14,11 @@ from fieldkey.key import self_check
 from fieldkey.key.manifest import Layer, Manifest, Provenance
 from fieldkey.key.stored import MODEL
 from fieldkey.runtime.choice import choose_runtime
-from fieldkey.runtime.graph import Graph, int64s
-from fieldkey.runtime.runners import FEATURES, OnnxRunner
+from fieldkey.runtime.graph import Graph
+from fieldkey.runtime.runners import OnnxRunner
 from fieldkey.tables.classes import ClassInfo
 from fieldkey.training.building import NewKey, sample_of
-from fieldkey.training.frozen import DEFAULT_METHOD
+from fieldkey.training.frozen import DEFAULT_METHOD, tap_columns
 from fieldkey.training.method import Body
 from fieldkey.training.tail import finish_graph
 from fieldkey.training.values import ValueModel
@@ -29,9 +30,7 @@ def new_value_key(model: ValueModel, effort: str, seed: int, command: str, crop_
     backbone, head, steps = model.backbone, model.head, model.backbone.preprocessing
     taps, width = list(dict.fromkeys([*model.taps, *model.embeddings.values()])), backbone.width
     graph, grid = backbone.build(taps)
-
-    def columns(start: int, count: int = 1) -> str:
-        return graph.op("Slice", FEATURES, int64s(start * width), int64s((start + count) * width), int64s(1))
+    columns = partial(tap_columns, graph, width)
 
     centred = graph.op("Sub", columns(0, len(model.taps)), head.centre)
     score = graph.linear(centred, head.weights[:, None], np.array([head.bias]))
